@@ -1,0 +1,1 @@
+"""Command line, settings, main window and the wiring between them."""

@@ -1,0 +1,1 @@
+"""Everything between audio and a reading, with no Qt."""

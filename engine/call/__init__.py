@@ -1,0 +1,1 @@
+"""One call's analysis: its voices, their roles and their readings."""

@@ -1,0 +1,14 @@
+"""Opens the model that a user named, or the shipped one."""
+
+from pathlib import Path
+
+import resources
+from engine.errors import InputError
+from models.model import Model, ModelError, load_model
+
+
+def open_model(path: Path | None = None) -> Model:
+    try:
+        return load_model(path or resources.MODEL)
+    except ModelError as error:
+        raise InputError(str(error)) from error

@@ -1,0 +1,1 @@
+"""The signal chain: from samples to frames of spectrum, speech and pitch."""

@@ -1,0 +1,58 @@
+"""The signal chain of one channel. Live calls, files and training all go through it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.signal.cepstra import Cepstra
+from engine.signal.pitch import PitchTracker
+from engine.signal.spectrum import Spectrum, spectral_shape
+from engine.signal.speech import SpeechDetector
+from engine.signal.telephone import telephone_band
+from engine.units import HOP_SAMPLES, RATE_HZ, Flags, Floats
+from models.network import Network
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """One row for each 20 ms."""
+
+    speech: Flags
+    level_db: Floats
+    pitch_hz: Floats
+    shape: Floats
+    cepstra: Floats
+    features: Floats
+    attention: Floats
+
+
+class SignalChain:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._past = network.silence()
+        self._spectrum = Spectrum()
+        self._detector = SpeechDetector()
+        self._pitch = PitchTracker()
+        self._cepstra = Cepstra()
+
+    def process(self, samples: Floats) -> Frames:
+        """Takes whole hops from a `TelephoneLine`."""
+        power = self._spectrum.process(samples)
+        swinging, level_db, loudness = self._detector.process(power)
+        shape = spectral_shape(power)
+        features, speech_probability, attention = self._network.encode(shape, loudness, self._past)
+        speech = swinging & (speech_probability > 0.5)
+        pitch_hz = self._pitch.process(samples, speech)
+        cepstra = self._cepstra.process(power)
+        return Frames(speech, level_db, pitch_hz, shape, cepstra, features, attention * speech_probability)
+
+
+def whole_hops(samples: Floats) -> Floats:
+    """Pads the last axis with silence, to at least one hop."""
+    missing = -samples.shape[-1] % HOP_SAMPLES if samples.shape[-1] else HOP_SAMPLES
+    return np.concatenate([samples, np.zeros((*samples.shape[:-1], missing), np.float32)], axis=-1)
+
+
+def frames_of(samples: Floats, network: Network, rate_hz: int = RATE_HZ) -> Frames:
+    """A short mono clip through the whole chain at once."""
+    return SignalChain(network).process(whole_hops(telephone_band(samples, rate_hz)))

@@ -1,0 +1,111 @@
+"""Fits everything that comes after the network: the pitch rule, i-vectors, fusion and voice comparison."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from engine.call.evidence import Evidence, score, sketches, summands
+from engine.call.reading import LEAST_SECONDS
+from engine.signal.chain import Frames, frames_of
+from engine.training.degrade import Surroundings
+from engine.training.examples import Examples, Recipe, Spoken
+from engine.units import to_frames
+from models.classes import CLASSES
+from models.fusion import Fusion
+from models.ivector import BackgroundModel, CosineScorer, TotalVariability
+from models.model import Model
+from models.network import Network
+from models.pitch_rule import PitchRule
+from models.probability import Labels
+from models.same_voice import SameVoice
+
+Progress = Callable[[str, int, int], None]
+"""Told the stage, how much of it is done, and of how much."""
+
+_IVECTOR_SIZE = 64
+_BACKGROUND_EXAMPLES = 1500
+_SCORER_RECIPE = Recipe(class_shares=(0.38, 0.38, 0.24, 0))
+# Calibration wants real voices, in the shares that the probabilities are to assume.
+_FUSION_RECIPE = Recipe(class_shares=(0.43, 0.43, 0.14, 0), raised_share=0.12, resized_shares=(0, 0, 0), speed_spread=0)
+
+
+def _heard(examples: Examples, network: Network, rng: np.random.Generator) -> tuple[Frames, int]:
+    example = examples.draw(to_frames(np.exp(rng.uniform(np.log(0.8), np.log(6)))), rng)
+    return frames_of(example.samples, network), example.label
+
+
+def _gather(
+    examples: Examples, network: Network, background: BackgroundModel, count: int, stage: str, progress: Progress
+) -> tuple[list[Evidence], Labels]:
+    rng = np.random.default_rng(1)
+    voices, labels = [], []
+    for done in range(count):
+        frames, label = _heard(examples, network, rng)
+        evidence = Evidence.of_speech(frames, background)
+        if evidence.seconds >= LEAST_SECONDS:
+            voices.append(evidence)
+            labels.append(label)
+        progress(stage, done + 1, count)
+    return voices, np.array(labels)
+
+
+def fit_fusion(
+    model: Model, speech: Sequence[Spoken], surroundings: Surroundings, count: int, progress: Progress
+) -> Model:
+    """Moves the model's fusion towards `speech`, heard `count` times on random lines."""
+    examples = Examples(speech, surroundings, _FUSION_RECIPE)
+    voices, labels = _gather(examples, model.network, model.background, count, "fusion", progress)
+    scores = score(voices, model)
+    # Draws repeat the same people, so it is the speakers who count against the inertia.
+    weights = np.full(len(labels), min(1, 4 * examples.speaker_count / len(labels)))
+    return replace(model, fusion=model.fusion.fit(scores.logits, scores.context, labels, weights, inertia=1.0))
+
+
+def _fit_same_voice(examples: Examples, network: Network, count: int, progress: Progress) -> SameVoice:
+    """Each pair shares one line, as two voices in a call do, so that the line itself says nothing."""
+    rng = np.random.default_rng(2)
+    pairs, same = [], []
+    for done in range(count):
+        one_person = bool(done % 2)
+        samples, change_frame = examples.draw_pair(one_person, rng)
+        frames = frames_of(samples, network)
+        rows, spoken = summands(frames), np.flatnonzero(frames.speech)
+        before, after = spoken[spoken < change_frame], spoken[spoken >= change_frame]
+        for seconds in np.exp(rng.uniform(np.log(0.3), np.log(3), 3)):
+            if min(len(before), len(after)) >= to_frames(LEAST_SECONDS):
+                sums = np.array([rows[before].sum(axis=0), rows[after[: to_frames(seconds)]].sum(axis=0)])
+                pairs.append(sketches(sums, network)[0])
+                same.append(one_person)
+        progress("voices", done + 1, count)
+    first, second = np.array(pairs).transpose(1, 0, 2)
+    return SameVoice.fit(first, second, np.array(same))
+
+
+def fit_backend(
+    network: Network,
+    train: Sequence[Spoken],
+    dev: Sequence[Spoken],
+    surroundings: Surroundings,
+    count: int,
+    progress: Progress,
+) -> Model:
+    """The scorers learn from `count` examples of `train`; what weighs them learns from `dev`."""
+    examples, rng = Examples(train, surroundings, _SCORER_RECIPE), np.random.default_rng(0)
+    heard = (_heard(examples, network, rng)[0] for _ in range(min(count, _BACKGROUND_EXAMPLES)))
+    background = BackgroundModel.fit(np.concatenate([frames.cepstra[frames.speech] for frames in heard]))
+    voices, labels = _gather(examples, network, background, count, "i-vectors", progress)
+    if len(set(labels)) < len(CLASSES):
+        raise ValueError("the network finds too little speech in the clips: train it for more steps")
+    statistics = np.array([voice.baum_welch for voice in voices])
+    variability = TotalVariability.fit(statistics, _IVECTOR_SIZE)
+    model = Model(
+        network,
+        PitchRule.fit(np.array([voice.mean_pitch_hz for voice in voices]), labels),
+        background,
+        variability,
+        CosineScorer.fit(variability.transform(statistics), labels),
+        Fusion.untrained(),
+        _fit_same_voice(Examples(dev, surroundings, _FUSION_RECIPE), network, count // 4, progress),
+    )
+    return fit_fusion(model, dev, surroundings, count // 2, progress)

@@ -1,0 +1,1 @@
+"""Qt views: they draw values and emit signals."""
