@@ -1,0 +1,1 @@
+"""Calls from the phone system: a SIPREC recording server, and plain RTP."""
