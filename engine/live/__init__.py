@@ -1,0 +1,1 @@
+"""Calls as they happen: the engine's thread, its sources, and the audio output."""

@@ -1,0 +1,179 @@
+"""Finds the calls on a sound card, where nothing but speech and silence marks them."""
+
+import uuid
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engine.call.analyzer import CallAnalyzer
+from engine.live.call import Command, Emit, RunningCall
+from engine.live.events import CallDetails, CallRejoined, LineIdle
+from engine.types import CallSetup, Turn, Update
+from engine.units import FRAME_SAMPLES, HOP_SAMPLES, RATE_HZ, Floats, to_samples
+from models.model import Model
+
+if TYPE_CHECKING:
+    from engine.live.feed import Feed
+
+REJOIN_SECONDS = 120
+"""How far into the next call the last one can still be rejoined."""
+
+_STEP_SAMPLES = 32 * HOP_SAMPLES
+_LEAD_SAMPLES = 6 * HOP_SAMPLES
+_RECENT_SAMPLES = 100 * HOP_SAMPLES
+_BLIP_SAMPLES = to_samples(2.5)
+
+
+def _turns(update: Update | None) -> list[Turn]:
+    return [change for change in update.attributions if isinstance(change, Turn)] if update else []
+
+
+class _Scout:
+    """Listens between calls. Its analyzer is thrown away, so a call starts with no evidence but its own."""
+
+    def __init__(self, model: Model, channels: int) -> None:
+        self._analyzer = CallAnalyzer(model, CallSetup(RATE_HZ, channels))
+        self._recent = np.zeros((0, channels), np.float32)
+        self._heard = 0
+        self._turns: list[Turn] = []
+
+    @property
+    def stirred(self) -> bool:
+        return bool(self._turns)
+
+    @property
+    def misled(self) -> bool:
+        """Coughs that are minutes apart must not add up to a voice."""
+        return self.stirred and self._heard - self._turns[-1].end_sample > _BLIP_SAMPLES
+
+    def hear(self, audio: Floats) -> Floats | None:
+        """The start of a call, once there is a voice."""
+        self._recent = np.concatenate([self._recent[-_RECENT_SAMPLES:], audio])
+        self._heard += len(audio)
+        update = self._analyzer.push(audio)
+        self._turns += _turns(update)
+        if not (update and update.voices):
+            return None
+        start = min(turn.start_sample for turn in self._turns) // HOP_SAMPLES * HOP_SAMPLES - _LEAD_SAMPLES
+        return self._recent[start - self._heard :]
+
+
+class SoundCardLine:
+    """A call begins with speech and ends after `quiet_seconds` without any. Runs on the engine's thread."""
+
+    def __init__(self, model: Model, emit: Emit, setup: CallSetup, name: str, quiet_seconds: float) -> None:
+        self._model, self._emit, self._setup, self._name = model, emit, setup, name
+        self._quiet_limit = -(-to_samples(quiet_seconds) // HOP_SAMPLES) * HOP_SAMPLES
+        self._scout: _Scout | None = None
+        self._call: RunningCall | None = None
+        self._previous: RunningCall | None = None
+        self._quiet = 0
+        self._own = self._own_at_stir = False
+        self._since_previous: list[tuple[Floats, bool, bool]] = []
+        self._samples_since_previous = 0
+
+    def open(self, feed: "Feed") -> None:
+        self._feed = feed
+
+    @property
+    def idle(self) -> bool:
+        return self._call is None and not (self._scout and self._scout.stirred)
+
+    def hear(self, audio: Floats, arrived: float, lost: bool) -> None:
+        while len(audio):
+            # Never past the moment when the call would end, for what follows is the next caller's.
+            count = min(_STEP_SAMPLES, self._quiet_limit - self._quiet)
+            step, audio = audio[:count], audio[count:]
+            if self._call:
+                self._follow(self._call, step, arrived, lost)
+            else:
+                self._wait(step, arrived)
+
+    def _wait(self, audio: Floats, arrived: float) -> None:
+        if not audio.any() and self.idle:
+            self._scout = None
+            self._emit(LineIdle(None))
+            return
+        if self._scout is None or self._scout.misled:
+            self._scout = _Scout(self._model, self._setup.channels)
+        self._own_at_stir = self._own or (self._own_at_stir and self._scout.stirred)
+        start = self._scout.hear(audio)
+        if start is None:
+            self._emit(LineIdle(float(10 * np.log10(np.mean(audio * audio) + 1e-20))))
+            return
+        call = self._begin(len(start))
+        held, self._own = self._own, self._own_at_stir
+        call.set_own_speech(self._own)
+        self._follow(call, start, arrived, lost=False)
+        self.set_own_speech(held)
+
+    def _begin(self, samples_ago: int) -> RunningCall:
+        self._scout, self._call = None, RunningCall(self._model, self._emit, self._setup)
+        began = datetime.now(UTC) - timedelta(seconds=samples_ago / RATE_HZ)
+        self._call.open(self._feed, str(uuid.uuid4()), self._name, None, began)
+        return self._call
+
+    def _follow(self, call: RunningCall, audio: Floats, arrived: float, lost: bool) -> None:
+        update = call.hear(audio, arrived, lost)
+        self._quiet += len(audio)
+        if update and (turns := _turns(update)):
+            frames = update.start_frame + update.speech.shape[1]
+            heard = frames * FRAME_SAMPLES
+            self._quiet = max(0, heard - max(turn.end_sample for turn in turns)) // HOP_SAMPLES * HOP_SAMPLES
+        if self._previous:
+            self._since_previous.append((audio, lost, self._own))
+            self._samples_since_previous += len(audio)
+            if self._samples_since_previous > to_samples(REJOIN_SECONDS):
+                self._remember(None)
+        if self._quiet >= self._quiet_limit:
+            self.new_call()
+
+    def _remember(self, call: RunningCall | None) -> None:
+        self._previous, self._since_previous, self._samples_since_previous = call, [], 0
+
+    def new_call(self) -> None:
+        """Ends the call, if there is one. The next begins with the next speech."""
+        if self._call:
+            self._remember(None if self._call.failed else self._call.fork())
+            self._call.end(rejoinable=self._previous is not None)
+        self._call, self._scout, self._quiet = None, None, 0
+
+    def rejoin(self, now: float) -> None:
+        """Goes on with the last call, which takes over any call that has begun since."""
+        if self._previous is None:
+            return
+        call, since = self._previous, self._since_previous
+        self._emit(CallRejoined(call.key, self._call.key if self._call else None))
+        self._call, self._scout, self._quiet = call, None, 0
+        self._remember(None)
+        own = None
+        for audio, lost, marked in since:
+            if marked != own:
+                call.set_own_speech(own := marked)
+            call.hear(audio, now, lost)
+        call.set_own_speech(self._own)
+
+    def command(self, command: Command) -> None:
+        if self._call:
+            self._call.command(command)
+
+    def set_own_speech(self, own: bool) -> None:
+        if own != self._own and self._call:
+            self._call.set_own_speech(own)
+        self._own = own
+        self._own_at_stir |= own
+
+    def set_details(self, details: CallDetails) -> None:
+        if self._call:
+            self._call.set_details(details)
+
+    def end(self) -> None:
+        if self._call:
+            self._call.end()
+        self._call = self._scout = None
+        self._remember(None)
+
+    def fail(self) -> None:
+        """A fault between calls is shown as a failed call, or the line would seem to be merely quiet."""
+        (self._call or self._begin(0)).fail()

@@ -1,0 +1,136 @@
+"""Colours and type. Widgets that paint call `theme()` as they paint, and a change of theme repaints them all."""
+
+from dataclasses import dataclass, fields
+from functools import cache
+from string import Template
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QFont, QPalette
+from PySide6.QtWidgets import QApplication, QLabel
+
+import resources
+from engine.types import Label
+
+
+@dataclass(frozen=True)
+class Theme:
+    """Colours as `#rrggbb`. Readings differ in lightness and shape as well as hue, and none is pink or blue."""
+
+    name: str
+    window: str
+    card: str
+    raised: str
+    border: str
+    text: str
+    muted: str
+    accent: str
+    on_accent: str
+    warning: str
+    danger: str
+    female: str
+    male: str
+    child: str
+    voices: tuple[str, ...]
+
+    def label_colour(self, label: Label) -> QColor:
+        named = {Label.FEMALE: self.female, Label.MALE: self.male, Label.CHILD: self.child, Label.UNCERTAIN: self.text}
+        return QColor(named.get(label, self.muted))
+
+    def voice_colour(self, voice_id: int) -> QColor:
+        """Speech that belongs to no voice has a negative id."""
+        return QColor(self.voices[voice_id % len(self.voices)] if voice_id >= 0 else self.muted)
+
+
+DARK = Theme(
+    name="dark",
+    window="#0f1319",
+    card="#171d26",
+    raised="#222a36",
+    border="#2e3846",
+    text="#e9edf2",
+    muted="#94a0b1",
+    accent="#7fb4ff",
+    on_accent="#0b1420",
+    warning="#f2c14e",
+    danger="#ff8578",
+    female="#ffb04a",
+    male="#35d0b0",
+    child="#b79cff",
+    voices=("#6aa9ff", "#f5ecc8", "#f2789f", "#b5d96a", "#8fe3f0", "#d9a06b", "#c9c9d6", "#e58ae0"),
+)
+LIGHT = Theme(
+    name="light",
+    window="#eef1f5",
+    card="#ffffff",
+    raised="#e8ecf2",
+    border="#cfd6e0",
+    text="#17202b",
+    muted="#566274",
+    accent="#1d5fc2",
+    on_accent="#ffffff",
+    warning="#855c00",
+    danger="#b92d20",
+    female="#b05400",
+    male="#00756a",
+    child="#6a3fd1",
+    voices=("#2b74de", "#3a3320", "#cc2f6b", "#5c8500", "#0089a3", "#96602a", "#6d6d80", "#a538a0"),
+)
+THEMES = {each.name: each for each in (DARK, LIGHT)}
+
+_current = DARK
+
+
+def theme() -> Theme:
+    return _current
+
+
+def faded(colour: QColor | str, opacity: float) -> QColor:
+    result = QColor(colour)
+    result.setAlphaF(opacity)
+    return result
+
+
+@cache
+def font(pixels: int, bold: bool = False) -> QFont:
+    """Digits all have one width, so that timers do not jiggle."""
+    result = QFont(QApplication.font())
+    result.setPixelSize(pixels)
+    result.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    result.setFeature(QFont.Tag("tnum"), 1)
+    return result
+
+
+def plain_label(text: str = "", role: str | None = None, wrap: bool = False) -> QLabel:
+    """A label that never takes users' text for markup. The style sheet knows `title`, `heading` and `muted`."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setProperty("role", role)
+    label.setWordWrap(wrap)
+    return label
+
+
+def apply_theme(name: str) -> None:
+    """The style sheet also knows a QFrame whose `role` is `card`, and a QPushButton whose `role` is `primary`."""
+    global _current
+    _current = chosen = THEMES[name]
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    palette, role = QPalette(QColor(chosen.raised), QColor(chosen.window)), QPalette.ColorRole
+    for colour, roles in (
+        (chosen.text, (role.WindowText, role.Text, role.ButtonText, role.ToolTipText)),
+        (chosen.card, (role.Base, role.ToolTipBase)),
+        (chosen.raised, (role.AlternateBase,)),
+        (chosen.muted, (role.PlaceholderText,)),
+        (chosen.accent, (role.Highlight, role.Link, role.Accent)),
+        (chosen.on_accent, (role.HighlightedText,)),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, faded(chosen.muted, 0.6))
+    if not application.styleSheet():
+        application.setStyle("Fusion")
+    application.setPalette(palette)
+    sheet = Template((resources.FOLDER / "theme.qss").read_text(encoding="utf-8"))
+    colours = {each.name: getattr(chosen, each.name) for each in fields(chosen)}
+    application.setStyleSheet(sheet.substitute(colours, icons=(resources.FOLDER / "icons").as_posix()))
