@@ -1,0 +1,67 @@
+"""The large reading."""
+
+from PySide6.QtCore import QRectF, QSize
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from engine.types import ANSWERS, Label, Reading, Voice
+from widgets.headline import Headline
+from widgets.painting import RIGHT, paint_card, paint_text
+from widgets.symbols import paint_symbol
+from widgets.theme import faded, font, theme
+
+
+class ReadingCard(QWidget):
+    """Its type grows with its height, from about 80 pixels up."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.headline = Headline.of(Reading(Label.LISTENING))
+        self.setAccessibleName("Reading")
+        self.setMinimumSize(260, 80)
+
+    def sizeHint(self) -> QSize:
+        return QSize(420, 110)
+
+    def show_reading(self, reading: Reading, voice: Voice | None = None, correction: Label | None = None) -> None:
+        self.show_headline(Headline.of(reading, voice, correction))
+
+    def show_headline(self, headline: Headline) -> None:
+        if headline != self.headline:
+            self.headline = headline
+            self.setAccessibleDescription(headline.spoken)
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        headline, colours = self.headline, theme()
+        height = self.height()
+        unit = min(height, self.width() / 4.4)
+        top, small = (height - unit) / 2, max(12, round(unit * 0.1))
+        with QPainter(self) as painter:
+            answered = headline.symbol in ANSWERS or headline.symbol is None
+            paint_card(painter, QRectF(self.rect()), faded(headline.colour, 0.6) if answered else None)
+            if answered:
+                painter.setBrush(faded(headline.colour, 0.07))
+                painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
+            side = unit * 0.46
+            paint_symbol(painter, QRectF(unit * 0.2, (height - side) / 2, side, side), headline.symbol, headline.colour)
+
+            left, right = unit * 0.86, self.width() - unit * 0.18
+            figures = [(headline.speech, "of speech"), (headline.confidence, "confidence")]
+            for value, name in figures[self.width() < 5.5 * unit :]:
+                if value:
+                    column = QRectF(right - unit * 0.95, top + unit * 0.33, unit * 0.95, unit * 0.26)
+                    paint_text(painter, column, value, colours.text, round(unit * 0.2), True, RIGHT)
+                    paint_text(painter, column.translated(0, unit * 0.21), name, colours.muted, small, align=RIGHT)
+                    right -= unit
+
+            pixels = round(unit * 0.35)
+            needed = QFontMetrics(font(pixels, True)).horizontalAdvance(headline.words) + 4
+            pixels = min(pixels, max(12, int(pixels * (right - left) / needed)))
+            line = QRectF(left, top + unit * 0.1, right - left, unit * 0.18)
+            paint_text(painter, line, headline.title, colours.text, small, bold=True)
+            words = QRectF(left, top + unit * 0.25, right - left, unit * 0.48)
+            paint_text(painter, words, headline.words, headline.colour, pixels, bold=True)
+            uncertain = headline.symbol is Label.UNCERTAIN
+            detail = QRectF(left, top + unit * 0.71, self.width() - left - 12, unit * 0.2)
+            paint_text(painter, detail, headline.detail, colours.text if uncertain else colours.muted, small, uncertain)

@@ -1,0 +1,50 @@
+"""The voices in a call, each with its colour, role and reading."""
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from engine.types import Role, Voice
+from widgets.painting import RIGHT, paint_bar, paint_text
+from widgets.theme import theme
+from widgets.wording import reading_words, role_words
+
+_ROW = 46
+
+
+class VoiceList(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.voices: tuple[Voice, ...] = ()
+        self.setAccessibleName("Voices")
+        self.setMinimumHeight(_ROW)
+
+    def show_voices(self, voices: tuple[Voice, ...]) -> None:
+        if voices != self.voices:
+            self.voices = voices
+            self.setAccessibleDescription(". ".join(f"{role_words(v)}: {reading_words(v.reading)}" for v in voices))
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, width = theme(), self.width()
+        with QPainter(self) as painter:
+            if not self.voices:
+                paint_text(painter, QRectF(0, 0, width, 20), "None heard yet", colours.muted)
+                return
+            pitch = min(_ROW, self.height() / len(self.voices))
+            roomy = pitch >= 38
+            for row, voice in enumerate(self.voices):
+                line = QRectF(14, row * pitch, width - 14, min(19, pitch))
+                paint_bar(
+                    painter, QRectF(0, line.top() + 2, 5, pitch - (11 if roomy else 4)), colours.voice_colour(voice.id)
+                )
+                # The operator's reading stays grey, so that a glance never takes it for the caller's.
+                colour = (
+                    QColor(colours.muted) if voice.role is Role.OPERATOR else colours.label_colour(voice.reading.label)
+                )
+                if roomy:
+                    paint_text(painter, line, role_words(voice), colours.text, bold=True)
+                    paint_text(painter, line, f"{voice.reading.speech_seconds:.0f} s", colours.muted, 12, align=RIGHT)
+                    paint_text(painter, line.translated(0, 19), reading_words(voice.reading), colour)
+                else:
+                    paint_text(painter, line, f"{role_words(voice)}: {reading_words(voice.reading)}", colour, 12)
