@@ -1,0 +1,69 @@
+"""`callerscope analyze`: recordings in, readings out."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from app.commands import options
+from app.commands.terminal import FileProgress, printable
+from app.settings import Settings
+from engine.errors import InputError
+
+_ROW = "{:<10} {:>10} {:>8} {:>7} {:>6}  {}"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="recordings, or folders of them")
+    parser.add_argument("--format", choices=("table", "jsonl"), default="table", help="jsonl: one JSON object a file")
+    options.add_caller_channel_option(parser)
+    options.add_rate_option(parser)
+    options.add_model_option(parser)
+    options.add_jobs_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from engine.audio.formats import find_recordings
+    from engine.batch import Failure, FileOptions, analyze_files, usable_cores
+    from engine.results import result_line
+
+    paths = list(find_recordings(arguments.paths))
+    if not paths:
+        raise InputError(f"no recordings in {', '.join(map(str, arguments.paths))}")
+    model, failed = options.chosen_model(arguments), False
+    file_options = FileOptions(arguments.rate, arguments.caller_channel, Settings.load().caller_channel)
+    as_table = arguments.format == "table"
+    with FileProgress(len(paths)) as progress:
+        if as_table:
+            progress.print(_ROW.format("READING", "CONFIDENCE", "SPEECH", "PITCH", "VOICES", "FILE"))
+        for outcome in analyze_files(paths, model, file_options, arguments.jobs or usable_cores(), progress.advance):
+            line: dict[str, Any]
+            if isinstance(outcome, Failure):
+                failed, line = True, {"path": str(outcome.path), "error": outcome.cause}
+            else:
+                line = result_line(str(outcome.path), outcome.timeline.result(), model.version)
+                if outcome.warning:
+                    line["warning"] = outcome.warning
+            progress.print(_table_row(line) if as_table else json.dumps(line))
+    return int(failed)
+
+
+def _table_row(line: dict[str, Any]) -> str:
+    if "error" in line:
+        return _ROW.format("error", "", "", "", "", printable(f"{line['path']}  ({line['error']})"))
+    caller = next((voice for voice in line["voices"] if voice["id"] == line["voice"]), {})
+    remarks = [
+        (line["reason"] or "").replace("_", " "),
+        "roles assumed" if caller.get("role_assumed") else "",
+        "only the operator spoke" if line["voices"] and not caller else "",
+        line.get("warning"),
+    ]
+    remark = "; ".join(filter(None, remarks))
+    return _ROW.format(
+        line["label"].replace("_", " "),
+        f"{min(max(line['probabilities'].values()), 0.99):.0%}" if line["probabilities"] else "",
+        f"{line['speech_seconds']:.1f} s",
+        f"{line['mean_pitch_hz']:.0f} Hz" if line["mean_pitch_hz"] else "",
+        len(line["voices"]),
+        printable(line["path"]) + (f"  ({remark})" if remark else ""),
+    )

@@ -1,0 +1,46 @@
+"""Progress and messages for the commands that work through files."""
+
+import sys
+from pathlib import Path
+from typing import TextIO
+
+
+def printable(text: str | Path) -> str:
+    """A file's name may hold control characters, or bytes that the terminal's encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    shown = "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
+
+
+class FileProgress:
+    """A bar on standard error, if that is a terminal."""
+
+    def __init__(self, files: int) -> None:
+        self._bar = None
+        if sys.stderr.isatty():
+            from tqdm import tqdm
+
+            tqdm.monitor_interval = 0  # its thread would be running when workers are forked
+            layout = "{l_bar}{bar}| {n:.0f}/{total} files, {remaining} left"
+            self._bar = tqdm(total=files, leave=False, miniters=0, smoothing=0, bar_format=layout)
+
+    def advance(self, files: float) -> None:
+        if self._bar is not None:
+            self._bar.update(min(files, self._bar.total - self._bar.n))
+
+    def print(self, line: str, file: TextIO | None = None) -> None:
+        if self._bar is not None:
+            self._bar.clear()
+        print(line, file=file, flush=True)
+        if self._bar is not None:
+            self._bar.refresh()
+
+    def complain(self, path: Path, cause: str) -> None:
+        self.print(printable(f"callerscope: {path}: {cause}"), sys.stderr)
+
+    def __enter__(self) -> "FileProgress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()

@@ -1,0 +1,66 @@
+"""Which files are recordings, and how those with no header are laid out."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.errors import InputError
+
+
+@dataclass(frozen=True)
+class Headerless:
+    demuxer: str
+    bits_per_sample: float
+    rate_hz: int | None = 8000
+    """None where the extension does not fix it."""
+    decoder: str | None = None
+    """Where FFmpeg has no demuxer that implies it."""
+
+
+HEADERLESS = {
+    **dict.fromkeys((".ul", ".ulaw", ".mulaw", ".ulw", ".pcmu", ".g711u"), Headerless("mulaw", 8)),
+    **dict.fromkeys((".al", ".alaw", ".alw", ".pcma", ".g711a"), Headerless("alaw", 8)),
+    ".gsm": Headerless("gsm", 33 * 8 / 160),
+    ".g722": Headerless("g722", 4, 16000),
+    ".g729": Headerless("g729", 1),
+    **dict.fromkeys((".sln", ".slin"), Headerless("s16le", 16)),
+    **{f".sln{khz}": Headerless("s16le", 16, khz * 1000) for khz in (12, 16, 24, 32, 48, 96, 192)},
+    ".sln44": Headerless("s16le", 16, 44100),
+    ".vox": Headerless("u8", 4, None, "adpcm_ima_oki"),
+    ".raw": Headerless("s16le", 16, None),
+}
+
+# Only these are opened: FFmpeg also knows playlists, which would make it fetch other files and addresses.
+CONTAINERS = "wav,w64,aiff,au,caf,flac,ogg,mp3,aac,mov,asf,matroska,nistsphere,amr,gsm"
+
+EXTENSIONS = (
+    *(".wav", ".wave", ".wav49", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".au", ".snd", ".caf", ".flac"),
+    *(".ogg", ".oga", ".opus", ".mp3", ".aac", ".m4a", ".mp4", ".3gp", ".wma", ".webm", ".mka", ".sph", ".nist"),
+    *(".amr", ".awb", *HEADERLESS),
+)
+
+_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"BW64", b"FORM", b".snd", b"caff", b"fLaC", b"OggS", b"NIST_1A", b"#!AMR")
+_TAGGED_MP3, _WMA = (b"ID3\x02\0", b"ID3\x03\0", b"ID3\x04\0"), b"\x30\x26\xb2\x75\x8e\x66"
+
+
+def has_signature(head: bytes) -> bool:
+    """Whether a file's first bytes show a header, whatever its extension says."""
+    return head.startswith((*_SIGNATURES, *_TAGGED_MP3, _WMA)) or head[4:8] == b"ftyp"
+
+
+def find_recordings(paths: Iterable[Path], extensions: tuple[str, ...] = EXTENSIONS) -> Iterator[Path]:
+    """Files as named, whatever they are, and in folders at any depth those with a recording's extension."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: cannot read the folder: {error.strerror}")
+
+    for path in paths:
+        if not path.is_dir():
+            yield path
+            continue
+        for folder, folders, names in os.walk(path, onerror=refuse):
+            # Hidden names are the system's: macOS leaves a "._" twin of each file on a shared drive.
+            folders[:] = sorted(name for name in folders if not name.startswith((".", "$", "lost+found")))
+            wanted = (name for name in names if not name.startswith(".") and name.lower().endswith(extensions))
+            yield from (Path(folder, name) for name in sorted(wanted))

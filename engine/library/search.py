@@ -1,0 +1,85 @@
+"""Finding and counting calls."""
+
+import json
+import sqlite3
+import unicodedata
+from collections import Counter, defaultdict
+from datetime import date, datetime, time
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.records import Query, ReviewState, SortKey, Statistics
+from engine.types import Label
+
+_MOST_WORDS = 32
+_LAST_MOMENT = time(23, 59, 59, 999_999)
+_SORT_TEXT = {SortKey.READING: list(Label), SortKey.STATE: list(ReviewState)}
+
+
+def searchable(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _timestamp(day: date | None, at: time) -> float | None:
+    # Windows cannot place local times before 1970.
+    return day and datetime.combine(min(max(day, date(1970, 1, 3)), date(2999, 1, 1)), at).timestamp()
+
+
+def _where(query: Query) -> tuple[str, list[Any]]:
+    conditions = [
+        ("+recorded_at >= ?", _timestamp(query.first_day, time())),
+        ("+recorded_at <= ?", _timestamp(query.last_day, _LAST_MOMENT)),
+        ("label = ?", query.label),
+        ("confidence >= ?", query.least_confidence),
+        ("confidence < ?", query.below_confidence),
+        ("state = ?", query.state),
+        ("needs_a_look = ?", query.needs_a_look or None),
+        *(("instr(words, ?)", word) for word in searchable(query.text).split()[:_MOST_WORDS]),
+    ]
+    used = [(condition, value) for condition, value in conditions if value is not None]
+    return " AND ".join(condition for condition, _ in used) or "1", [value for _, value in used]
+
+
+def find(sql: sqlite3.Connection, query: Query) -> NDArray[np.int64]:
+    """One pass over the table, with the sorting left to numpy: each takes a few milliseconds for 100,000 calls."""
+    where, values = _where(query)
+    if query.sort is SortKey.NAME:
+        key = "json_group_array(lower(name))"
+    elif query.sort in _SORT_TEXT:
+        ranks = " ".join(f"WHEN '{word}' THEN {rank}" for rank, word in enumerate(_SORT_TEXT[query.sort]))
+        key = f"group_concat(CASE {query.sort} {ranks} END)"
+    else:
+        key = f"group_concat(CAST(ifnull({query.sort}, -1) * 1e6 AS INTEGER))"
+    id_text, key_text = sql.execute(f"SELECT group_concat(id), {key} FROM calls WHERE {where}", values).fetchone()
+    if id_text is None:
+        return np.zeros(0, np.int64)
+    ids = np.fromstring(id_text, np.int64, sep=",")
+    if query.sort is SortKey.NAME:
+        order = np.array(sorted(range(len(ids)), key=json.loads(key_text).__getitem__))
+    else:
+        order = np.argsort(np.fromstring(key_text, np.int64, sep=","), kind="stable")
+    return ids[order[::-1] if query.descending else order]
+
+
+def count(sql: sqlite3.Connection, query: Query) -> int:
+    where, values = _where(query)
+    return int(sql.execute(f"SELECT count(*) FROM calls WHERE {where}", values).fetchone()[0])
+
+
+def statistics(sql: sqlite3.Connection, query: Query) -> Statistics:
+    where, values = _where(query)
+    by_day: dict[date, dict[Label, int]] = defaultdict(Counter)
+    states: Counter[ReviewState] = Counter()
+    answers: Counter[tuple[Label, Label]] = Counter()
+    for day, label, people_label, state, calls in sql.execute(
+        "SELECT date(recorded_at, 'unixepoch', 'localtime'), label, people_label, state, count(*) "
+        f"FROM calls WHERE {where} GROUP BY 1, 2, 3, 4",
+        values,
+    ):
+        by_day[date.fromisoformat(day)][Label(label)] += calls
+        states[ReviewState(state)] += calls
+        if people_label:
+            answers[Label(label), Label(people_label)] += calls
+    return Statistics(dict(by_day), states, answers)
