@@ -24,7 +24,7 @@ class PhoneConfig:
     operators: tuple[str, ...] = ()
     """Patterns for the centre's own numbers and SIP addresses, such as `41??` or `*@psap.example`."""
     caller_stream: int | None = None
-    """Which of a session's streams is the caller's, counted from 0, where the metadata does not tell."""
+    """Which is the caller's, counted from 0, of a session's several streams."""
     sides: Sides = Sides.UNKNOWN
     """Who is heard on a call's only stream, where the metadata does not tell."""
 
