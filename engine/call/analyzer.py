@@ -26,8 +26,6 @@ class CallAnalyzer:
     """However the same audio is cut into blocks, the updates add up to the same timeline."""
 
     def __init__(self, model: Model, setup: CallSetup) -> None:
-        if setup.caller_channel is not None and setup.channels == 1:
-            setup = replace(setup, caller_channel=None, sides=Sides.CALLER_ONLY)
         self._model, self.setup = model, setup
         channels, ids = range(setup.channels), itertools.count()
         expected_voices = 2 if setup.sides is Sides.BOTH and setup.channels == 1 else 1
@@ -119,7 +117,7 @@ class CallAnalyzer:
     def _place(self, channel: int, piece: Piece) -> None:
         tracker = self._trackers[channel]
         before = tracker.current
-        changes = tracker.add(piece, self._own and channel != self.setup.caller_channel)
+        changes = tracker.add(piece, self._own and (self.setup.channels == 1 or channel != self.setup.caller_channel))
         speaker = tracker.current
         if not changes or speaker is None:
             return
@@ -145,7 +143,9 @@ class CallAnalyzer:
         real = [voice for voice in self._tracked() if voice.reading.probabilities]
         # A cough or a click is not the voice that answered the call.
         real = [voice for voice in real if voice.evidence.seconds >= LEAST_SECONDS] or (real if self._finished else [])
-        setup = replace(self.setup, caller_channel=None) if self._duplicated else self.setup
+        # Where all the sound is on one channel, or copied to each, a channel's number cannot say who is speaking.
+        mixed = self._duplicated or self.setup.channels == 1
+        setup = replace(self.setup, caller_channel=None) if mixed else self.setup
         roles, assumed = assign_roles(real, setup, self._swapped)
         self._voices = tuple(
             Voice(voice.id, voice.channel, role, assumed and not voice.own, voice.reading)

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.call.evidence import Evidence, score, sketches, summands
 from engine.call.reading import LEAST_SECONDS
+from engine.errors import InputError
 from engine.signal.chain import Frames, frames_of
 from engine.training.degrade import Surroundings
 from engine.training.examples import Examples, Recipe, Spoken
@@ -96,7 +97,7 @@ def fit_backend(
     background = BackgroundModel.fit(np.concatenate([frames.cepstra[frames.speech] for frames in heard]))
     voices, labels = _gather(examples, network, background, count, "i-vectors", progress)
     if len(set(labels)) < len(CLASSES):
-        raise ValueError("the network finds too little speech in the clips: train it for more steps")
+        raise InputError("the network finds too little speech in the clips: train it for more steps")
     statistics = np.array([voice.baum_welch for voice in voices])
     variability = TotalVariability.fit(statistics, _IVECTOR_SIZE)
     model = Model(
