@@ -69,7 +69,8 @@ def find_parties(metadata: Metadata, labels: Sequence[str], config: PhoneConfig,
         return replace(parties, sides=sides, caller_channel=caller_channels[0])
     if len(centre_channels) == len(labels):
         return replace(parties, sides=Sides.BOTH, caller_channel=len(labels))
-    if not any(senders) and before.caller_channel is not None:  # on hold, nobody sends anything
+    # On hold, and as a call ends, the metadata stops saying who sends what.
+    if before.caller_channel is not None and not any(senders[before.caller_channel :][:1] or senders):
         return replace(parties, sides=before.sides, caller_channel=before.caller_channel)
     return replace(parties, sides=Sides.BOTH) if mixed else parties
 

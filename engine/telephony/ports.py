@@ -23,6 +23,12 @@ class Receiver:
     on_control: Callable[[bytes, Address, float], None]
     """RTCP and keep-alives."""
 
+    def deliver(self, data: bytes, source: Address, now: float) -> None:
+        if is_rtcp(data) or is_keepalive(data):
+            self.on_control(data, source, now)
+        else:
+            self.on_packet(parse_packet(data), source, now)
+
 
 class Gate:
     def __init__(self, allowed: AllowList, outbox: Outbox) -> None:
@@ -83,16 +89,8 @@ class MediaPorts:
                     break
                 try:
                     if self._gate.admits(source[0]):
-                        self._deliver(data, source[:2], key.data, now)
+                        key.data.deliver(data, source[:2], now)
                 except MalformedError as error:
                     self._outbox.note(Count.MALFORMED_RTP, f"dropped from {source[0]}: {error}")
                 except Exception as error:
                     self._outbox.fault(error)
-
-    def _deliver(self, data: bytes, source: Address, receiver: Receiver, now: float) -> None:
-        if is_rtcp(data) or is_keepalive(data):
-            receiver.on_control(data, source, now)
-        else:
-            packet = parse_packet(data)
-            self._outbox.counts[Count.PACKETS] += 1
-            receiver.on_packet(packet, source, now)

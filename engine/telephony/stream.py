@@ -53,6 +53,7 @@ class Stream:
         return now - self.audio_at > self._patience
 
     def receive(self, packet: Packet, now: float) -> None:
+        self._outbox.counts[Count.PACKETS] += 1
         ahead = _difference(packet.sequence, self._sequence, 16)
         codec = self.codecs.get(packet.payload_type)
         if codec is None:
