@@ -5,7 +5,7 @@ from datetime import date, datetime
 from enum import StrEnum
 from pathlib import Path
 
-from engine.types import CallResult, Label, Reading, Role
+from engine.types import CallResult, Label, Reading, Role, Voice
 
 MOST_NOTE_CHARACTERS = 10_000
 
@@ -120,22 +120,23 @@ class AuditEntry:
     detail: str
 
 
-def can_swap(result: CallResult) -> bool:
-    return any(voice.role is not Role.UNKNOWN for voice in result.voices) and len(result.voices) > 1
-
-
-def as_reviewed(result: CallResult, review: Review) -> CallResult:
-    """The result with the roles that a supervisor says are right. Each voice keeps the model's reading."""
-    voices = result.voices
-    if not review.roles_swapped or not can_swap(result):
-        return result
+def reviewed_voices(voices: tuple[Voice, ...], review: Review) -> tuple[Voice, ...]:
+    """With the roles that a supervisor says are right. Each keeps the model's reading."""
+    if not review.roles_swapped:
+        return voices
     operators = [voice for voice in voices if voice.role is not Role.OPERATOR]
     if len({voice.channel for voice in voices}) == 1:
         operators = operators[:1]
-    voices = tuple(
+    return tuple(
         replace(voice, role=Role.OPERATOR if voice in operators else Role.CALLER, role_assumed=False)
         for voice in voices
     )
+
+
+def reviewed_result(result: CallResult, review: Review) -> CallResult:
+    if not review.roles_swapped:
+        return result
+    voices = reviewed_voices(result.voices, review)
     callers = [voice for voice in voices if voice.role is Role.CALLER]
     if not callers:
         return replace(result, reading=Reading(Label.NO_SPEECH), voice=None, voices=voices)

@@ -7,8 +7,10 @@ from typing import Any
 
 from app.commands import options
 from app.commands.terminal import FileProgress, printable
-from app.settings import Settings
+from engine.audio.formats import find_recordings
+from engine.batch import Failure, analyze_files, usable_cores
 from engine.errors import InputError
+from engine.results import result_line
 
 _ROW = "{:<10} {:>10} {:>8} {:>7} {:>6}  {}"
 
@@ -23,17 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from engine.audio.formats import find_recordings
-    from engine.batch import Failure, FileOptions, analyze_files, usable_cores
-    from engine.results import result_line
-
     paths = list(find_recordings(arguments.paths))
     if not paths:
         raise InputError(f"no recordings in {', '.join(map(str, arguments.paths))}")
     model, failed = options.chosen_model(arguments), False
-    file_options = FileOptions(arguments.rate, arguments.caller_channel, Settings.load().caller_channel)
+    file_options = options.file_options(arguments)
     as_table = arguments.format == "table"
-    with FileProgress(len(paths)) as progress:
+    with FileProgress() as progress:
+        progress.begin(len(paths))
         if as_table:
             progress.print(_ROW.format("READING", "CONFIDENCE", "SPEECH", "PITCH", "VOICES", "FILE"))
         for outcome in analyze_files(paths, model, file_options, arguments.jobs or usable_cores(), progress.advance):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from app.settings import Settings
 
 if TYPE_CHECKING:
+    from engine.batch import FileOptions
     from models.model import Model
 
 
@@ -42,13 +43,19 @@ def add_jobs_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=_positive, metavar="N", help="files to analyse at once (default: one per core)")
 
 
-def chosen_model_path(arguments: argparse.Namespace) -> Path | None:
-    """None stands for the shipped model."""
-    path = arguments.model or Settings.load().model_path
-    return Path(path) if path else None
-
-
 def chosen_model(arguments: argparse.Namespace) -> "Model":
     from engine.model_file import open_model
 
-    return open_model(chosen_model_path(arguments))
+    return open_model(arguments.model or Settings.load().model_path)
+
+
+def chosen_library_path(arguments: argparse.Namespace) -> Path:
+    from engine.library import default_library_path
+
+    return arguments.library or Settings.load().library_path or default_library_path()
+
+
+def file_options(arguments: argparse.Namespace) -> "FileOptions":
+    from engine.batch import FileOptions
+
+    return FileOptions(arguments.rate, arguments.caller_channel, Settings.load().caller_channel)

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 
 def printable(text: str | Path) -> str:
@@ -15,14 +15,18 @@ def printable(text: str | Path) -> str:
 class FileProgress:
     """A bar on standard error, if that is a terminal."""
 
-    def __init__(self, files: int) -> None:
-        self._bar = None
+    def __init__(self, unit: str = "files") -> None:
+        self._unit = unit
+        self._bar: Any = None
+
+    def begin(self, files: int) -> None:
+        self.__exit__()
         if sys.stderr.isatty():
             from tqdm import tqdm
 
             tqdm.monitor_interval = 0  # its thread would be running when workers are forked
-            layout = "{l_bar}{bar}| {n:.0f}/{total} files, {remaining} left"
-            self._bar = tqdm(total=files, leave=False, miniters=0, smoothing=0, bar_format=layout)
+            layout = "{l_bar}{bar}| {n:.0f}/{total} {unit}, {remaining} left"
+            self._bar = tqdm(total=files, unit=self._unit, leave=False, miniters=0, smoothing=0, bar_format=layout)
 
     def advance(self, files: float) -> None:
         if self._bar is not None:

@@ -49,6 +49,11 @@ def has_signature(head: bytes) -> bool:
     return head.startswith((*_SIGNATURES, *_TAGGED_MP3, _WMA)) or head[4:8] == b"ftyp"
 
 
+def needs_rate(path: Path) -> bool:
+    layout = HEADERLESS.get(path.suffix.lower())
+    return layout is not None and layout.rate_hz is None
+
+
 def find_recordings(paths: Iterable[Path], extensions: tuple[str, ...] = EXTENSIONS) -> Iterator[Path]:
     """Files as named, whatever they are, and in folders at any depth those with a recording's extension."""
 

@@ -24,7 +24,8 @@ CREATE TABLE calls (
 );
 CREATE INDEX calls_by_time ON calls (recorded_at);
 CREATE TABLE details (
-    call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, uid TEXT NOT NULL UNIQUE, path BLOB, facts TEXT NOT NULL
+    call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, uid TEXT NOT NULL UNIQUE, path BLOB,
+    facts TEXT NOT NULL
 );
 CREATE INDEX details_by_path ON details (path);
 CREATE TABLE voices (
@@ -35,7 +36,7 @@ CREATE TABLE timelines (call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASC
 CREATE TABLE audio (call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, flac BLOB NOT NULL);
 CREATE TABLE audit (at REAL NOT NULL, user TEXT NOT NULL, action TEXT NOT NULL, call INTEGER, detail TEXT NOT NULL);
 CREATE INDEX audit_by_call ON audit (call);
-CREATE TABLE unfinished_imports (request TEXT NOT NULL UNIQUE);
+CREATE TABLE unfinished_imports (id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL UNIQUE);
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {SCHEMA_VERSION}
 """
@@ -115,6 +116,10 @@ class Database:
     def writing(self) -> AbstractContextManager[sqlite3.Connection]:
         """All or nothing, and on the disk when the outermost one ends."""
         return self._transaction("IMMEDIATE")
+
+    def owns(self, path: Path) -> bool:
+        """Whether that is the library's file, or one of its side files."""
+        return os.path.realpath(path) in (os.path.realpath(self.path) + ending for ending in ("", "-wal", "-shm"))
 
     def scrub(self) -> None:
         """Deleted rows are zeroed in the file, but linger in the write-ahead log until it is emptied."""

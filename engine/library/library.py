@@ -19,7 +19,7 @@ from engine.library import packing, search
 from engine.library.database import Database, LibraryError, default_library_path
 from engine.records import MOST_NOTE_CHARACTERS, AuditEntry, Call, Original, Query, Review, Statistics
 from engine.timeline import Timeline
-from engine.types import Label
+from engine.types import Label, Role, Voice
 
 Audio = NDArray[np.float32] | NDArray[np.int16]
 """(sample,) or (sample, channel), at 8 kHz."""
@@ -73,7 +73,14 @@ class Library:
         replacing: int | None = None,
     ) -> int:
         """Returns the call's number. `replacing` is that of the same call, stored before it was rejoined."""
-        call = call_of(timeline, uuid.uuid4().hex, line_name, started_at.astimezone(UTC), "live call", model_version)
+        call = call_of(
+            timeline,
+            uuid.uuid4().hex,
+            line_name,
+            started_at.astimezone(UTC),
+            "the start of the live call",
+            model_version,
+        )
         flac = None if audio is None or not len(audio) else to_flac(audio)
         with self.database.writing():
             if earlier := self.call(replacing):
@@ -236,6 +243,14 @@ class Library:
             return packing.unpack_timeline(row[0])
         except packing.DAMAGE as error:
             raise LibraryError(f"call {call_id} is damaged in the library {self.path}") from error
+
+    def voices(self, call_id: int) -> tuple[Voice, ...]:
+        with self.database.reading() as sql:
+            rows = sql.execute("SELECT * FROM voices WHERE call = ? ORDER BY number", (call_id,))
+            return tuple(
+                Voice(number, channel, Role(role), bool(assumed), packing.unpack_reading(json.loads(reading)))
+                for _, number, channel, role, assumed, reading in rows
+            )
 
     def flac(self, call_id: int) -> bytes | None:
         row = self._one("SELECT flac FROM audio WHERE call = ?", call_id)

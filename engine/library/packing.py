@@ -1,4 +1,4 @@
-"""Calls and timelines as the library and bundles store them. Unpacking checks every field: bundles come from outside."""
+"""Calls and timelines as the library and bundles store them. Bundles come from outside, so every field is checked."""
 
 import json
 import zlib

@@ -1,0 +1,1 @@
+"""The Review workspace: it joins the library to its views."""

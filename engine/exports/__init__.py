@@ -1,0 +1,1 @@
+"""Writes calls from the library in the formats of other programs."""

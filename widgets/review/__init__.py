@@ -1,0 +1,1 @@
+"""The supervisor's desk: views of the library and of one call."""
