@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from app.commands import options
-from app.commands.terminal import FileProgress, printable
+from app.commands.terminal import FileProgress, table_heading, table_row
 from engine.audio.formats import find_recordings
 from engine.batch import Failure, analyze_files, usable_cores
 from engine.errors import InputError
 from engine.results import result_line
-
-_ROW = "{:<10} {:>10} {:>8} {:>7} {:>6}  {}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     with FileProgress() as progress:
         progress.begin(len(paths))
         if as_table:
-            progress.print(_ROW.format("READING", "CONFIDENCE", "SPEECH", "PITCH", "VOICES", "FILE"))
+            progress.print(table_heading("FILE"))
         for outcome in analyze_files(paths, model, file_options, arguments.jobs or usable_cores(), progress.advance):
             line: dict[str, Any]
             if isinstance(outcome, Failure):
@@ -43,26 +41,5 @@ def run(arguments: argparse.Namespace) -> int:
                 line = result_line(str(outcome.path), outcome.timeline.result(), model.version)
                 if outcome.warning:
                     line["warning"] = outcome.warning
-            progress.print(_table_row(line) if as_table else json.dumps(line))
+            progress.print(table_row(line) if as_table else json.dumps(line))
     return int(failed)
-
-
-def _table_row(line: dict[str, Any]) -> str:
-    if "error" in line:
-        return _ROW.format("error", "", "", "", "", printable(f"{line['path']}  ({line['error']})"))
-    caller = next((voice for voice in line["voices"] if voice["id"] == line["voice"]), {})
-    remarks = [
-        (line["reason"] or "").replace("_", " "),
-        "roles assumed" if caller.get("role_assumed") else "",
-        "only the operator spoke" if line["voices"] and not caller else "",
-        line.get("warning"),
-    ]
-    remark = "; ".join(filter(None, remarks))
-    return _ROW.format(
-        line["label"].replace("_", " "),
-        f"{min(max(line['probabilities'].values()), 0.99):.0%}" if line["probabilities"] else "",
-        f"{line['speech_seconds']:.1f} s",
-        f"{line['mean_pitch_hz']:.0f} Hz" if line["mean_pitch_hz"] else "",
-        len(line["voices"]),
-        printable(line["path"]) + (f"  ({remark})" if remark else ""),
-    )

@@ -1,8 +1,10 @@
-"""Progress and messages for the commands that work through files."""
+"""What commands show on a terminal: tables of results, progress and complaints."""
 
 import sys
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, Self, TextIO
+
+_ROW = "{:<10} {:>10} {:>8} {:>7} {:>6}  {}"
 
 
 def printable(text: str | Path) -> str:
@@ -10,6 +12,31 @@ def printable(text: str | Path) -> str:
     encoding = sys.stdout.encoding or "utf-8"
     shown = "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
     return shown.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def table_heading(last_column: str) -> str:
+    return _ROW.format("READING", "CONFIDENCE", "SPEECH", "PITCH", "VOICES", last_column)
+
+
+def table_row(line: dict[str, Any]) -> str:
+    if "error" in line:
+        return _ROW.format("error", "", "", "", "", printable(f"{line['path']}  ({line['error']})"))
+    caller: dict[str, Any] = next((voice for voice in line["voices"] if voice["id"] == line["voice"]), {})
+    remarks = [
+        (line["reason"] or "").replace("_", " "),
+        "roles assumed" if caller.get("role_assumed") else "",
+        "only the operator spoke" if line["voices"] and not caller else "",
+        line.get("warning"),
+    ]
+    remark = "; ".join(filter(None, remarks))
+    return _ROW.format(
+        line["label"].replace("_", " "),
+        f"{min(max(line['probabilities'].values()), 0.99):.0%}" if line["probabilities"] else "",
+        f"{line['speech_seconds']:.1f} s",
+        f"{line['mean_pitch_hz']:.0f} Hz" if line["mean_pitch_hz"] else "",
+        len(line["voices"]),
+        printable(line["path"]) + (f"  ({remark})" if remark else ""),
+    )
 
 
 class FileProgress:
@@ -42,7 +69,7 @@ class FileProgress:
     def complain(self, path: Path, cause: str) -> None:
         self.print(printable(f"callerscope: {path}: {cause}"), sys.stderr)
 
-    def __enter__(self) -> "FileProgress":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

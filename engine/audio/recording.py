@@ -6,7 +6,7 @@ import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
@@ -152,7 +152,7 @@ class Recording:
     def _frames(self, container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
         decoder = container.streams.audio[0].codec_context
         if self._headerless and self._headerless.decoder:
-            decoder = av.AudioCodecContext.create(self._headerless.decoder, "r")
+            decoder = cast(av.AudioCodecContext, av.CodecContext.create(self._headerless.decoder, "r"))
             decoder.sample_rate, decoder.layout = self.rate_hz, "mono"
         try:
             for packet in container.demux(audio=0):
@@ -169,8 +169,7 @@ class Recording:
             converter = av.AudioResampler("flt", layout, self.rate_hz)
             for gathered in _gathered(alike):
                 for frame in converter.resample(gathered):
-                    samples = np.frombuffer(frame.planes[0], np.float32, frame.samples * self.channels)
-                    yield samples.reshape(-1, self.channels).copy()
+                    yield np.array(frame.to_ndarray(), np.float32).reshape(-1, self.channels)
 
     def _warning_at(self, seconds: float) -> str | None:
         short = self._length_is_exact and seconds < (self.seconds or 0) - _LENGTH_SLACK_SECONDS

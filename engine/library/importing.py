@@ -50,7 +50,7 @@ class Request:
 
 
 def request_import(library: Library, paths: Sequence[Path], options: FileOptions) -> Request:
-    whole = tuple(path.absolute() for path in paths)
+    whole = tuple(path.resolve() for path in paths)
     text = json.dumps([list(map(str, whole)), astuple(options)])
     with library.database.writing() as sql:
         request_id = sql.execute("INSERT OR REPLACE INTO unfinished_imports (request) VALUES (?)", (text,)).lastrowid

@@ -66,7 +66,7 @@ def pack_timeline(timeline: Timeline) -> bytes:
         "voices": [(v.id, v.channel, v.role, v.role_assumed, pack_reading(v.reading)) for v in timeline.voices],
     }
     arrays = zip((timeline.pitch_hz, timeline.level_db, timeline.voice_ids), _ARRAYS, strict=True)
-    frames = b"".join(array.astype(kind).tobytes() for array, kind in arrays)
+    frames = b"".join(np.asarray(array, kind).tobytes() for array, kind in arrays)
     return zlib.compress(json.dumps(head, separators=(",", ":")).encode() + b"\n" + frames, 3)
 
 

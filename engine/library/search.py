@@ -15,7 +15,7 @@ from engine.types import Label
 
 _MOST_WORDS = 32
 _LAST_MOMENT = time(23, 59, 59, 999_999)
-_SORT_TEXT = {SortKey.READING: list(Label), SortKey.STATE: list(ReviewState)}
+_SORT_TEXT: dict[SortKey, list[str]] = {SortKey.READING: list(Label), SortKey.STATE: list(ReviewState)}
 
 
 def searchable(text: str) -> str:
@@ -24,7 +24,7 @@ def searchable(text: str) -> str:
 
 def _timestamp(day: date | None, at: time) -> float | None:
     # Windows cannot place local times before 1970.
-    return day and datetime.combine(min(max(day, date(1970, 1, 3)), date(2999, 1, 1)), at).timestamp()
+    return datetime.combine(min(max(day, date(1970, 1, 3)), date(2999, 1, 1)), at).timestamp() if day else None
 
 
 def _where(query: Query) -> tuple[str, list[Any]]:

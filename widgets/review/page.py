@@ -67,8 +67,8 @@ def call_page(call: Call, timeline: Timeline, audit: Sequence[AuditEntry]) -> st
     record = [
         ("Recorded", f"{_utc(call.recorded_at)} (from {call.dated_by})"),
         ("Length", clock(call.seconds)),
-        ("File", original and str(original.path)),
-        ("SHA-256", original and original.sha256),
+        ("File", str(original.path) if original else None),
+        ("SHA-256", original.sha256 if original else None),
         ("Audio", None if original else "Kept in the library" if call.audio_kept else "Not kept"),
         ("Warning", call.warning),
         ("Model", call.model_version),
