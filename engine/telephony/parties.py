@@ -31,48 +31,54 @@ class Parties:
 def find_parties(metadata: Metadata, labels: Sequence[str], config: PhoneConfig, before: Parties) -> Parties:
     """`labels` has the `a=label` of each channel."""
     people = list(metadata.participants.values())
-    stream_ids = [
-        {key for key, stream in metadata.streams.items() if label and stream.label == label} for label in labels
-    ]
-    if len(labels) == len(metadata.streams) == 1:
-        stream_ids = [set(metadata.streams)]
-    senders = [[person for person in people if person.sends & ids] for ids in stream_ids]
-    mixed = {
-        channel
-        for channel, (ids, sending) in enumerate(zip(stream_ids, senders, strict=True))
-        # Nobody is sent their own voice, so a stream that its sender also receives holds the other party too.
-        if len(sending) > 1 or any(metadata.streams[key].mixed for key in ids) or any(p.receives & ids for p in sending)
-    }
+    senders, mixed = _senders(metadata, labels)
     operators = [person for person in people if _matches(person, config.operators)]
+    if len(operators) == len(people) > 1:  # a border controller may put everyone in the centre's domain
+        operators = []
     caller, centre = _sort_people(people, operators, before.callers)
     caller_channels = [c for c, sending in enumerate(senders) if c not in mixed and caller and caller in sending]
     centre_channels = [c for c, sending in enumerate(senders) if c not in mixed and sending and sending[0] in centre]
     if not caller_channels and len(labels) == 2 and len(centre_channels) == 1:
         caller_channels = list({0, 1} - {*centre_channels, *mixed})
     chosen = config.caller_stream
-    if len(labels) > max(1, chosen or 0) and chosen is not None and not (operators and caller_channels):
+    if chosen is not None and len(labels) > max(1, chosen) and not (operators and caller_channels):
         caller_channels = [chosen]
         caller = senders[chosen][0] if len(senders[chosen]) == 1 else caller
 
     named = [caller] if caller else [person for person in people if person not in centre]
     parties = Parties(
         sides=config.sides if len(labels) == 1 or config.sides is Sides.BOTH else Sides.UNKNOWN,
-        mixed=frozenset(mixed),
+        mixed=mixed,
         callers=caller.addresses if caller else before.callers,
         number=" / ".join(user_of(person.addresses[0]) for person in named[:3] if person.addresses) or before.number,
-        line=user_of(operators[0].addresses[0]) if operators and operators[0] is not caller else "",
+        line=user_of(operators[0].addresses[0]) if operators and caller not in (None, operators[0]) else "",
     )
     if len(labels) == 1 and (mixed or config.sides is Sides.BOTH):
         return replace(parties, sides=Sides.BOTH, mixed=frozenset({0}))
     if len(caller_channels) == 1:
         sides = Sides.CALLER_ONLY if len(labels) == 1 else Sides.BOTH
         return replace(parties, sides=sides, caller_channel=caller_channels[0])
-    if len(centre_channels) == len(labels):
+    if labels and len(centre_channels) == len(labels):
         return replace(parties, sides=Sides.BOTH, caller_channel=len(labels))
     # On hold, and as a call ends, the metadata stops saying who sends what.
     if before.caller_channel is not None and not any(senders[before.caller_channel :][:1] or senders):
         return replace(parties, sides=before.sides, caller_channel=before.caller_channel)
     return replace(parties, sides=Sides.BOTH) if mixed else parties
+
+
+def _senders(metadata: Metadata, labels: Sequence[str]) -> tuple[list[list[Participant]], frozenset[int]]:
+    """Who sends on each channel, and which channels are mixed."""
+    streams, senders, mixed = metadata.streams, [], set()
+    for channel, label in enumerate(labels):
+        alone = len(labels) == len(streams) == 1
+        keys = {key for key, stream in streams.items() if alone or (label and stream.label == label)}
+        sending = [person for person in metadata.participants.values() if person.sends & keys]
+        senders.append(sending)
+        # Nobody is sent their own voice, so a stream that its sender also receives holds the other party too.
+        shared = len(sending) > 1 or any(person.receives & keys for person in sending)
+        if shared or any(streams[key].mixed for key in keys):
+            mixed.add(channel)
+    return senders, frozenset(mixed)
 
 
 def _sort_people(
@@ -93,7 +99,7 @@ def _sort_people(
         others = [person for person in people if person not in centre]
         if centre and (len(others) == 1 or len(people) == 1):
             return (others[0] if others else None), centre
-    return None, operators if len(operators) < len(people) else []
+    return None, operators
 
 
 def _matches(person: Participant, patterns: Sequence[str]) -> bool:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 
 from engine.telephony.addresses import Address, AllowList, bind_udp
 from engine.telephony.events import Count, Outbox
@@ -65,8 +66,8 @@ class MediaPorts:
         self._sockets[number] = [rtp]
         with suppress(OSError, OverflowError):  # audio does not depend on RTCP
             self._sockets[number].append(bind_udp((host, number + 1)))
-        for udp in self._sockets[number]:
-            self._selector.register(udp, selectors.EVENT_READ, receiver)
+        for order, udp in enumerate(self._sockets[number]):
+            self._selector.register(udp, selectors.EVENT_READ, (order, udp, receiver))
         return host, number
 
     def release(self, number: int) -> None:
@@ -80,16 +81,16 @@ class MediaPorts:
         self._selector.close()
 
     def poll(self, now: float) -> None:
-        for key, _ in self._selector.select(0) if self._sockets else ():
-            assert isinstance(key.fileobj, socket.socket)
+        ready = [key.data for key, _ in self._selector.select(0)] if self._sockets else []
+        for _, udp, receiver in sorted(ready, key=itemgetter(0)):  # audio before the RTCP that says goodbye to it
             for _ in range(_MOST_PER_POLL):
                 try:
-                    data, source = key.fileobj.recvfrom(PACKET_BYTES + 1)
+                    data, source = udp.recvfrom(PACKET_BYTES + 1)
                 except OSError:  # nothing more has come
                     break
                 try:
                     if self._gate.admits(source[0]):
-                        key.data.deliver(data, source[:2], now)
+                        receiver.deliver(data, source[:2], now)
                 except MalformedError as error:
                     self._outbox.note(Count.MALFORMED_RTP, f"dropped from {source[0]}: {error}")
                 except Exception as error:

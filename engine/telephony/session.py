@@ -73,8 +73,9 @@ class Session:
 
     def take_metadata(self, metadata: Metadata, now: float) -> None:
         if self.metadata.sessions and self.metadata.sessions.isdisjoint(metadata.sessions):
-            present = {address for person in metadata.participants.values() for address in person.addresses}
-            if present.isdisjoint(self._parties.callers):  # another call, not a transfer of this one
+            staying = [person for key, person in self.metadata.participants.items() if key in metadata.participants]
+            transferred = any(set(person.addresses) & set(self._parties.callers) for person in staying)
+            if not transferred:
                 self._hang_up(now)
                 self._parties = Parties()
         self.metadata = metadata

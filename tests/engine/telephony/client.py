@@ -63,8 +63,10 @@ RIBBON = f"""<tns:recording xmlns:tns='urn:ietf:params:xml:ns:recording'>
   <tns:participant participant_id="b"><tns:nameID aor="{OPERATOR}@psap.example"/></tns:participant>
   <tns:stream stream_id="x"><tns:label>1</tns:label></tns:stream>
   <tns:stream stream_id="y"><tns:label>2</tns:label></tns:stream>
-  <tns:participantstreamassoc participant_id="a"><tns:send>y</tns:send><tns:recv>x</tns:recv></tns:participantstreamassoc>
-  <tns:participantstreamassoc participant_id="b"><tns:send>x</tns:send><tns:recv>y</tns:recv></tns:participantstreamassoc>
+  <tns:participantstreamassoc participant_id="a"><tns:send>y</tns:send><tns:recv>x</tns:recv>
+    </tns:participantstreamassoc>
+  <tns:participantstreamassoc participant_id="b"><tns:send>x</tns:send><tns:recv>y</tns:recv>
+    </tns:participantstreamassoc>
 </tns:recording>"""
 
 INTRADO = f"""<recording xmlns='urn:ietf:params:xml:ns:recording:1'><dataMode>complete</dataMode>
@@ -136,3 +138,14 @@ def packets(samples, codec="PCMU", sequence=0, timestamp=0, ssrc=1, size=160):
 def goodbye(ssrc=1):
     """A compound RTCP packet: an empty receiver report, then BYE."""
     return struct.pack("!BBHI", 0x80, 201, 1, ssrc) + struct.pack("!BBHI", 0x81, 203, 1, ssrc)
+
+
+def exchange(connection, dialog, method, *arguments, **options):
+    """Sends a request on a connected socket, and returns the status of its response."""
+    connection.sendall(dialog.request(method, *arguments, **options))
+    while f"CSeq: {dialog.cseq} {method}".encode() not in (response := connection.recv(1 << 16)):
+        assert response, "the server closed the connection"
+    status = dialog.read(response)
+    if method == "INVITE":
+        connection.sendall(dialog.request("ACK"))
+    return status

@@ -1,0 +1,98 @@
+"""`callerscope listen` as a process, called by SIPp and ffmpeg on loopback."""
+
+import argparse
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import soundfile
+
+from app.cli import main
+from app.commands import listen_command
+from engine.library import Library
+from engine.telephony.config import PhoneConfig
+from engine.types import Label, Sides
+from tests.engine.telephony.client import CALLER, Dialog, emergency_metadata, encode, exchange, offer
+
+PATIENCE = 120
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is absent")
+
+
+@contextmanager
+def listening(*options):
+    """The process, and the port that it says it listens on."""
+    command = [sys.executable, "-m", "app", "listen", *map(str, options)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        watchdog = threading.Timer(PATIENCE, process.kill)
+        watchdog.start()
+        try:
+            yield process, int(process.stderr.readline().rpartition(":")[2])
+        finally:
+            watchdog.cancel()
+            process.terminate()
+
+
+@needs("sipp")
+def test_sipp_places_a_call_which_is_printed_and_stored_without_its_number(woman, tmp_path):
+    (tmp_path / "caller.ulaw").write_bytes(encode(woman[:32000]))
+    scenario, library = Path(__file__).with_name("siprec_call.xml"), tmp_path / "calls.sqlite"
+    with listening("--siprec", "127.0.0.1:0", "--format", "jsonl", "--library", library) as (process, port):
+        options = f"127.0.0.1:{port} -i 127.0.0.1 -mi 127.0.0.1 -ci 127.0.0.1 -bind_local -m 1 -d 4500 -nostdin"
+        sipp = ["sipp", *options.split(), "-cid_str", f"{CALLER}-%u@sipp", "-sf", scenario]
+        subprocess.run(sipp, cwd=tmp_path, check=True, capture_output=True, timeout=PATIENCE)
+        line = json.loads(process.stdout.readline())
+    assert (line["path"], line["label"], line["codec"]) == (f"{CALLER}-1@sipp", "female", "µ-law")
+    assert [(voice["role"], voice["role_assumed"]) for voice in line["voices"]] == [("caller", False)]
+    assert CALLER not in json.dumps(line | {"path": ""})
+    with Library(library) as stored:
+        assert (stored.call(1).label, stored.call(1).name, stored.flac(1)) == (Label.FEMALE, "Line 1", None)
+    assert not any(CALLER.encode() in path.read_bytes() for path in tmp_path.glob("calls.*"))
+
+
+@needs("ffmpeg")
+def test_ffmpeg_sends_plain_rtp_in_each_codec(man, woman, tmp_path):
+    calls = [("pcm_mulaw", 8000, man, "male"), ("pcm_alaw", 8000, woman, "female"), ("g722", 16000, man, "male")]
+    with listening("--rtp", "0", "--format", "jsonl") as (process, port):
+        for codec, rate_hz, speech, label in calls:
+            soundfile.write(tmp_path / "speech.wav", speech[:40000], 8000)
+            options = f"-v error -nostdin -i speech.wav -ar {rate_hz} -c:a {codec} -f rtp -rtpflags send_bye"
+            ffmpeg = ["ffmpeg", *options.split(), f"rtp://127.0.0.1:{port}?localaddr=127.0.0.1"]
+            subprocess.run(ffmpeg, cwd=tmp_path, check=True, capture_output=True, timeout=PATIENCE)
+            line = json.loads(process.stdout.readline())
+            assert (line["label"], line["voices"][0]["role"], line["loss"]) == (label, "unknown", 0)
+            assert line["seconds"] == pytest.approx(5, abs=0.1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="terminate() is a kill there")
+def test_stopping_reports_the_calls_in_progress():
+    with listening("--siprec", "0") as (process, port), socket.create_connection(("127.0.0.1", port)) as connection:
+        exchange(connection, Dialog("unfinished"), "INVITE", offer("sendonly", "sendonly"), emergency_metadata())
+        process.terminate()
+        heading, row = process.stdout.read().splitlines()
+        assert (process.wait(), process.stderr.read()) == (0, "callerscope: stopped: calls 1\n")
+    assert heading.startswith("READING") and row.startswith("no speech") and row.endswith("unfinished")
+
+
+def test_with_no_address_it_says_what_to_give(capsys):
+    assert main(["listen"]) == 1
+    assert "--siprec" in capsys.readouterr().err
+
+
+def test_an_address_replaces_those_in_the_settings_and_peers_add_to_them():
+    parser = argparse.ArgumentParser()
+    listen_command.add_arguments(parser)
+    stored = PhoneConfig(siprec="5060", allow=("192.0.2.1",), sides=Sides.BOTH)
+    assert listen_command.chosen_config(parser.parse_args([]), stored) == stored
+    arguments = parser.parse_args(["--rtp", "5004", "--allow", "192.0.2.2,192.0.2.3", "--caller-channel", "1"])
+    assert listen_command.chosen_config(arguments, stored) == PhoneConfig(
+        rtp="5004", allow=("192.0.2.1", "192.0.2.2", "192.0.2.3"), caller_stream=0, sides=Sides.BOTH
+    )
