@@ -9,7 +9,9 @@ from hypothesis import HealthCheck, settings
 from engine.model_file import open_model
 from tests.support import speech
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

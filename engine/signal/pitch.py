@@ -4,18 +4,32 @@ import numpy as np
 import parselmouth
 
 from engine.signal.history import History
-from engine.signal.telephone import band_pass_taps
 from engine.units import FRAME_SECONDS, HOP_FRAMES, HOP_SAMPLES, RATE_HZ, Flags, Floats
 
 FLOOR_HZ, CEILING_HZ = 65.0, 650.0
-_DECIMATION = 4
-_TAPS = band_pass_taps(50, 750, count=81)
-_HOP = HOP_SAMPLES // _DECIMATION
-_WINDOW_SECONDS = 0.05  # three periods at the floor, rounded up
+
+_PIECE_SAMPLES = 1024
+_ENVELOPE_RATE_HZ = 2000
+_HZ = np.fft.rfftfreq(_PIECE_SAMPLES, 1 / RATE_HZ)[:256]
+_TAPER = np.sin(np.interp(np.arange(_PIECE_SAMPLES), [0, 50, 973, 1023], [0, 1, 1, 0]) * np.pi / 2).astype("f4") ** 2
+_NEIGHBOURS = (np.abs(_HZ[:, None] - _HZ) < 200).astype("f4")
+_HARMONICS = np.interp(_HZ, [200, 280, 900, 1800], [0, 1, 1, 0]).astype("f4")
+_FUNDAMENTALS = np.interp(_HZ[:129], [30, 60, 700, 1000], [0, 1, 1, 0]).astype("f4")
+
+
+def _envelopes(pieces: Floats) -> Floats:
+    """Neighbouring harmonics beat at the fundamental, so rectifying brings it back.
+
+    The formants are flattened first, or one strong harmonic would pass for the pitch.
+    """
+    spectra = np.fft.rfft(pieces * _TAPER)[:, : len(_HZ)]
+    spectra *= _HARMONICS / np.sqrt(np.sqrt(np.abs(spectra) ** 2 @ _NEIGHBOURS + 1e-20))
+    rectified = np.abs(np.fft.ifft(spectra, 2 * len(_HZ)))
+    return np.fft.irfft(np.fft.rfft(rectified)[:, : len(_FUNDAMENTALS)] * _FUNDAMENTALS)
 
 
 class PitchTracker:
-    """Rectifying brings the fundamental back. Praat then sees one hop at a time, on a fixed grid.
+    """Praat sees one hop at a time, on a fixed grid.
 
     Its answer depends on the piece it is given, and it holds the GIL for as long as the piece takes.
     """
@@ -23,24 +37,27 @@ class PitchTracker:
     def __init__(self, step_seconds: float = FRAME_SECONDS) -> None:
         self._step_seconds = step_seconds
         self._per_hop = round(HOP_FRAMES * FRAME_SECONDS / step_seconds)
-        # The overlap that makes Praat fit exactly `_per_hop` frames in a piece.
-        self._overlap = round(
-            (min(_WINDOW_SECONDS, 3 / FLOOR_HZ + step_seconds / 2) - step_seconds) * RATE_HZ / _DECIMATION
-        )
-        self._unfiltered = History(len(_TAPS) - 1)
-        self._filtered = History(self._overlap)
+        # Praat's window is three periods at the floor. This length fits exactly `_per_hop` of them.
+        seconds = (self._per_hop - 1) * step_seconds + 3 / FLOOR_HZ + min(0.004, step_seconds / 2)
+        spare = round((_PIECE_SAMPLES / RATE_HZ - seconds) * _ENVELOPE_RATE_HZ)
+        self._heard = slice(spare // 2, spare // 2 - spare)
+        self._history = History(_PIECE_SAMPLES - HOP_SAMPLES)
 
     def process(self, samples: Floats, speech: Flags) -> Floats:
         """f0 at each step of whole hops of telephone speech; NaN where unvoiced or where `speech` is not set."""
-        # A little of the plain signal keeps high voices, whose fundamental is still in the band.
-        rectified = np.abs(samples) + 0.35 * samples
-        low = np.convolve(self._unfiltered.extend(rectified), _TAPS, "valid")[::_DECIMATION]
-        pieces = self._filtered.extend(low).astype(np.float64)
+        joined = self._history.extend(samples)
         pitch_hz = np.zeros((len(samples) // HOP_SAMPLES, self._per_hop), np.float32)
-        for hop in np.flatnonzero(speech.reshape(-1, HOP_FRAMES).any(axis=1)).tolist():
-            sound = parselmouth.Sound(pieces[hop * _HOP : (hop + 1) * _HOP + self._overlap], RATE_HZ / _DECIMATION)
-            pitch = sound.to_pitch_ac(self._step_seconds, FLOOR_HZ, 4, octave_cost=0.045, pitch_ceiling=CEILING_HZ)
-            pitch_hz[hop] = pitch.selected_array["frequency"]
+        if hops := np.flatnonzero(speech.reshape(-1, HOP_FRAMES).any(axis=1)).tolist():
+            pieces = np.array([joined[hop * HOP_SAMPLES :][:_PIECE_SAMPLES] for hop in hops])
+            pitch_hz[hops] = [self._praat(piece) for piece in _envelopes(pieces)[:, self._heard].astype(np.float64)]
         pitch_hz = pitch_hz.ravel()
         pitch_hz[(pitch_hz == 0) | ~np.repeat(speech, self._per_hop // HOP_FRAMES)] = np.nan
         return pitch_hz
+
+    def _praat(self, envelope: Floats) -> Floats:
+        # An envelope repeats at twice the period nearly as well, hence the high octave cost. That cost also
+        # counts against calling a low voice voiced, hence the low threshold.
+        pitch = parselmouth.Sound(envelope, _ENVELOPE_RATE_HZ).to_pitch_ac(
+            self._step_seconds, FLOOR_HZ, 4, voicing_threshold=0.24, octave_cost=0.09, pitch_ceiling=CEILING_HZ
+        )
+        return pitch.selected_array["frequency"]

@@ -17,16 +17,16 @@ NO_SPEAKER = -1
 
 # Playback speeds that turn one class into another. They give high-pitched men with no resynthesis artefact,
 # and children from every corpus and language, where nearly all the real ones come from one.
-_RESIZED_FROM = {MALE: (FEMALE, 0.81, 0.87), FEMALE: (MALE, 1.15, 1.23), CHILD: (FEMALE, 1.16, 1.3)}
+_RESIZED_FROM = {MALE: (FEMALE, 0.79, 0.86), FEMALE: (MALE, 1.16, 1.25), CHILD: (FEMALE, 1.16, 1.3)}
 
 
 @dataclass(frozen=True)
 class Recipe:
     """How often each change is made. Shares are by class: female, male, child, not speech."""
 
-    class_shares: tuple[float, ...] = (0.39, 0.39, 0.14, 0.08)
-    raised_share: float = 0.35
-    resized_shares: tuple[float, ...] = (0.15, 0.15, 0.3)
+    class_shares: tuple[float, ...] = (0.38, 0.38, 0.14, 0.1)
+    raised_share: float = 0.3
+    resized_shares: tuple[float, ...] = (0.08, 0.1, 0.3)
     speed_spread: float = 0.025
 
 

@@ -29,7 +29,11 @@ def _with_raised_versions(speech: Sequence[Spoken], progress: Progress) -> list[
 
 
 def train_afresh(
-    train: Sequence[Spoken], dev: Sequence[Spoken], surroundings: Surroundings, steps: int, checkpoint: Path | None,
+    train: Sequence[Spoken],
+    dev: Sequence[Spoken],
+    surroundings: Surroundings,
+    steps: int,
+    checkpoint: Path | None,
     progress: Progress,
 ) -> Model:
     from engine.training.network import NetworkTrainer
