@@ -18,6 +18,7 @@ from widgets.wording import clock
 
 _LEAST_FRAMES, _MOST_FRAMES = to_frames(30), to_frames(120)
 _LEFT, _LANE, _FOOT = 52, 12, 17
+_PAUSE_FRAMES = to_frames(0.3)
 _FLOOR = 1 / len(ANSWERS)
 
 
@@ -78,9 +79,10 @@ class History(QWidget):
             rows = len(timeline.voice_ids)
             for row, ids in enumerate(timeline.voice_ids[:, first:]):
                 area = QRectF(lane.left(), lane.top() + row * _LANE / rows, lane.width(), _LANE / rows)
-                changes = np.flatnonzero(np.diff(ids, prepend=NO_VOICE, append=NO_VOICE)).tolist()
-                for start, end in pairwise(changes):
-                    if ids[start] != NO_VOICE:
-                        painter.fillRect(span(area, first + start, first + end), colours.voice_colour(int(ids[start])))
+                spoken = np.flatnonzero(ids != NO_VOICE)
+                breaks = np.flatnonzero((np.diff(spoken) > _PAUSE_FRAMES) | (np.diff(ids[spoken]) != 0)) + 1
+                for run in filter(len, np.split(spoken, breaks)):
+                    box = span(area, first + run[0], first + run[-1] + 1)
+                    painter.fillRect(box, colours.voice_colour(int(ids[run[0]])))
             for start, end in self._gaps[-50:]:
                 painter.fillRect(span(plot.united(lane), start, end), faded(colours.danger, 0.3))

@@ -5,7 +5,7 @@ from functools import cache
 from string import Template
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QPalette
+from PySide6.QtGui import QColor, QFont, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QLabel
 
 import resources
@@ -98,6 +98,10 @@ def font(pixels: int, bold: bool = False) -> QFont:
     result.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
     result.setFeature(QFont.Tag("tnum"), 1)
     return result
+
+
+def application_icon() -> QIcon:
+    return QIcon(str(resources.FOLDER / "icons" / "callerscope.svg"))
 
 
 def plain_label(text: str = "", role: str | None = None, wrap: bool = False) -> QLabel:

@@ -27,8 +27,6 @@ _keys = itertools.count(1)
 class RunningCall:
     """An exception in its analysis ends that analysis and nothing else."""
 
-    idle = False
-
     def __init__(self, model: Model, emit: Emit, setup: CallSetup) -> None:
         self.key = next(_keys)
         self.failed = False

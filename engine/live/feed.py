@@ -21,7 +21,8 @@ QUEUE_SECONDS = 10.0
 RESAMPLER_SECONDS = 0.003
 """No more than this is held back when the rate changes."""
 
-_IDLE_HOPS = 6
+_IDLE_HOPS = 12
+_STIRRING = 6.0  # times the power of the quiet line
 _GAP_STEP_SECONDS = 5
 
 Listener = TypeVar("Listener", RunningCall, SoundCardLine)
@@ -58,7 +59,7 @@ class Feed(Generic[Listener]):
         self._queue: deque[_Block | Callable[[], None]] = deque()
         self._queued = self._pushed = self._hops_taken = 0
         self._held_back = 0 if setup.rate_hz == RATE_HZ else round(RESAMPLER_SECONDS * RATE_HZ)
-        self._ended = False
+        self.ended = False
         self._resamplers: list[Resampler] = []
         self._rest = np.zeros((0, setup.channels), np.float32)
         self._rest_arrived = 0.0
@@ -73,7 +74,7 @@ class Feed(Generic[Listener]):
         with schedule.lock:
             while wait and self._queued and self._queued + block.count > limit and self in schedule.due:
                 schedule.room.wait()
-            if self._ended:
+            if self.ended:
                 return
             self._drop_oldest(limit - block.count if self in schedule.due else np.inf)
             self._queued += block.count
@@ -82,7 +83,7 @@ class Feed(Generic[Listener]):
     def skip(self, count: int) -> None:
         """Marks a gap of `count` samples that the source lost."""
         with self._schedule.lock:
-            if not self._ended:
+            if not self.ended:
                 self._add(_Block(None, count, time.monotonic()))
 
     def set_roles(self, sides: Sides, caller_channel: int | None) -> None:
@@ -101,8 +102,8 @@ class Feed(Generic[Listener]):
     def end(self) -> None:
         """What was pushed is analysed first. Audio that comes later is ignored."""
         with self._schedule.lock:
-            if not self._ended:
-                self._ended = True
+            if not self.ended:
+                self.ended = True
                 self._schedule.open.discard(self)
                 self._queue.append(self._finish)
                 self._make_due()
@@ -117,9 +118,11 @@ class Feed(Generic[Listener]):
         self._queue.append(block)
         self._pushed += block.count
         # Waking a thread costs as much as analysing a hop, so it sleeps until it can do something.
-        wanted = _IDLE_HOPS if self._listener.idle else self._schedule.hops_per_turn
-        if self._hops() - self._hops_taken >= wanted:
+        if self._hops() - self._hops_taken >= self._hops_wanted(block.samples):
             self._make_due()
+
+    def _hops_wanted(self, newest: Floats | None) -> int:
+        return self._schedule.hops_per_turn
 
     def _hops(self) -> int:
         return max(0, self._pushed * RATE_HZ // self._rate_hz - self._held_back) // HOP_SAMPLES
@@ -184,6 +187,18 @@ class Feed(Generic[Listener]):
 
 
 class LineFeed(Feed[SoundCardLine]):
+    _quiet_power = np.inf
+
+    def _hops_wanted(self, newest: Floats | None) -> int:
+        """An idle line is looked at once a second, but at once if it grows louder."""
+        if not self._listener.idle:
+            return 1
+        if newest is None or not len(newest):
+            return _IDLE_HOPS
+        power = float(np.vdot(newest, newest)) / len(newest) + 1e-10
+        self._quiet_power = min(power, self._quiet_power * 1.03)
+        return 1 if power > _STIRRING * self._quiet_power else _IDLE_HOPS
+
     def new_call(self) -> None:
         self.later(self._listener.new_call)
 

@@ -57,6 +57,7 @@ class Player:
         self._sound: _Sound | None = None
         self._monitored: deque[Floats] = deque(maxlen=_MONITOR_BLOCKS)
         self._closed = False
+        self._asked_at = -_LINGER_SECONDS
         self._thread = threading.Thread(target=self._run, name="player", daemon=True)
         self._thread.start()
 
@@ -71,6 +72,7 @@ class Player:
         with self._changed:
             if self._sound is None:
                 self._monitored.append(audio)
+                self._asked_at = time.monotonic()
                 self._changed.notify()
 
     def stop(self) -> None:
@@ -81,6 +83,11 @@ class Player:
     @property
     def playing(self) -> bool:
         return self._sound is not None
+
+    @property
+    def busy(self) -> bool:
+        """Playing or monitoring."""
+        return self.playing or time.monotonic() - self._asked_at < _LINGER_SECONDS
 
     @property
     def position_seconds(self) -> float:

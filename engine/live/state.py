@@ -3,6 +3,7 @@
 from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.live.events import (
     CallEnded,
@@ -16,7 +17,7 @@ from engine.live.events import (
 )
 from engine.timeline import Timeline
 from engine.types import Label
-from engine.units import FRAME_SAMPLES, RATE_HZ, Floats
+from engine.units import FRAME_SAMPLES, RATE_HZ, Floats, to_samples
 
 _FULL_SCALE = 32767
 
@@ -42,13 +43,17 @@ class CallState:
     def seconds(self) -> float:
         return self.sample_count / RATE_HZ
 
-    def audio(self, last_seconds: float | None = None) -> Floats:
+    def audio(self) -> NDArray[np.int16]:
         """A copy, as (sample, channel) at 8 kHz. Until someone saves it, the audio is in memory only."""
-        channels = self.setup.channels
-        held = self._audio or bytearray()
-        if last_seconds is not None:
-            held = held[-round(last_seconds * RATE_HZ) * 2 * channels :]
-        return np.divide(np.frombuffer(held, np.int16), _FULL_SCALE, dtype=np.float32).reshape(-1, channels)
+        return np.frombuffer(self._audio or b"", np.int16).reshape(-1, self.setup.channels).copy()
+
+    def recent_audio(self, seconds: float, until_last_speech: bool = False) -> Floats:
+        stop = self.sample_count
+        if until_last_speech and (turns := self.timeline.turns()):
+            stop = min(stop, max(turn.end_sample for turn in turns) + to_samples(0.5))
+        channels, start = self.setup.channels, max(0, stop - to_samples(seconds))
+        recent = np.frombuffer((self._audio or b"")[start * channels * 2 : stop * channels * 2], np.int16)
+        return np.divide(recent, _FULL_SCALE, dtype=np.float32).reshape(-1, channels)
 
     def apply(self, event: CallUpdated | DetailsChanged | CallFailed | CallEnded | CallRejoined) -> None:
         match event:

@@ -1,0 +1,125 @@
+"""`callerscope doctor`."""
+
+import argparse
+import platform
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+
+from app.commands.options import add_model_option, chosen_model, chosen_model_path
+from app.commands.terminal import printable
+from app.logs import log_path
+from app.settings import Settings, settings_path
+from engine.errors import InputError
+
+_PACKAGES = ("PySide6_Essentials", "pyqtgraph", "numpy", "praat-parselmouth", "onnxruntime", "av", "sounddevice")
+_OPEN_QT = "from PySide6.QtWidgets import QApplication; print(QApplication([]).platformName())"
+
+
+class Limited(Exception):
+    """Something is missing, but the rest of the product works without it."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    checks: dict[str, Callable[[argparse.Namespace], Iterator[str]]] = {
+        "Versions": _versions,
+        "Files": _files,
+        "Display": _display,
+        "Sound": _sound,
+        "Model": _model,
+        "Self-test": _self_test,
+    }
+    failures = 0
+    for name, check in checks.items():
+        print(name)
+        try:
+            for line in check(arguments):
+                print(" ", printable(line), flush=True)
+        except Limited as limit:
+            print("  warning:", printable(str(limit)))
+        except Exception as error:  # a broken installation is just what this command is for
+            cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            print("  FAILED:", printable(cause))
+            failures += 1
+    print(f"\n{failures} of the checks failed." if failures else "\nThe self-test passed.")
+    return int(bool(failures))
+
+
+def _versions(_: argparse.Namespace) -> Iterator[str]:
+    yield f"Callerscope {version('callerscope')}, Python {platform.python_version()}, {platform.platform()}"
+    yield ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
+
+
+def _files(_: argparse.Namespace) -> Iterator[str]:
+    from engine.library import default_library_path
+
+    yield f"settings: {settings_path()}"
+    yield f"log: {log_path()}"
+    yield f"library: {Settings.load().library_path or default_library_path()}"
+
+
+def _display(_: argparse.Namespace) -> Iterator[str]:
+    # In a process of its own, because Qt aborts where it finds no display.
+    tried = subprocess.run([sys.executable, "-P", "-c", _OPEN_QT], capture_output=True, text=True, timeout=60)
+    if tried.returncode:
+        raise Limited("the window cannot open here. Qt says: " + tried.stderr.strip().partition("\n")[0])
+    yield f"the window can open ({tried.stdout.strip()})"
+
+
+def _sound(_: argparse.Namespace) -> Iterator[str]:
+    from engine.live.devices import DeviceError, list_devices, portaudio
+
+    try:
+        yield portaudio().get_portaudio_version()[1]
+        inputs, outputs = list_devices("input"), list_devices("output")
+    except DeviceError as error:
+        raise Limited(str(error)) from error
+    for direction, devices in (("input", inputs), ("output", outputs)):
+        for device in devices:
+            default = ", the default" * device.default
+            yield f"{direction}: {device.name}, {device.channels} channels, {device.rate_hz} Hz{default}"
+    settings = Settings.load()
+    for chosen, devices in ((settings.input_device, inputs), (settings.output_device, outputs)):
+        if chosen and chosen not in [device.name for device in devices]:
+            raise Limited(f"{chosen} is chosen in the settings, but is not connected")
+    if not (inputs and outputs):
+        raise Limited(f"there is no sound {'output' if inputs else 'input'}. Recordings and the demo can still be read")
+    yield f"chosen input: {settings.input_device or 'none yet'}"
+
+
+def _model(arguments: argparse.Namespace) -> Iterator[str]:
+    yield f"{chosen_model_path(arguments) or 'the shipped model'}, version {chosen_model(arguments).version}"
+
+
+def _self_test(arguments: argparse.Namespace) -> Iterator[str]:
+    """The demo's calls through the real engine. A centre's own model may be unsure of some, but never wrong."""
+    import numpy as np
+
+    from engine.audio.recording import Recording
+    from engine.call.whole import analyze_blocks
+    from engine.live.demo import demo_calls
+    from engine.types import ANSWERS, CallSetup, Label
+    from engine.units import RATE_HZ
+
+    model, calls = chosen_model(arguments), demo_calls()
+    started, seconds, right, wrong = time.process_time(), 0.0, 0, 0
+    for call in calls:
+        with Recording(call.path) as recording:
+            setup = CallSetup(recording.rate_hz, recording.channels, call.sides)
+            timeline = analyze_blocks(recording.blocks(), model, setup)
+        label = timeline.shown.reading.label
+        seconds += timeline.seconds
+        right += label is call.caller
+        wrong += label in ANSWERS and label is not call.caller
+        yield f"{call.title}: {label}" + f" (should be {call.caller})" * (label is not call.caller)
+    yield f"{seconds / (time.process_time() - started):.0f} times real time"
+    silence = analyze_blocks([np.zeros(2 * RATE_HZ, np.float32)], model, CallSetup(RATE_HZ)).shown.reading.label
+    yield f"silence: {silence}"
+    if wrong or right < len(calls) / 2 or silence is not Label.NO_SPEECH:
+        raise InputError(f"of {len(calls)} known calls, {right} were read rightly and {wrong} wrongly")

@@ -1,0 +1,40 @@
+"""Starts Qt and runs the window."""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from app.commands.options import chosen_model
+from app.logs import start_logging
+from app.settings import Settings
+from engine.errors import InputError
+
+if TYPE_CHECKING:
+    from app.main_window import MainWindow
+
+_DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+
+
+def run_window(arguments: argparse.Namespace, begin: Callable[["MainWindow"], None], live_sources: bool) -> int:
+    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):  # Qt would abort
+        raise InputError("there is no display for the window. `callerscope analyze` and `listen` work without one")
+    from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QApplication
+
+    from app.main_window import MainWindow
+
+    start_logging()
+    application = QApplication.instance() or QApplication(["callerscope"])
+    application.setApplicationName("Callerscope")
+    window = MainWindow(chosen_model(arguments), Settings.load(), arguments.library, live_sources)
+    logging.getLogger(__name__).info("The window opened")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Closing stores the calls in progress. It waits its turn, as a handler may interrupt anything.
+        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
+    window.show()
+    begin(window)
+    return application.exec()

@@ -1,0 +1,79 @@
+"""The wall of calls in progress."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from app.live import describe
+from app.live.session import LiveSession
+from engine.telephony.addresses import format_address
+from widgets.call_header import CallTitle, Heading
+from widgets.wall import Wall
+
+_TICK_MS = 100
+_TILES_PER_TICK = 8
+
+
+class LinesPage(QWidget):
+    """A new reading shows at the next tick. Contours take turns, so a full wall costs no more than a few tiles."""
+
+    def __init__(self, session: LiveSession) -> None:
+        super().__init__()
+        self._session = session
+        self.title, self.wall = CallTitle(), Wall()
+        self._ticks = 0
+        self._said: dict[int, object] = {}
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.title)
+        layout.addWidget(self.wall, 1)
+        self.setFocusProxy(self.wall)
+        self._timer = QTimer(self, interval=_TICK_MS)
+        self._timer.timeout.connect(self._tick)
+        session.calls_changed.connect(self._follow_calls)
+        session.changed.connect(self._show_title)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._follow_calls()
+        self._tick()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._timer.stop()
+
+    def _follow_calls(self) -> None:
+        calls = self._session.board.calls
+        for key in self.wall.tiles.keys() - calls.keys():
+            self.wall.remove_call(key)
+            self._said.pop(key, None)
+        if not calls:
+            self._timer.stop()
+        elif self.isVisible() and not self._timer.isActive():
+            self._timer.start()
+        self._show_title()
+
+    def _show_title(self) -> None:
+        if not self.isVisible():
+            return
+        session, count = self._session, len(self._session.board.calls)
+        cues = [cue for call in session.board.calls.values() if (cue := session.cue(call))]
+        demo = any(cue.demo for cue in cues)
+        if count:
+            note = "Arrow keys and Enter, or a click, open a call" + (".  Esc stops the demo" if demo else "")
+        elif phone := session.sources.phone:
+            note = "Listening on " + ", ".join(format_address(address) for address in phone.addresses.values())
+        else:
+            note = "Every call has a tile here. Connect a phone system in Settings, or try the busy room under Demo"
+        note = session.sources.phone_notice or note
+        title = f"{count or 'No'} call{'s' * (count != 1)}"
+        self.title.show_heading(Heading(title, note, describe.DEMO_BADGE if demo else ""))
+
+    def _tick(self) -> None:
+        session = self._session
+        self._ticks += 1
+        turns = 1 + len(session.board.calls) // _TILES_PER_TICK
+        for index, (key, call) in enumerate(session.board.calls.items()):
+            moment = call.timeline.shown
+            said = (moment.reading.label, moment.voice, call.failed, call.correction, session.watch.health)
+            if said != self._said.get(key) or (self._ticks + index) % turns == 0:
+                self._said[key] = said
+                self.wall.show_call(key, describe.tile_face(session, call))

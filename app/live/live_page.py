@@ -1,0 +1,90 @@
+"""The full view of one call."""
+
+import time
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
+
+from app.live import describe
+from app.live.key_bar import KeyBar
+from app.live.session import LiveSession
+from widgets.call_header import CallTimer, CallTitle
+from widgets.controls import card
+from widgets.history import History
+from widgets.level_meter import LevelMeter
+from widgets.pitch_plot import PitchPlot
+from widgets.reading_card import ReadingCard
+from widgets.voice_list import VoiceList
+from widgets.votes import Votes
+from widgets.wording import clock
+
+_SLOW_SECONDS = 0.3
+
+
+class LivePage(QWidget):
+    def __init__(self, session: LiveSession) -> None:
+        super().__init__()
+        self._session = session
+        self.title, self.level, self.timer = CallTitle(), LevelMeter(), CallTimer()
+        self.reading, self.plot, self.history = ReadingCard(), PitchPlot(), History()
+        self.voices, self.votes, self.keys = VoiceList(), Votes(), KeyBar(session)
+        self._plotted: object = None
+        self._slow_due = 0.0
+
+        top = QHBoxLayout()
+        top.addWidget(self.title, 1)
+        top.addWidget(self.level)
+        top.addWidget(self.timer)
+        side = QVBoxLayout()
+        side.addWidget(card("Voices", self.voices), 1)
+        side.addWidget(card("Scorers’ votes", self.votes))
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(10)
+        grid.addLayout(top, 0, 0, 1, 2)
+        grid.addWidget(self.reading, 1, 0, 1, 2)
+        grid.addWidget(card("Pitch, over the ranges of calm speech", self.plot), 2, 0)
+        grid.addWidget(card("Confidence, and who spoke", self.history), 3, 0)
+        grid.addLayout(side, 2, 1, 2, 1)
+        grid.addWidget(self.keys, 4, 0, 1, 2)
+        for row, stretch in ((1, 28), (2, 50), (3, 23)):
+            grid.setRowStretch(row, stretch)
+        grid.setColumnStretch(0, 4)
+        grid.setColumnStretch(1, 1)
+        grid.setColumnMinimumWidth(1, 250)
+        session.changed.connect(self.refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def redraw(self) -> None:
+        self._plotted = ()
+        self.refresh()
+
+    def refresh(self) -> None:
+        if not self.isVisible():
+            return
+        session, call = self._session, self._session.shown
+        timeline, gaps = (call.timeline, call.gaps) if call else (None, [])
+        trusted = timeline if call and not call.failed and not session.watch.health.hides_readings else None
+        live = timeline if call and not call.ended else None
+
+        plotted = call and (call.key, call.sample_count, len(call.timeline.moments), call.ended)
+        if plotted != self._plotted:
+            self._plotted = plotted
+            self.plot.show_call(timeline, gaps, moving=live is not None)
+            # Text and history change slowly, or they would be a blur and cost more than the contour.
+            if live is None or time.monotonic() >= self._slow_due:
+                self._slow_due = time.monotonic() + _SLOW_SECONDS
+                self.history.show_call(timeline, gaps)
+        self.reading.show_headline(describe.headline(session))
+        self.voices.show_voices(trusted.voices if trusted else ())
+        self.votes.show_votes(trusted.shown.reading.votes if trusted else ())
+        self.title.show_heading(describe.heading(session))
+        self.timer.show_time(clock(call.seconds) if call else "")
+        if live:
+            self.level.show_level(float(live.level_db[:, -4:].max(initial=-200)))
+        else:
+            capture = session.sources.capture
+            self.level.show_level(session.idle_level_db if capture and not capture.problem and not call else None)
+        self.keys.refresh()

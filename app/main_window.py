@@ -1,0 +1,269 @@
+"""The window: Live, Lines and Review under one bar."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from enum import IntEnum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QStackedLayout, QVBoxLayout, QWidget
+
+from app.keys_dialog import KeysDialog
+from app.live.key_bar import OWN_SPEECH_KEY
+from app.live.lines_page import LinesPage
+from app.live.live_page import LivePage
+from app.live.session import LiveSession
+from app.settings import Settings, ThemeName
+from app.settings_dialog import SettingsDialog
+from engine.audio.formats import needs_rate
+from engine.audio.recording import LEAST_RATE_HZ, MOST_RATE_HZ
+from engine.errors import InputError
+from engine.live.demo import busy_room, demo_calls, tour
+from engine.live.recordings import Cue
+from engine.units import RATE_HZ
+from models.model import Model
+from widgets.controls import Notices
+from widgets.theme import application_icon, apply_theme
+from widgets.top_bar import TopBar
+from widgets.welcome import Welcome
+
+if TYPE_CHECKING:
+    from app.review.workspace import ReviewWorkspace
+
+
+class Page(IntEnum):
+    LIVE = 0
+    LINES = 1
+    REVIEW = 2
+
+
+class MainWindow(QWidget):
+    """None of its dialogs is modal, so a call is never out of reach."""
+
+    def __init__(
+        self, model: Model, settings: Settings, library_path: Path | None = None, live_sources: bool = True
+    ) -> None:
+        apply_theme(settings.theme)
+        super().__init__()
+        self.setWindowTitle("Callerscope")
+        self.setWindowIcon(application_icon())
+        self.setAcceptDrops(True)
+        self._model, self._library_path = model, library_path or settings.library_path
+        self.session = session = LiveSession(model, settings, self._library_path, live_sources)
+        self.bar, self.notices = TopBar([page.name.title() for page in Page]), Notices()
+        self.welcome, self.live, self.lines = Welcome(), LivePage(session), LinesPage(session)
+        self.review: ReviewWorkspace | None = None
+        self.dialog: QDialog | None = None
+        self.page = Page.LIVE
+        self._from_wall = False
+
+        self._pages = QStackedLayout()
+        for widget in (self.welcome, self.live, self.lines):
+            self._pages.addWidget(widget)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(14, 10, 14, 12)
+        layout.setSpacing(8)
+        layout.addWidget(self.bar)
+        layout.addWidget(self.notices)
+        layout.addLayout(self._pages, 1)
+        self.live.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._connect()
+        self.show_page(
+            Page.LINES if session.sources.phone_config.enabled and not session.sources.capture else Page.LIVE
+        )
+        room = self.screen().availableSize()
+        self.resize((room * 0.7).expandedTo(QSize(1340, 720)).boundedTo(room - QSize(16, 40)))
+
+    def _connect(self) -> None:
+        bar, session = self.bar, self.session
+        bar.page_chosen.connect(lambda index: self.show_page(Page(index)))
+        bar.demo_menu.aboutToShow.connect(self._list_demos)
+        for widget, key, action in (
+            (bar.demo, "Ctrl+D", None),
+            (bar.open, "Ctrl+O", self.choose_recording),
+            (bar.theme, "Ctrl+T", self.switch_theme),
+            (bar.settings, "Ctrl+,", self.open_settings),
+            (bar.keys, "F1", lambda: self._open(KeysDialog(self))),
+            *((tab, f"Ctrl+{index + 1}", None) for index, tab in enumerate(bar.tabs)),
+        ):
+            widget.setToolTip(QKeySequence(key).toString(QKeySequence.SequenceFormat.NativeText))
+            QShortcut(QKeySequence(key), self, widget.click)
+            if action:
+                widget.clicked.connect(action)
+        QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
+        for page in (self.live, self.lines):
+            QShortcut(QKeySequence("Esc"), page, self._escape)
+        bar.stop.clicked.connect(self._stop_playing)
+        self.welcome.demo_wanted.connect(self.play_demo)
+        self.welcome.input_wanted.connect(self.open_settings)
+        self.welcome.recording_wanted.connect(self.choose_recording)
+        self.lines.wall.chosen.connect(self._open_tile)
+        session.changed.connect(self._refresh)
+        session.stored.connect(self._refresh_review)
+
+    def _list_demos(self) -> None:
+        menu = self.bar.demo_menu
+        menu.clear()
+        menu.addAction("&All the calls", self.play_demo)
+        menu.addAction("A &busy room", self.play_busy_room)
+        menu.addSeparator()
+        for index, call in enumerate(demo_calls()):
+            menu.addAction(f"&{index + 1}  {call.title}", partial(self.play_demo, index))
+
+    def show_page(self, page: Page) -> None:
+        if page is Page.REVIEW and self.review is None:
+            from app.review.workspace import ReviewWorkspace  # most operators never open it
+
+            try:
+                self.review = ReviewWorkspace(
+                    self._model, self._library_path, self.session.settings, self.session.player
+                )
+                self._pages.addWidget(self.review)
+            except InputError as error:
+                self.session.message.emit(f"Review cannot open: {error}")
+                page = self.page
+        self.page, self._from_wall = page, False
+        self.session.set_own_speech(False)
+        self.bar.show_page(page)
+        self._refresh()
+        self._pages.currentWidget().setFocus()
+
+    def play_demo(self, first: int = 0) -> None:
+        self.session.play([tour(first)])
+        self.show_page(Page.LIVE)
+
+    def play_busy_room(self) -> None:
+        self.session.play([*busy_room()])
+        self.show_page(Page.LINES)
+
+    def play_files(self, paths: list[Path], rate_hz: int | None = None, caller_channel: int | None = None) -> None:
+        if rate_hz is None and any(map(needs_rate, paths)):
+            self._ask_rate(partial(self.play_files, paths, caller_channel=caller_channel))
+            return
+        if caller_channel is None:
+            caller_channel = self.session.settings.caller_channel
+        cues = [
+            Cue(path, path.name, caller_channel=caller_channel, rate_hz=rate_hz, wait_seconds=4 * bool(index))
+            for index, path in enumerate(paths)
+        ]
+        self.session.play([cues])
+        self.show_page(Page.LIVE)
+
+    def choose_recording(self) -> None:
+        dialog = QFileDialog(self, "Open a recording")
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+        dialog.filesSelected.connect(lambda names: self.play_files([Path(name) for name in names]))
+        self._open(dialog)
+
+    def open_settings(self) -> None:
+        if isinstance(self.dialog, SettingsDialog) and self.dialog.isVisible():
+            self.dialog.activateWindow()
+            return
+        dialog = SettingsDialog(self, self.session.settings, self.session.look_for_devices)
+        dialog.chosen.connect(self.apply_settings)
+        self._open(dialog)
+
+    def switch_theme(self) -> None:
+        settings = self.session.settings
+        name = ThemeName.LIGHT if settings.theme is ThemeName.DARK else ThemeName.DARK
+        self.session.settings = self._adopt(replace(settings, theme=name))
+
+    def apply_settings(self, settings: Settings) -> None:
+        before = self.session.settings
+        self.session.apply_settings(self._adopt(settings))
+        if (settings.model_path, settings.library_path) != (before.model_path, before.library_path):
+            self.session.message.emit("The new model or library is used from the next start.")
+
+    def _adopt(self, settings: Settings) -> Settings:
+        if settings.theme is not self.session.settings.theme:
+            apply_theme(settings.theme)
+            self.live.redraw()
+        if self.review:
+            self.review.apply_settings(settings)
+        try:
+            settings.save()
+        except InputError as error:
+            self.session.message.emit(f"The change lasts only until you quit: {error}")
+        return settings
+
+    def _ask_rate(self, then: Callable[[int], None]) -> None:
+        dialog = QInputDialog(self)
+        dialog.setWindowTitle("Sample rate")
+        dialog.setLabelText(
+            "This kind of file does not store its sample rate, and a wrong one shifts the pitch.\nRate in Hz:"
+        )
+        dialog.setIntRange(LEAST_RATE_HZ, MOST_RATE_HZ)
+        dialog.setIntValue(RATE_HZ)
+        dialog.intValueSelected.connect(then)
+        self._open(dialog)
+
+    def _open(self, dialog: QDialog) -> None:
+        if self.dialog:
+            self.dialog.hide()
+            self.dialog.deleteLater()
+        self.dialog = dialog
+        dialog.show()
+
+    def _open_tile(self, key: int) -> None:
+        self.session.choose(key)
+        self.show_page(Page.LIVE)
+        self._from_wall = True
+
+    def _escape(self) -> None:
+        if self.page is Page.LINES:
+            self._stop_playing()
+            return
+        to_wall = self._from_wall and not self.session.player.playing
+        self.session.go_back(stop_recordings=not to_wall)
+        if to_wall:
+            self.show_page(Page.LINES)
+
+    def _stop_playing(self) -> None:
+        self.session.player.stop()
+        self.session.go_back(stop_recordings=True)
+
+    def _refresh(self) -> None:
+        session, sources = self.session, self.session.sources
+        listening = sources.capture or sources.phone_config.enabled or sources.playing
+        nothing = not (listening or session.subject or session.board.calls)
+        wanted = (self.welcome if nothing else self.live, self.lines, self.review)[self.page]
+        if wanted and wanted is not self._pages.currentWidget():
+            self._pages.setCurrentWidget(wanted)
+            wanted.setFocus()
+        self.notices.show_lines(session.notices)
+        self.bar.show_state(len(session.board.calls), sources.playing)
+
+    def _refresh_review(self) -> None:
+        if self.review:
+            self.review.refresh()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == OWN_SPEECH_KEY and self.page is Page.LIVE and not event.isAutoRepeat():
+            self.session.set_own_speech(True)
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if event.key() == OWN_SPEECH_KEY and not event.isAutoRepeat():
+            self.session.set_own_speech(False)
+
+    def changeEvent(self, event: QEvent) -> None:
+        # The release would go to another window, and the caller would be left out for good.
+        if event.type() is QEvent.Type.ActivationChange and not self.isActiveWindow():
+            self.session.set_own_speech(False)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.play_files([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+        event.acceptProposedAction()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.dialog:
+            self.dialog.close()
+        review, self.review = self.review, None
+        if review:
+            review.shutdown()
+        self.session.close()

@@ -1,0 +1,198 @@
+"""The settings, as a form."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QDialog, QHBoxLayout, QLineEdit, QTabWidget, QVBoxLayout, QWidget
+
+from app.settings import RANGES, Settings, ThemeName
+from engine.errors import InputError
+from engine.library import default_library_path
+from engine.live.devices import Device, DeviceError, list_devices
+from engine.model_file import open_model
+from engine.telephony.config import PhoneConfig
+from engine.types import Sides
+from widgets.controls import button
+from widgets.forms import Choice, Form, Number, PathField
+from widgets.theme import plain_label
+
+_SIDES = {Sides.BOTH: "Both sides: the operator too", Sides.CALLER_ONLY: "The caller only"}
+_TWO_CHANNELS = "1 and 2, with a side on each"
+_MOST_CHANNELS = 32
+
+
+def _line(text: str, hint: str = "") -> QLineEdit:
+    return QLineEdit(text, placeholderText=hint)
+
+
+def _items(field: QLineEdit) -> tuple[str, ...]:
+    return tuple(field.text().replace(",", " ").split())
+
+
+def _caller_place(noun: str, chosen: int | None) -> Choice:
+    places = sorted({0, 1, chosen or 0})
+    return Choice({None: "Not known: the first voice is the operator"} | {n: f"{noun} {n + 1}" for n in places}, chosen)
+
+
+class SettingsDialog(QDialog):
+    chosen = Signal(Settings)
+
+    def __init__(self, parent: QWidget, settings: Settings, look_for_devices: Callable[[], None]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Settings")
+        self.setMinimumWidth(640)
+        self._settings, self._look_for_devices = settings, look_for_devices
+        self._inputs: list[Device] = []
+        self.problem = plain_label(role="problem", wrap=True)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self._sound_form(), "Sound")
+        self.tabs.addTab(self._calls_form(), "Calls and library")
+        self.tabs.addTab(self._phone_form(settings.phone), "Phone system")
+        self.save = button("Save", self._save, "primary")
+        self.save.setDefault(True)
+        row = QHBoxLayout()
+        row.addWidget(self.problem, 1)
+        row.addWidget(button("Cancel", self.reject))
+        row.addWidget(self.save)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(18, 10, 18, 16)
+        layout.addWidget(self.tabs)
+        layout.addLayout(row)
+        self._list_devices()
+        self.input.setFocus()
+
+    def _sound_form(self) -> Form:
+        settings, form = self._settings, Form()
+        self.input = form.add("&Input", Choice({}, settings.input_device))
+        self.channel = form.add("C&hannel", Choice({}, settings.input_channel))
+        self.sides = form.add(
+            "It &carries",
+            Choice(_SIDES, settings.input_sides),
+            "With both sides, the first voice in a call is taken to be the operator’s. "
+            "To try it alone at a microphone, choose the caller only.",
+        )
+        self.quiet = form.add(
+            "A call &ends after", Number(RANGES["quiet_seconds"], settings.quiet_seconds, " s of silence")
+        )
+        self.line_name = form.add("&Name of this line", _line(settings.line_name, Settings.line_name))
+        self.output = form.add("&Output", Choice({}, settings.output_device), "For replays, recordings and the demo.")
+        self.hear_live = form.add("", QCheckBox("Also play the &live call on the screen", checked=settings.hear_live))
+        form.add("", button("Look for &devices again", lambda: self._list_devices(again=True)))
+        self.input.currentIndexChanged.connect(self._list_channels)
+        self.channel.currentIndexChanged.connect(lambda: self.sides.setEnabled(self.channel.value is not None))
+        return form
+
+    def _calls_form(self) -> Form:
+        settings, form = self._settings, Form()
+        self.keep_audio = form.add(
+            "Audio",
+            QCheckBox("&Keep the audio of every live call", checked=settings.keep_audio),
+            "Otherwise it is saved only when the operator presses Keep.",
+        )
+        days = RANGES["retain_calls_days"]
+        self.audio_days = form.add(
+            "Delete kept &audio after", Number(days, settings.retain_audio_days, " days", "Never")
+        )
+        self.call_days = form.add(
+            "&Delete calls after",
+            Number(days, settings.retain_calls_days, " days", "Never"),
+            "Counted from when a call was recorded. What is older goes as soon as you save.",
+        )
+        self.caller_channel = form.add("&Caller in stereo files", _caller_place("Channel", settings.caller_channel))
+        self.library = form.add(
+            "&Library", PathField(settings.library_path, str(default_library_path()), existing=False)
+        )
+        self.model = form.add("&Model", PathField(settings.model_path, "The one that ships with Callerscope"))
+        self.theme = form.add("&Theme", Choice({name: name.title() for name in ThemeName}, settings.theme))
+        return form
+
+    def _phone_form(self, phone: PhoneConfig) -> Form:
+        form = Form()
+        self.siprec = form.add("&SIPREC address", _line(phone.siprec, "Off. For example 10.0.0.5:5060"))
+        self.siprec_tls = form.add("SIPREC over &TLS", _line(phone.siprec_tls, "Off. For example 10.0.0.5:5061"))
+        self.certificate = form.add("&Certificate", PathField(phone.certificate, "A PEM file, for TLS"))
+        self.key = form.add("&Key", PathField(phone.key, "Unless it is in the certificate’s file"))
+        self.rtp = form.add("Plain &RTP address", _line(phone.rtp, "Off. For example 10.0.0.5:4000"))
+        self.media_ports = form.add("&Media ports", _line(phone.media_ports, PhoneConfig.media_ports))
+        self.allow = form.add("&Allowed peers", _line(", ".join(phone.allow), "This computer only. Add 10.0.0.0/24, …"))
+        self.operators = form.add("&Our own numbers", _line(", ".join(phone.operators), "41??, *@centre.example"))
+        self.caller_stream = form.add("Caller in t&wo streams", _caller_place("Stream", phone.caller_stream))
+        self.phone_sides = form.add(
+            "A single stream carr&ies", Choice({Sides.UNKNOWN: "Not known"} | _SIDES, phone.sides)
+        )
+        return form
+
+    def _list_devices(self, again: bool = False) -> None:
+        outputs: list[Device] = []
+        try:
+            if again:
+                self._look_for_devices()
+            self._inputs, outputs = list_devices("input"), list_devices("output")
+            self.problem.setText(
+                "" if self._inputs else "No sound input was found. Recordings and the demo still work."
+            )
+        except DeviceError as error:
+            self.problem.setText(str(error))
+        for choice, devices, none in (
+            (self.input, self._inputs, "None"),
+            (self.output, outputs, "The system’s default"),
+        ):
+            names: dict[str | None, str] = {None: none} | {device.name: device.name for device in devices}
+            names.setdefault(choice.value, f"{choice.value}: not connected")
+            choice.offer(names)
+        self._list_channels()
+
+    def _list_channels(self) -> None:
+        device = next((device for device in self._inputs if device.name == self.input.value), None)
+        count = min(device.channels, _MOST_CHANNELS) if device else max(2, (self.channel.value or 0) + 1)
+        channels: dict[int | None, str] = {index: str(index + 1) for index in range(count)}
+        self.channel.offer(channels | ({None: _TWO_CHANNELS} if count > 1 else {}))
+        self.channel.setEnabled(self.input.value is not None)
+
+    def _save(self) -> None:
+        phone = replace(
+            self._settings.phone,
+            siprec=self.siprec.text().strip(),
+            siprec_tls=self.siprec_tls.text().strip(),
+            certificate=str(self.certificate.path or ""),
+            key=str(self.key.path or ""),
+            rtp=self.rtp.text().strip(),
+            media_ports=self.media_ports.text().strip() or PhoneConfig.media_ports,
+            allow=_items(self.allow),
+            operators=_items(self.operators),
+            caller_stream=self.caller_stream.value,
+            sides=self.phone_sides.value,
+        )
+        settings = replace(
+            self._settings,
+            input_device=self.input.value,
+            input_channel=self.channel.value,
+            input_sides=self.sides.value,
+            line_name=self.line_name.text().strip() or Settings.line_name,
+            quiet_seconds=self.quiet.value(),
+            output_device=self.output.value,
+            hear_live=self.hear_live.isChecked(),
+            caller_channel=self.caller_channel.value,
+            theme=self.theme.value,
+            model_path=self.model.path,
+            library_path=self.library.path,
+            keep_audio=self.keep_audio.isChecked(),
+            retain_calls_days=self.call_days.value() or None,
+            retain_audio_days=self.audio_days.value() or None,
+            phone=phone,
+        )
+        if self._usable(settings.model_path):
+            self.chosen.emit(settings)
+            self.accept()
+
+    def _usable(self, model_path: Path | None) -> bool:
+        """A bad model would keep the window from opening at the next start."""
+        try:
+            if model_path:
+                open_model(model_path)
+        except InputError as error:
+            self.problem.setText(str(error))
+            return False
+        return True

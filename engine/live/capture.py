@@ -1,0 +1,122 @@
+"""Captures a sound card's input, and gets it back when it goes away."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from engine.live.devices import DeviceError, open_stream
+from engine.live.engine import LiveEngine
+from engine.live.feed import RESAMPLER_SECONDS, LineFeed
+from engine.types import CallSetup, Sides
+
+BLOCK_SECONDS = 0.04
+WATCH_SECONDS = 0.5
+RETRY_SECONDS = 1.5
+MUTE_SECONDS = 1.2
+START_SECONDS = 3.0
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Input:
+    device: str
+    channel: int | None
+    """None is the first two, with a side of the call on each."""
+    sides: Sides
+    line: str
+    quiet_seconds: float
+
+
+class Capture:
+    """Runs from construction to `close`, on a thread of its own."""
+
+    def __init__(self, engine: LiveEngine, chosen: Input, on_problem: Callable[[], None] = lambda: None) -> None:
+        """`on_problem` is called on that thread when `problem` changes."""
+        self.input = chosen
+        self.problem: str | None = None
+        self.feed: LineFeed | None = None
+        self._engine, self._on_problem = engine, on_problem
+        self._columns = slice(0, 2) if chosen.channel is None else slice(chosen.channel, chosen.channel + 1)
+        self._rate_hz = self._stream_channels = 0
+        self._heard_at = 0.0
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="capture", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Ends the call in progress."""
+        self._closed.set()
+        self._thread.join(2)
+        if self.feed:
+            self.feed.end()
+
+    def _run(self) -> None:
+        while not self._closed.is_set():
+            try:
+                with open_stream(
+                    "input", self.input.device, self._columns.stop, BLOCK_SECONDS, callback=self._receive
+                ) as stream:
+                    self._capture(stream)
+            except DeviceError as error:
+                self._report(str(error))
+                self._mark_gap()
+                self._closed.wait(RETRY_SECONDS)
+        if self.feed:
+            self.feed.end()
+
+    def _capture(self, stream: Any) -> None:
+        self._stream_channels = stream.channels
+        self._prepare_line(round(stream.samplerate))
+        started = time.monotonic()
+        stream.start()
+        while not self._closed.wait(WATCH_SECONDS):
+            # Some hosts report an unplugged device, and others just stop calling.
+            heard = self._heard_at > started
+            mute_seconds = time.monotonic() - (self._heard_at if heard else started)
+            if not stream.active or mute_seconds > (MUTE_SECONDS if heard else START_SECONDS):
+                raise DeviceError(f"{self.input.device} has stopped delivering sound. It may be unplugged.")
+            if heard:
+                self._report(None)
+
+    def _prepare_line(self, rate_hz: int) -> None:
+        if rate_hz == self._rate_hz:
+            self._mark_gap()
+            return
+        if self.feed:
+            self.feed.end()
+        channels = self._columns.stop - self._columns.start
+        setup = CallSetup(rate_hz, channels, Sides.BOTH if channels == 2 else self.input.sides)
+        self._rate_hz, self._heard_at = rate_hz, time.monotonic()
+        self.feed = self._engine.open_line(self.input.line, setup, self.input.quiet_seconds)
+        # Makes up for what resampling holds back, or every hop would wait for one more block.
+        self.feed.push(np.zeros((round(1.5 * RESAMPLER_SECONDS * rate_hz), channels), np.float32))
+
+    def _mark_gap(self) -> None:
+        """The call's clock goes on without the device, so a long absence ends the call as silence would."""
+        if self.feed:
+            blocks = round(min(time.monotonic() - self._heard_at, self.input.quiet_seconds + 1) / BLOCK_SECONDS)
+            self._heard_at = time.monotonic()
+            self.feed.skip(blocks * round(BLOCK_SECONDS * self._rate_hz))
+
+    def _receive(self, buffer: Any, count: int, _times: Any, status: Any) -> None:
+        """On PortAudio's thread."""
+        assert self.feed
+        now = time.monotonic()
+        if now - self._heard_at > self.input.quiet_seconds:  # the computer slept
+            self._mark_gap()
+        elif status.input_overflow:
+            self.feed.skip(count)
+        self._heard_at = now
+        self.feed.push(np.ndarray((count, self._stream_channels), np.float32, buffer)[:, self._columns].copy())
+
+    def _report(self, problem: str | None) -> None:
+        if problem != self.problem:
+            _log.warning("The input was lost" if problem else "The input is back")
+            self.problem = problem
+            self._on_problem()

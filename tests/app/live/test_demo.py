@@ -1,0 +1,85 @@
+"""The demo and recordings, through the real window, with no sound hardware."""
+
+import pytest
+import soundfile
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+
+from app.main_window import Page
+from engine.library import default_library_path
+from engine.live.demo import ROOM_LINES, demo_calls
+from engine.live.recordings import PacedRecordings
+from widgets.wording import LABELS
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    monkeypatch.setattr(PacedRecordings, "_pause", lambda self, seconds: self._stopped.wait(0.004))
+
+
+def drop(window, path):
+    files = QMimeData()
+    files.setUrls([QUrl.fromLocalFile(path)])
+    left, plain = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, files, left, plain))
+
+
+def test_the_first_start_offers_the_demo_and_it_runs_to_a_reading(sound, open_desk, hurried):
+    sound.unplug()
+    desk, first = open_desk(), demo_calls()[0]
+    desk.press(Qt.Key.Key_Return)
+    desk.until_it_says(LABELS[first.caller])
+    assert "SYNTHETIC" in desk.live.title.heading.badge and desk.live.plot.lines
+    desk.until_noticed("no sound output")
+    desk.press("n")
+    desk.until(lambda: first.title not in desk.live.title.heading.title)
+    desk.press("k")
+    desk.press("w")
+    desk.press(Qt.Key.Key_Escape)
+    desk.until(desk.window.welcome.isVisible)
+    desk.window.close()
+    assert not default_library_path().exists(), "demo calls stay out of the library"
+
+
+def test_a_dropped_recording_is_heard_as_it_is_analysed(sound, open_desk, hurried, tmp_path, man):
+    soundfile.write(path := tmp_path / "R&D 通話.wav", man[:32000], 8000)
+    desk = open_desk()
+    drop(desk.window, path)
+    desk.until(lambda: "Finished" in desk.live.title.heading.note)
+    assert (desk.headline.title, desk.headline.words) == ("Only voice heard", "Likely a man")
+    assert desk.live.title.heading.title == path.name and sound.played().any()
+
+
+def test_a_bad_file_is_named_and_a_headerless_one_asks_for_its_rate(sound, open_desk, hurried, tmp_path, man):
+    (tmp_path / "empty.wav").touch()
+    soundfile.write(tmp_path / "call.raw", man[:32000], 8000, "PCM_16")
+    desk = open_desk()
+    drop(desk.window, tmp_path / "empty.wav")
+    desk.until_noticed("empty.wav: the file is empty")
+    drop(desk.window, tmp_path / "call.raw")
+    desk.window.dialog.accept()
+    desk.until_it_says("Likely a man")
+
+
+def test_a_real_call_takes_the_screen_from_the_demo(desk, man):
+    desk.window.play_demo()
+    desk.until(lambda: desk.live.title.heading.badge)
+    desk.hear(man[:32000])
+    desk.until(lambda: len(desk.session.board.calls) == 1)
+    assert desk.headline.words == "Likely a man" and not desk.live.title.heading.badge
+
+
+def test_the_busy_room_by_keyboard(sound, open_desk):
+    desk = open_desk()
+    desk.window.play_busy_room()
+    wall = desk.window.lines.wall
+    desk.until(lambda: sum(tile.isVisible() for tile in wall.tiles.values()) == ROOM_LINES)
+    for key in (Qt.Key.Key_Right, Qt.Key.Key_Right):
+        desk.press(key)
+    line = desk.window.focusWidget().face.line
+    desk.press(Qt.Key.Key_Return)
+    assert desk.window.page is Page.LIVE and desk.live.title.heading.title == line
+    desk.press(Qt.Key.Key_Escape)
+    assert desk.window.page is Page.LINES and desk.session.sources.playing
+    desk.press(Qt.Key.Key_Escape)
+    desk.until(lambda: not wall.tiles)

@@ -1,0 +1,52 @@
+"""Speech played into a real PortAudio input."""
+
+import csv
+
+import pytest
+import soundfile
+
+from engine.live import devices
+from engine.types import Sides
+from tests.sound import private_pulseaudio, pulseaudio_is_installed
+from tests.support import SHARED
+
+pytestmark = pytest.mark.skipif(not pulseaudio_is_installed(), reason="needs pulseaudio and libasound2-plugins")
+
+
+@pytest.fixture
+def pulse():
+    with private_pulseaudio() as daemon:
+        devices.rescan()
+        yield daemon
+
+
+def real_speech(label):
+    """The first audiobook reader of that label, of those that the model was not trained on."""
+    with (SHARED / "corpus" / "manifest.csv").open(encoding="utf-8") as manifest:
+        wanted = ("librispeech", "dev", label)
+        row = next(row for row in csv.DictReader(manifest) if (row["corpus"], row["split"], row["label"]) == wanted)
+    return soundfile.read(SHARED / "corpus" / row["file"], frames=8 * 8000)[0]
+
+
+def test_contour_and_reading_and_recovery_when_the_server_comes_back(pulse, open_desk, tmp_path, woman, man):
+    """With real speech where ../shared is there, and synthetic speech elsewhere."""
+    voices = (real_speech("female"), real_speech("male")) if SHARED.is_dir() else (woman, man)
+    for name, speech in zip(("woman", "man"), voices, strict=True):
+        soundfile.write(tmp_path / f"{name}.wav", speech, 8000)
+    desk = open_desk(input_device=pulse.DEVICE, input_sides=Sides.CALLER_ONLY)
+    desk.until_it_says("No audio")
+    pulse.play(tmp_path / "woman.wav")
+    desk.until_it_says("Likely a woman")
+    assert desk.live.plot.lines
+
+    pulse.stop()
+    desk.until_noticed("Capture resumes when it is back")
+    assert desk.headline.words == "Likely a woman"
+    desk.press("n")
+    pulse.start()
+    desk.until(lambda: desk.session.sources.capture.problem is None)
+    pulse.play(tmp_path / "man.wav")
+    desk.until_it_says("Likely a man")
+    desk.press("r")
+    desk.until(lambda: not desk.session.player.playing)
+    assert desk.session.player.problem is None

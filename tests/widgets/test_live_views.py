@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from PySide6.QtGui import QColor
+
+from engine.timeline import Timeline
+from engine.types import ANSWERS, Label, Reading, Reason
+from widgets.contour import contour_paths, height_of
+from widgets.headline import Headline
+from widgets.theme import THEMES
+from widgets.wall import TileFace, Wall
+from widgets.wording import clock, percent
+
+
+def test_the_contour_has_gaps_where_unvoiced_and_a_line_for_each_voice():
+    pitch_hz = np.array([[100, 101, np.nan, 102, 103, 210, 211, 200, 201]], np.float32)
+    voices = np.array([[0, 0, -1, 0, 0, 0, 0, 1, 1]], np.int16)
+    paths = dict(contour_paths(Timeline.restore(pitch_hz, pitch_hz * 0, voices, [], ()), -5, 9))
+    assert {voice: len(path.toSubpathPolygons()) for voice, path in paths.items()} == {0: 3, 1: 1}
+    assert height_of(200) - height_of(100) == pytest.approx(height_of(400) - height_of(200))
+
+
+@pytest.mark.parametrize("reason", Reason)
+def test_uncertain_gives_its_reason_and_no_confidence(reason):
+    headline = Headline.of(Reading(Label.UNCERTAIN, (0.7, 0.2, 0.1), 2.0, reason))
+    assert (headline.words, headline.confidence) == ("Uncertain", "")
+    assert headline.detail.lower() == reason.replace("_", " ")
+
+
+def test_figures():
+    assert [percent(0.996), percent(0.5), clock(59.9), clock(3661)] == ["99%", "50%", "0:59", "1:01:01"]
+
+
+def luminance(colour):
+    channels = np.array(QColor(colour).getRgbF()[:3])
+    return np.where(channels <= 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4) @ [
+        0.2126,
+        0.7152,
+        0.0722,
+    ]
+
+
+@pytest.mark.parametrize("theme", THEMES.values(), ids=THEMES)
+def test_text_has_the_contrast_that_wcag_aa_asks(theme):
+    for ink in (theme.text, theme.muted, theme.warning, theme.danger, *map(theme.label_colour, ANSWERS)):
+        for paper in (theme.card, theme.window):
+            dark, light = sorted([luminance(ink), luminance(paper)])
+            assert (light + 0.05) / (dark + 0.05) >= 4.5
+
+
+def test_fifty_tiles_fit_a_small_screen_and_keep_their_places(qtbot):
+    qtbot.addWidget(wall := Wall())
+    wall.resize(1312, 620)
+    wall.show()
+    face = TileFace("Line", "0:00", Headline.of(Reading(Label.LISTENING)), "", False, Timeline())
+    for key in range(50):
+        wall.show_call(key, face)
+    qtbot.waitUntil(wall.tiles[49].isVisible)
+    places = {key: tile.geometry() for key, tile in wall.tiles.items()}
+    assert all(wall.viewport().rect().contains(place) for place in places.values())
+    wall.remove_call(7)
+    wall.show_call(50, face)
+    qtbot.waitUntil(wall.tiles[50].isVisible)
+    places[50] = places.pop(7)
+    assert {key: tile.geometry() for key, tile in wall.tiles.items()} == places

@@ -1,0 +1,85 @@
+"""Fields for forms."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox, QWidget
+
+from widgets.controls import button
+from widgets.theme import plain_label
+
+Field = TypeVar("Field", bound=QWidget)
+
+
+class Form(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows = QFormLayout(self)
+        self._rows.setContentsMargins(0, 16, 0, 8)
+        self._rows.setHorizontalSpacing(18)
+        self._rows.setVerticalSpacing(8)
+        self._rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+
+    def add(self, label: str, field: Field, hint: str = "") -> Field:
+        self._rows.addRow(label, field)
+        if label:
+            (field.focusProxy() or field).setAccessibleName(label.replace("&", ""))
+        if hint:
+            field.setAccessibleDescription(hint)
+            self._rows.addRow("", plain_label(hint, "muted", wrap=True))
+        return field
+
+
+class Choice(QComboBox):
+    """Holds Python values, which Qt's item data would turn into strings."""
+
+    def __init__(self, words: Mapping[Any, str], value: Any) -> None:
+        super().__init__()
+        self._values = [value]
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        if words:
+            self.offer(words)
+
+    @property
+    def value(self) -> Any:
+        return self._values[max(0, self.currentIndex())]
+
+    def offer(self, words: Mapping[Any, str]) -> None:
+        """Keeps the value chosen, if it is still among them."""
+        value = self.value
+        self.clear()
+        self._values = list(words)
+        self.addItems(list(words.values()))
+        self.setCurrentIndex(self._values.index(value) if value in words else 0)
+
+
+class Number(QSpinBox):
+    def __init__(self, limits: tuple[int, int], value: int | None, unit: str, zero: str = "") -> None:
+        """With words for `zero`, the number may be left out."""
+        super().__init__(minimum=0 if zero else limits[0], maximum=limits[1], suffix=unit, specialValueText=zero)
+        self.setValue(value or 0)
+
+
+class PathField(QWidget):
+    def __init__(self, path: Path | str | None, hint: str, existing: bool = True) -> None:
+        super().__init__()
+        self._existing = existing
+        self.text = QLineEdit(str(path or ""), placeholderText=hint)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.text, 1)
+        row.addWidget(button("Browse…", self._browse))
+        self.setFocusProxy(self.text)
+
+    @property
+    def path(self) -> Path | None:
+        text = self.text.text().strip().strip('"')  # as Windows copies a path
+        return Path(text).expanduser().absolute() if text else None
+
+    def _browse(self) -> None:
+        dialog = QFileDialog(self)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile if self._existing else QFileDialog.FileMode.AnyFile)
+        dialog.fileSelected.connect(self.text.setText)
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.show()
