@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_jobs_option(parser)
 
 
-class _Tally(FileProgress):
+class Tally(FileProgress):
     def __init__(self) -> None:
         super().__init__()
         self.counts: Counter[Status] = Counter()
@@ -35,7 +35,7 @@ class _Tally(FileProgress):
 
 def run(arguments: argparse.Namespace) -> int:
     model = options.chosen_model(arguments)
-    with Library(options.chosen_library_path(arguments)) as library, _Tally() as tally:
+    with Library(options.chosen_library_path(arguments)) as library, Tally() as tally:
         if arguments.paths:
             requests = [request_import(library, arguments.paths, options.file_options(arguments))]
         elif not (requests := unfinished_imports(library)):

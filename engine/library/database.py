@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 
 from engine.errors import InputError
@@ -40,6 +41,9 @@ CREATE TABLE unfinished_imports (id INTEGER PRIMARY KEY AUTOINCREMENT, request T
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {SCHEMA_VERSION}
 """
+
+
+sqlite3.register_adapter(np.int64, int)  # lists of calls are arrays, and SQLite would take an element for a blob
 
 
 class LibraryError(InputError):

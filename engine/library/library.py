@@ -184,7 +184,7 @@ class Library:
     def delete(self, call_ids: Iterable[int], action: str = "deleted") -> None:
         """Of each call, the audit trail keeps only who did what to its number, and when. Originals are not touched."""
         with self.database.writing() as sql:
-            for call_id in map(int, call_ids):
+            for call_id in call_ids:
                 if sql.execute("DELETE FROM calls WHERE id = ?", (call_id,)).rowcount:
                     sql.execute("UPDATE audit SET detail = '' WHERE call = ?", (call_id,))
                     self.record(action, call_id)
@@ -222,7 +222,7 @@ class Library:
         return row and packing.unpack_call(row[0], row[1], bool(row[2]))
 
     def call(self, call_id: int | None) -> Call | None:
-        return self._call_where("call", int(call_id)) if call_id and call_id < 2**63 else None
+        return self._call_where("call", call_id) if call_id and abs(int(call_id)) < 2**63 else None
 
     def call_with_uid(self, uid: str) -> Call | None:
         return self._call_where("uid", uid)

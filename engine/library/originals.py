@@ -41,6 +41,17 @@ def in_place(original: Original) -> bool:
         return False
 
 
+def find_again(library: Library, call: Call, path: Path) -> None:
+    found = (
+        None
+        if library.database.owns(path)
+        else identify(path.resolve(), call.original.rate_hz if call.original else None)
+    )
+    if found is None or found.sha256 != call.uid:
+        raise RecordingError(path, "this is not the recording that was analysed: its content differs")
+    library.relocate(call.id, found)
+
+
 class CallAudio:
     """Opens a call's audio, as often as needed and on any thread."""
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from engine.records import Call, ReviewState
 from engine.types import Label
-from widgets.wording import LABELS, NOUNS
+from widgets.wording import LABELS, NOUNS, clock
 
 STATES = {
     ReviewState.UNREVIEWED: "Not reviewed",
@@ -33,3 +33,8 @@ def local_time(moment: datetime) -> str:
 
 def counted(count: int, thing: str = "call") -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def precise_clock(seconds: float) -> str:
+    whole, hundredths = divmod(round(seconds * 100), 100)
+    return f"{clock(whole)}.{hundredths:02}"

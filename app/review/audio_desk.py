@@ -1,0 +1,220 @@
+"""The open call's audio: loaded for drawing, played, and read over a selection."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, QTimer
+
+from app.review.background import Helper
+from engine.audio.listening import Listening
+from engine.call.whole import read_span
+from engine.library import Library
+from engine.library.originals import CallAudio, OriginalMissing
+from engine.live.playback import Player
+from engine.records import Call
+from engine.signal.resampler import Resampler
+from engine.types import ANSWERS, Reading
+from engine.units import RATE_HZ, to_frames, to_samples
+from models.model import Model
+from widgets.review.call_page import CallPage
+from widgets.review.trace import Trace
+from widgets.wording import ROLES, percent, reading_words
+
+SPEEDS = (0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
+MOST_SELECTION_SECONDS = 120
+
+
+class AudioDesk(QObject):
+    def __init__(self, page: CallPage, library: Library, model: Model, player: Player) -> None:
+        super().__init__(page)
+        self._page, self._lanes, self._library, self._model, self._player = page, page.lanes, library, model, player
+        self.listening = Listening(0, 0, 0)
+        """Its loop, speed and band carry over from call to call."""
+        self._call: Call | None = None
+        self._audio: CallAudio | None = None
+        self._trace: Trace | None = None
+        self._rate_hz, self._loaded = RATE_HZ, False
+        self._loader, self._reader = Helper(self), Helper(self)
+        self._playing, self._loading = QTimer(self, interval=33), QTimer(self, interval=250)
+        self._settled = QTimer(self, interval=120, singleShot=True)
+        self._playing.timeout.connect(self._follow)
+        self._loading.timeout.connect(self._lanes.redraw)
+        self._settled.timeout.connect(self._read_selection)
+        self._lanes.marked.connect(self._marked)
+
+    @property
+    def playing(self) -> bool:
+        return self._playing.isActive()
+
+    def open(self, call: Call | None) -> None:
+        """The lanes must already show the call."""
+        self.stop()
+        self._call, self._audio, self._trace, self._loaded = call, None, None, False
+        self._loader.drop()
+        self._loading.stop()
+        self._show_transport()
+        self.describe_selection()
+        if call:
+            self._page.show_trouble(call.warning, False)
+            self._loader.run(partial(self._find, call), self._found, self._not_found)
+
+    def _find(self, call: Call) -> tuple[CallAudio, int, int]:
+        audio = CallAudio(self._library, call)
+        with audio.open() as recording:
+            return audio, recording.rate_hz, recording.channels
+
+    def _found(self, found: tuple[CallAudio, int, int]) -> None:
+        audio, self._rate_hz, channels = found
+        if (shown := self._lanes.call) is None or channels != len(shown.timeline.pitch_hz):
+            self._not_found(ValueError("The audio does not match the analysis."))
+            return
+        self._audio, self._trace = audio, Trace(channels, shown.timeline.frame_count)
+        shown.trace, shown.telephone_band = self._trace, self.listening.telephone_band
+        self._loader.run(partial(self._load, audio, self._trace), self._finish_loading, self._not_found)
+        self._loading.start()
+        self._show_transport()
+
+    def _load(self, audio: CallAudio, trace: Trace) -> None:
+        """On the loader's thread, until another call is opened."""
+        with audio.open() as recording:
+            resamplers = [Resampler(recording.rate_hz, RATE_HZ) for _ in range(recording.channels)]
+            for block in recording.blocks():
+                if trace is not self._trace:
+                    return
+                trace.append(np.array([each.process(block[:, n]) for n, each in enumerate(resamplers)]))
+
+    def _finish_loading(self, _: None) -> None:
+        self._loaded = True
+        self._loading.stop()
+        self._lanes.redraw()
+        self._read_selection()
+
+    def _not_found(self, error: Exception) -> None:
+        self._audio = self._trace = None
+        self._loading.stop()
+        if shown := self._lanes.call:
+            shown.trace, shown.absence = None, str(error)
+        self._page.show_trouble(self._call.warning if self._call else None, isinstance(error, OriginalMissing))
+        self._lanes.redraw()
+        self._show_transport()
+        self.describe_selection()
+
+    # Playing
+
+    def play(self, from_seconds: float | None = None) -> None:
+        if self._audio is None:
+            return
+        lanes = self._lanes
+        start, end = lanes.selection or (0, lanes.length)
+        if from_seconds is None:
+            from_seconds = start if lanes.selection else lanes.mark
+        if not start <= from_seconds < end - 0.1:
+            from_seconds = start
+        self.listening = replace(self.listening, start_seconds=start, end_seconds=end, from_seconds=from_seconds)
+        self._player.play(self.listening.blocks(self._audio.open), self.listening.rate_hz(self._rate_hz))
+        self._playing.start()
+        self._follow()
+        self._show_transport()
+
+    def stop(self) -> None:
+        if self.playing:
+            self._player.stop()
+            self._playing.stop()
+            self._lanes.show_playhead(None)
+            self._show_transport()
+
+    def play_or_pause(self) -> None:
+        position = self._lanes.playhead
+        if position is None:
+            self.play()
+            return
+        self.stop()
+        if not self._lanes.selection:
+            self._lanes.select(position, position)
+
+    def toggle_loop(self) -> None:
+        self._change(replace(self.listening, loop=not self.listening.loop))
+
+    def toggle_band(self) -> None:
+        self._change(replace(self.listening, telephone_band=not self.listening.telephone_band))
+        if shown := self._lanes.call:
+            shown.telephone_band = self.listening.telephone_band
+            self._lanes.redraw()
+
+    def step_speed(self, step: int, round_again: bool = False) -> None:
+        place = SPEEDS.index(self.listening.speed) + step
+        if round_again or 0 <= place < len(SPEEDS):
+            self._change(replace(self.listening, speed=SPEEDS[place % len(SPEEDS)]))
+
+    def _change(self, listening: Listening) -> None:
+        self.listening = listening
+        if self.playing:
+            self.play(self._lanes.playhead)
+        self._show_transport()
+
+    def _follow(self) -> None:
+        if self._player.playing:
+            self._lanes.show_playhead(self.listening.position_seconds(self._player.position_seconds))
+        else:
+            self.stop()
+
+    def _show_transport(self) -> None:
+        now = self.listening
+        self._page.show_transport(self._audio is not None, self.playing, now.loop, now.telephone_band, now.speed)
+
+    # The selection
+
+    def _marked(self) -> None:
+        self.describe_selection()
+        self._settled.start()
+        if self.playing:
+            self.play()
+
+    def _channel_and_frames(self) -> tuple[int, slice]:
+        """Of several channels, the one with the most speech in the selection."""
+        assert self._lanes.call and self._lanes.selection
+        frames = slice(*map(to_frames, self._lanes.selection))
+        return int((self._lanes.call.timeline.voice_ids[:, frames] >= 0).sum(axis=1).argmax()), frames
+
+    def describe_selection(self, reading: str | None = None) -> None:
+        self._reader.drop()
+        shown, selection = self._lanes.call, self._lanes.selection
+        if shown is None or selection is None:
+            self._page.show_selection("", np.zeros(0, np.float32), "")
+            return
+        channel, frames = self._channel_and_frames()
+        ids, pitch_hz = shown.timeline.voice_ids[channel, frames], shown.timeline.pitch_hz[channel, frames]
+        voices = [voice for voice in shown.result.voices if voice.id in ids]
+        whose = ROLES[voices[0].role] if len(voices) == 1 else f"{len(voices)} voices mixed" if voices else "No voice"
+        if len(shown.timeline.pitch_hz) > 1:
+            whose += f", channel {channel + 1}"
+        if selection[1] - selection[0] > MOST_SELECTION_SECONDS:
+            reading = f"Select up to {MOST_SELECTION_SECONDS // 60} minutes for a reading"
+        elif self._audio is None:
+            reading = "A reading needs the audio"
+        self._page.show_selection(whose, pitch_hz[pitch_hz > 0], reading or "Reading…")
+
+    def _read_selection(self) -> None:
+        selection, trace = self._lanes.selection, self._trace
+        if trace is None or selection is None or selection[1] - selection[0] > MOST_SELECTION_SECONDS:
+            return
+        start, stop = map(to_samples, selection)
+        if self._loaded or trace.loaded >= stop:
+            samples = trace.samples(start, stop)[self._channel_and_frames()[0]]
+            task = partial(read_span, samples, RATE_HZ, self._model)
+            self._reader.run(task, self._show_reading, lambda _: self.describe_selection("The reading failed"))
+
+    def _show_reading(self, reading: Reading) -> None:
+        sure = f", {percent(reading.confidence)}" if reading.confidence and reading.label in ANSWERS else ""
+        self.describe_selection(reading_words(reading) + sure)
+
+    def refresh_selection(self) -> None:
+        self.describe_selection()
+        self._read_selection()
+
+    def shutdown(self) -> None:
+        self.open(None)
+        self._settled.stop()
+        self._loader.shutdown()
+        self._reader.shutdown()

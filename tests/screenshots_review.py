@@ -1,0 +1,88 @@
+"""Remakes the pictures in docs/reviewing.md from the real window: `xvfb-run python -m tests.screenshots_review`.
+
+The library is made up: the synthetic demo calls, under a logger's file names, over a month.
+"""
+
+import argparse
+import random
+import tempfile
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+import resources
+from app.commands.import_command import Tally
+from app.main_window import MainWindow, Page
+from app.settings import Settings
+from engine.batch import FileOptions
+from engine.library import Library
+from engine.library.importing import request_import, run_import
+from engine.model_file import open_model
+from engine.records import Query
+from engine.types import ANSWERS
+from tests.support import ROOT
+from widgets.review.library_page import Tab
+from widgets.theme import apply_theme
+
+
+def fill(library, model, folder):
+    chance, today = random.Random(1), datetime.now().replace(hour=0, minute=0, second=0)
+    for index, demo in enumerate(sorted((resources.FOLDER / "demo").glob("*.opus"))):
+        recorded = today - timedelta(minutes=47 + 131 * index)
+        (folder / f"{recorded:%Y%m%d-%H%M%S}-{demo.name}").write_bytes(demo.read_bytes())
+    run_import(library, request_import(library, [folder], FileOptions()), model, 1, Tally())
+    timelines = [library.timeline(number) for number in library.find(Query())]
+    with library.database.writing():
+        for _ in range(420):
+            timeline, started = chance.choice(timelines), today - timedelta(chance.uniform(0, 29))
+            said = chance.choice(ANSWERS) if chance.random() < 0.05 else None
+            number = library.store_live_call(timeline, started, f"Desk {chance.randint(1, 4)}", model.version, said)
+            if chance.random() < 0.3:
+                library.review(number, supervisor_label=said or timeline.shown.reading.label)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--into", type=Path, default=ROOT / "docs" / "images")
+    into = parser.parse_args().into
+    into.mkdir(exist_ok=True)
+    application, model = QApplication([]), open_model()
+    with tempfile.TemporaryDirectory() as scratch:
+        with Library(Path(scratch, "library.sqlite")) as library:
+            fill(library, model, Path(scratch))
+            example = int(library.find(Query("chest-pain"))[0])
+        window = MainWindow(model, Settings(), library.path, live_sources=False)
+        window.resize(1340, 720)
+        window.show()
+        window.show_page(Page.REVIEW)
+        window.activateWindow()
+        review = window.review
+
+        def press(*keys):
+            for key in keys:
+                QTest.keyClick(application.focusWidget(), key)
+
+        def save(name):
+            QTest.qWait(2500)
+            image = window.grab().toImage()
+            image.convertToFormat(QImage.Format.Format_RGB888).save(str(into / f"review-{name}.png"), quality=0)
+
+        save("list")
+        review.page.table.go_to(example)
+        press(Qt.Key.Key_Return, Qt.Key.Key_Return, Qt.Key.Key_Down, Qt.Key.Key_Down, Qt.Key.Key_A)
+        QTest.keyClicks(application.focusWidget(), "Clear line. Good for training.")
+        press(Qt.Key.Key_Return)
+        save("call")
+        press(Qt.Key.Key_Escape, Qt.Key.Key_Escape)
+        apply_theme("light")
+        review.page.tabs.setCurrentIndex(Tab.STATISTICS)
+        save("statistics")
+        window.close()
+
+
+if __name__ == "__main__":
+    main()

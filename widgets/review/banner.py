@@ -1,0 +1,84 @@
+"""A line at the foot of the workspace: progress, an outcome, or a question. Nothing here is modal."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QWidget
+
+from widgets.controls import button
+from widgets.review.rows import row
+from widgets.theme import plain_label
+
+_STEPS = 1000
+
+
+class Banner(QFrame):
+    closed = Signal()
+    """It had the focus, which now needs a home."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.setAccessibleName(name)
+        self.label, self.bar = plain_label(wrap=True), QProgressBar()
+        self.buttons: dict[str, QPushButton] = {}
+        self._extra: list[QWidget] = []
+        self.bar.setTextVisible(False)
+        self.bar.setFixedSize(260, 8)
+        self._row = row(self.label, self.bar, 6)
+        self._row.setStretch(0, 1)
+        self._row.setContentsMargins(14, 5, 6, 5)
+        self.setLayout(self._row)
+        self.hide()
+
+    def say(
+        self,
+        text: str,
+        choices: Mapping[str, Callable[[], object]] | None = None,
+        last: str | None = "Close",
+        field: QWidget | None = None,
+    ) -> None:
+        """Any button closes it. The one called `last` does only that, as Esc does."""
+        self.dismiss()
+        self.label.setText(text)
+        self.setAccessibleDescription(text)
+        self.bar.hide()
+        self._last = last
+        for name, action in {**(choices or {}), **({last: lambda: None} if last else {})}.items():
+            self.buttons[name] = button(name, partial(self._choose, action))
+            self.buttons[name].setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._extra = [*([field] if field else []), *self.buttons.values()]
+        for each in self._extra:
+            self._row.addWidget(each)
+            each.show()
+        self.show()
+
+    def _choose(self, action: Callable[[], object]) -> None:
+        self.dismiss()
+        action()
+
+    def first_control(self) -> QWidget | None:
+        return self._extra[0] if self._extra else None
+
+    def show_progress(self, text: str, share: float | None) -> None:
+        self.label.setText(text)
+        self.bar.setRange(0, 0 if share is None else _STEPS)
+        self.bar.setValue(round((share or 0) * _STEPS))
+        self.bar.show()
+
+    def dismiss(self) -> None:
+        if any(each.hasFocus() for each in self._extra):
+            self.closed.emit()
+        self.hide()
+        for each in self._extra:
+            each.hide()
+            each.deleteLater()
+        self._extra, self.buttons = [], {}
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self._last:
+            self.dismiss()
+        else:
+            event.ignore()

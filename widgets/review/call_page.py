@@ -1,0 +1,203 @@
+"""One stored call: its lanes, its readings, and the keys to hear and review it."""
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QSizePolicy, QVBoxLayout, QWidget
+
+from engine.records import Call
+from engine.types import CallResult, Label
+from engine.units import Floats
+from widgets.controls import KeyButton, button, card
+from widgets.reading_card import ReadingCard
+from widgets.review.lanes import Lanes
+from widgets.review.rows import column, row
+from widgets.review.wording import local_time, noun, precise_clock, review_words
+from widgets.theme import plain_label
+from widgets.voice_list import VoiceList
+from widgets.wording import NOUNS, clock
+
+CORRECTIONS = {"W": Label.FEMALE, "M": Label.MALE, "C": Label.CHILD, "U": Label.UNCERTAIN}
+KEYS = {
+    "Esc": ("Calls", "Clear the selection, or go back to the list"),
+    "P": ("Previous", "The previous call in the list"),
+    "N": ("Next", "The next call in the list"),
+    "Ctrl+E": ("Export", "Export this call"),
+    "Del": ("Delete", "Delete this call from the library"),
+    "Space": ("Play", "Play the selection, or from the cursor"),
+    "L": ("Loop", "Play it again and again"),
+    "B": ("Phone band", "Hear only the telephone band, as the model does"),
+    "X": ("1×", "Change the speed and keep the pitch; also [ and ]"),
+    "-": ("Out", "Zoom out; also Ctrl+wheel"),
+    "+": ("In", "Zoom in; also Ctrl+wheel"),
+    "F": ("Fit", "Fit the selection, or the whole call"),
+    "Enter": ("Confirm", "Agree with the answer that stands"),
+    **{key: (NOUNS[label], "Say who the caller is") for key, label in CORRECTIONS.items()},
+    "S": ("Swap roles", "Say that caller and operator are the other way round"),
+    "A": ("Note", "Write a note. Enter saves it"),
+    "Ctrl+Z": ("Undo", "Take back your last change"),
+}
+_SAME_KEYS = {"Return": "Enter", "=": "+", "Backspace": "Del"}
+_HINT = "Drag, or press ↓ for the next turn, to get a span’s own reading and pitch."
+
+
+class NoteEdit(QPlainTextEdit):
+    finished = Signal()
+    left = Signal()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        done = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
+        if done and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.finished.emit()
+        else:
+            super().keyPressEvent(event)
+            if event.key() != Qt.Key.Key_Tab:
+                event.accept()  # nothing typed here is a command
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        self.left.emit()
+
+
+class CallPage(QWidget):
+    commanded = Signal(str)
+    """With one of `KEYS`, `[` or `]`."""
+    locate_wanted = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lanes, self.reading, self.voices, self.note = Lanes(), ReadingCard(), VoiceList(), NoteEdit()
+        self.title, self.facts, self.place = (
+            plain_label(role="heading"),
+            plain_label(role="muted"),
+            plain_label(role="muted"),
+        )
+        self.verdict, self.warning = plain_label(role="heading", wrap=True), plain_label(role="problem")
+        self.span, self.span_reading = plain_label(wrap=True), plain_label(role="heading", wrap=True)
+        self.span_pitch = plain_label(role="muted", wrap=True)
+        self.locate = button("Find the recording…", self.locate_wanted.emit)
+        self.buttons = {key: KeyButton(text, key, explanation) for key, (text, explanation) in KEYS.items()}
+        for key, each in self.buttons.items():
+            each.clicked.connect(lambda _=False, key=key: self.commanded.emit(key))
+        self.note.setAccessibleName("Note")
+        self.note.setPlaceholderText("Press A to write a note")
+        self.note.setTabChangesFocus(True)
+        self.note.setAcceptDrops(False)
+        self.note.setMinimumHeight(34)
+        self.note.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.note.finished.connect(self.lanes.setFocus)
+        for label in (self.title, self.facts, self.warning):  # a long name must not widen the window
+            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._arrange()
+        self.setFocusProxy(self.lanes)
+
+    def _arrange(self) -> None:
+        keys = self.buttons
+        heading = column(self.title, self.facts, spacing=0)
+        top = row(keys["Esc"], 6, heading, self.place, 4, keys["P"], keys["N"], 8, keys["Ctrl+E"], keys["Del"])
+        top.setStretchFactor(heading, 1)
+        frame = QFrame()
+        frame.setProperty("role", "card")
+        inside = QVBoxLayout(frame)
+        inside.setContentsMargins(6, 8, 12, 4)
+        inside.addWidget(self.lanes, 1)
+        self._trouble = row(8, self.warning, self.locate)
+        inside.addLayout(self._trouble)
+        self.reading.setFixedHeight(88)
+        selection, review = QWidget(), QWidget()
+        selection.setLayout(column(self.span, self.span_reading, self.span_pitch, None, spacing=2))
+        selection.setMinimumHeight(76)
+        review.setLayout(column(self.verdict, self.note, row(keys["S"], keys["Ctrl+Z"], None)))
+        keys["A"].setParent(self)
+        keys["A"].hide()  # the note's own placeholder names the key
+        side = QWidget()
+        side.setFixedWidth(372)
+        panel = column(
+            self.reading, card("Voices", self.voices), card("Selection", selection), card("Review", review), spacing=8
+        )
+        panel.setStretch(3, 1)
+        side.setLayout(panel)
+        middle = QHBoxLayout()
+        middle.setSpacing(8)
+        middle.addWidget(frame, 1)
+        middle.addWidget(side)
+        hear = (keys[key] for key in ("Space", "L", "B", "X", "-", "+", "F"))
+        bottom = row(*hear, None, keys["Enter"], *(keys[key] for key in CORRECTIONS))
+        layout = column(top, middle, bottom, spacing=8)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def show_call(self, call: Call, result: CallResult, standing: Label) -> None:
+        """`result` has the roles as reviewed. `standing` is the answer that Confirm agrees with."""
+        review = call.review
+        self.title.setText(call.name)
+        self.facts.setText(
+            f"Call {call.id} · {local_time(call.recorded_at)} · {clock(call.seconds)} · model {call.model_version}"
+        )
+        self.facts.setToolTip("Dated from " + call.dated_by.replace("<", " "))
+        self.reading.show_reading(result.reading, next((v for v in result.voices if v.id == result.voice), None))
+        self.voices.show_voices(result.voices)
+        self.voices.setFixedHeight(min(max(44 * len(result.voices), 44), 88))
+        beside = (
+            [f"The operator said: {noun(review.operator_label).lower()}"]
+            if review.operator_label and review.supervisor_label
+            else []
+        )
+        beside += [f"Before the swap: {noun(call.label).lower()}"] if review.roles_swapped else []
+        self.verdict.setText("\n".join([review_words(call), *beside]))
+        self.buttons["Enter"].setText(f"Confirm {noun(standing).lower()}")
+        self.buttons["S"].show_state(len(result.voices) > 1, review.roles_swapped)
+        for key, label in CORRECTIONS.items():
+            self.buttons[key].show_state(True, review.supervisor_label is label)
+
+    def show_place(self, index: int, count: int) -> None:
+        self.place.setText(f"{index + 1:,} of {count:,}")
+        self.buttons["P"].show_state(index > 0, False)
+        self.buttons["N"].show_state(index + 1 < count, False)
+
+    def show_trouble(self, warning: str | None, can_locate: bool) -> None:
+        self.warning.setText(warning[:1].upper() + warning[1:] if warning else "")
+        self.warning.setVisible(bool(warning) or can_locate)
+        self.locate.setVisible(can_locate)
+
+    def show_transport(self, audible: bool, playing: bool, loop: bool, band: bool, speed: float) -> None:
+        self.buttons["X"].setText(f"{speed:g}×")
+        self.buttons["Space"].setText("Stop" if playing else "Play")
+        for key, lit in (("Space", playing), ("L", loop), ("B", band), ("X", speed != 1)):
+            self.buttons[key].show_state(audible, lit)
+
+    def show_selection(self, whose: str, pitch_hz: Floats, reading: str) -> None:
+        """`pitch_hz` has the voiced frames."""
+        selection = self.lanes.selection
+        self.span.setVisible(bool(selection))
+        self.span_reading.setVisible(bool(selection))
+        if selection is None:
+            self.span_pitch.setText(_HINT)
+            return
+        first, last = selection
+        self.span.setText(f"{precise_clock(first)} to {precise_clock(last)} · {whose}")
+        self.span_reading.setText(reading)
+        if len(pitch_hz):
+            low, median, high = np.percentile(pitch_hz, (5, 50, 95))
+            self.span_pitch.setText(
+                f"Median {median:.0f} Hz, mean {pitch_hz.mean():.0f}, SD {pitch_hz.std():.0f}\n"
+                f"90% between {low:.0f} and {high:.0f} Hz"
+            )
+        else:
+            self.span_pitch.setText("No pitch here")
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Keys come here only if the widget with the focus has no use for them."""
+        held = event.modifiers() & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier)
+        key = QKeySequence(event.key()).toString()
+        key = _SAME_KEYS.get(key, key)
+        if held == Qt.KeyboardModifier.ControlModifier and key not in ("+", "-"):
+            key = f"Ctrl+{key}"
+        elif held == Qt.KeyboardModifier.AltModifier:
+            key = ""
+        if key in ("[", "]"):
+            self.commanded.emit(key)
+        elif key not in self.buttons:
+            event.ignore()
+        elif not event.isAutoRepeat() or key in ("+", "-", "N", "P"):
+            self.buttons[key].click()

@@ -1,0 +1,197 @@
+"""Paints a stretch of one call: waveform, spectrogram, pitch, voices and readings on one time axis.
+
+The work depends on the pixels, not on the length of the call.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter
+
+from engine.timeline import NO_VOICE, Timeline
+from engine.types import ANSWERS, CallResult, Label
+from engine.units import FRAME_SECONDS, RATE_HZ
+from widgets.contour import TICKS_HZ, contour_paths, contour_pen, height_of, paint_ranges
+from widgets.painting import RIGHT, paint_text
+from widgets.review.trace import Trace
+from widgets.review.wording import precise_clock
+from widgets.theme import faded, theme
+from widgets.wording import LABELS, ROLES, clock
+
+LEFT_MARGIN = 60
+_RULER, _STRIP, _GAP = 20, 22, 6
+_MOST_LINE_FRAMES, _MOST_DOTS, _MOST_COLUMNS = 1500, 40_000, 1100
+_STEPS_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400)
+_RAMPS = {
+    "dark": ("#171d26", "#1d2c4a", "#2f5f9e", "#63b0d6", "#fff6d6"),
+    "light": ("#ffffff", "#e2eaf6", "#8fb1de", "#2f5f9e", "#0c1526"),
+}
+_LABELS = list(Label)
+
+
+@cache
+def _ramp(theme_name: str) -> list[int]:
+    stops = np.array([QColor(each).getRgb() for each in _RAMPS[theme_name]])
+    levels = [np.interp(np.linspace(0, len(stops) - 1, 256), range(len(stops)), stops[:, n]) for n in range(3)]
+    return [QColor(*map(int, colour)).rgba() for colour in zip(*levels, strict=True)]
+
+
+def _paint_pixels(painter: QPainter, area: QRectF, pixels: NDArray[Any], colours: Sequence[int]) -> None:
+    pixels = np.ascontiguousarray(pixels, np.uint8)
+    image = QImage(pixels.data, pixels.shape[1], len(pixels), pixels.shape[1], QImage.Format.Format_Indexed8)
+    image.setColorTable(list(colours))
+    painter.drawImage(area, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
+
+
+def _rows(area: QRectF, count: int) -> list[QRectF]:
+    height = area.height() // count
+    return [QRectF(area.left(), area.top() + row * height, area.width(), height - (count > 1)) for row in range(count)]
+
+
+def _runs(area: QRectF, values: NDArray[Any]) -> Iterator[tuple[QRectF, int]]:
+    """`values` has one for each pixel across."""
+    edges = [0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]
+    for left, right in pairwise(edges):
+        yield QRectF(area.left() + left, area.top(), right - left, area.height()), int(values[left])
+
+
+class LanePainter:
+    def __init__(self, timeline: Timeline, result: CallResult) -> None:
+        self.timeline, self.result = timeline, result
+        self.trace: Trace | None = None
+        self.absence = ""
+        """Why there is no trace."""
+        self.telephone_band = False
+        self._speakers = np.full(timeline.voice_ids.shape, NO_VOICE, np.int16)
+        for turn in result.turns:
+            frames = slice(*(round(s / RATE_HZ / FRAME_SECONDS) for s in (turn.start_sample, turn.end_sample)))
+            self._speakers[turn.channel, frames] = turn.voice
+        self._moment_seconds = np.array([moment.sample / RATE_HZ for moment in timeline.moments])
+        self._labels = np.array([_LABELS.index(moment.reading.label) for moment in timeline.moments])
+        self._confidences = np.array([moment.reading.confidence or 0 for moment in timeline.moments])
+
+    def paint(self, painter: QPainter, box: QRectF, start_seconds: float, seconds: float) -> None:
+        channels, width = len(self._speakers), int(box.width()) - LEFT_MARGIN
+        voice_height = min(_STRIP * channels, 48)
+        room = box.height() - _RULER - voice_height - _STRIP - 6 - 4 * _GAP
+        heights = (int(room * 0.22), int(room * 0.36), int(room * 0.42), voice_height, _STRIP + 6)
+        tops = _RULER + np.cumsum([0, *(height + _GAP for height in heights)])
+        wave, spectrum, pitch, voices, readings = (
+            QRectF(LEFT_MARGIN, top, width, height) for top, height in zip(tops.tolist(), heights, strict=False)
+        )
+        self._start, self._seconds, self._width = start_seconds, seconds, width
+        self._ratio = painter.device().devicePixelRatioF()
+        self._paint_ruler(painter, QRectF(LEFT_MARGIN, 0, width, box.height()))
+        if self.trace:
+            for channel, (row, band) in enumerate(zip(_rows(wave, channels), _rows(spectrum, channels), strict=True)):
+                self._paint_wave(painter, row, self.trace, channel)
+                self._paint_spectrum(painter, band, self.trace, channel)
+        else:
+            painter.fillRect(area := wave.united(spectrum), theme().raised)
+            paint_text(
+                painter, area.adjusted(12, 0, -12, 0), self.absence, theme().muted, align=Qt.AlignmentFlag.AlignHCenter
+            )
+        self._paint_pitch(painter, pitch)
+        if self.timeline.frame_count:
+            self._paint_voices(painter, voices)
+        if len(self._labels):
+            self._paint_readings(painter, readings)
+
+    def _times(self, columns: int) -> NDArray[np.float64]:
+        """The columns' edges. They sit on a grid fixed to the call, or panning would make the picture shimmer."""
+        step = self._seconds / columns
+        return (round(self._start / step) + np.arange(columns + 1, dtype=np.float64)) * step
+
+    def _name(self, painter: QPainter, y: float, text: str) -> None:
+        paint_text(painter, QRectF(0, y - 8, LEFT_MARGIN - 7, 16), text, theme().muted, 11, align=RIGHT)
+
+    def _paint_ruler(self, painter: QPainter, area: QRectF) -> None:
+        step = next((s for s in _STEPS_SECONDS if s / self._seconds * self._width >= 84), _STEPS_SECONDS[-1])
+        for tick in range(math.ceil(self._start / step), math.ceil((self._start + self._seconds) / step)):
+            x = round(area.left() + (tick * step - self._start) / self._seconds * self._width)
+            painter.fillRect(QRectF(x, 4, 1, area.height() - 4), faded(theme().border, 0.6))
+            words = clock(tick * step) if step >= 1 else precise_clock(tick * step)
+            paint_text(painter, QRectF(x + 5, 0, 80, _RULER - 3), words, theme().muted, 11)
+
+    def _paint_wave(self, painter: QPainter, area: QRectF, trace: Trace, channel: int) -> None:
+        height = max(2, round(area.height() * self._ratio))
+        low, high = trace.outline(channel, self._times(round(self._width * self._ratio)))
+        top, bottom = (((1 - values) * (height - 1) / 2).round().astype(np.int16) for values in (high, low))
+        rows = np.arange(height, dtype=np.int16)[:, None]
+        _paint_pixels(painter, area, (rows >= top) & (rows <= bottom), (0, QColor(theme().muted).rgba()))
+        self._name(painter, area.center().y(), f"Ch {channel + 1}" if len(self._speakers) > 1 else "Sound")
+
+    def _paint_spectrum(self, painter: QPainter, area: QRectF, trace: Trace, channel: int) -> None:
+        edges = self._times(min(self._width, _MOST_COLUMNS))
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        _paint_pixels(painter, area, trace.spectrogram(channel, (edges[1:] + edges[:-1]) / 2), _ramp(theme().name))
+        painter.restore()
+        per_hz = area.height() / (RATE_HZ / 2)
+        if self.telephone_band:
+            painter.fillRect(area.adjusted(0, 0, 0, -3400 * per_hz), faded(theme().card, 0.8))
+            painter.fillRect(area.adjusted(0, area.height() - 300 * per_hz, 0, 0), faded(theme().card, 0.8))
+        for khz in (1, 2, 3) if area.height() > 90 else (1, 3) if area.height() > 40 else ():
+            self._name(painter, area.bottom() - 1000 * khz * per_hz, f"{khz} kHz")
+
+    def _paint_pitch(self, painter: QPainter, area: QRectF) -> None:
+        paint_ranges(painter, area)
+        for hz in TICKS_HZ if area.height() > 150 else TICKS_HZ[1::2]:
+            self._name(painter, area.bottom() - float(height_of(hz)) * area.height(), f"{hz} Hz")
+        first, stop = int(self._start / FRAME_SECONDS), int((self._start + self._seconds) / FRAME_SECONDS) + 2
+        if stop - first > _MOST_LINE_FRAMES:
+            self._paint_dots(painter, area, first, stop)
+            return
+        painter.save()
+        painter.setClipRect(area)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.translate(area.bottomLeft())
+        painter.scale(area.width() / self._seconds, -area.height())
+        painter.translate(-self._start, 0)
+        for voice, path in contour_paths(self.timeline, first, stop):
+            painter.strokePath(path, contour_pen(voice, 2 * self._ratio))
+        painter.restore()
+
+    def _paint_dots(self, painter: QPainter, area: QRectF, first: int, stop: int) -> None:
+        """From afar, a line through every frame would be slow, and a blur."""
+        stride = 1 + round(self._seconds / FRAME_SECONDS) // _MOST_DOTS
+        first -= first % stride
+        pitch_hz = self.timeline.pitch_hz[:, first:stop:stride]
+        channels, steps = np.nonzero(pitch_hz > 0)
+        frames, height, colours = first + steps * stride, max(2, int(area.height())), theme().voices
+        x = ((frames * FRAME_SECONDS - self._start) / self._seconds * self._width).astype(int).clip(0, self._width - 2)
+        y = ((1 - height_of(pitch_hz[channels, steps])) * height).astype(int).clip(0, height - 2)
+        voices = self.timeline.voice_ids[channels, frames]
+        pixels = np.zeros((height, self._width), np.uint8)
+        pixels[y, x] = pixels[y + 1, x] = np.where(voices < 0, 1, 2 + voices % len(colours))
+        _paint_pixels(painter, area, pixels, [0, *(QColor(each).rgba() for each in (theme().muted, *colours))])
+
+    def _paint_voices(self, painter: QPainter, area: QRectF) -> None:
+        self._name(painter, area.center().y(), "Voice")
+        frames = (self._times(self._width)[:-1] / FRAME_SECONDS).astype(int).clip(0, self.timeline.frame_count - 1)
+        roles = {voice.id: ROLES[voice.role] for voice in self.result.voices}
+        for row, speakers in zip(_rows(area, len(self._speakers)), self._speakers, strict=True):
+            speakers = speakers[frames]
+            table = [QColor(each).rgba() for each in (theme().raised, *theme().voices)]
+            _paint_pixels(painter, row, np.where(speakers < 0, 0, 1 + speakers % (len(table) - 1))[None], table)
+            for box, voice in _runs(row, speakers):
+                if voice in roles and box.width() > 48 and box.height() > 13:
+                    paint_text(painter, box.adjusted(5, 0, -2, 0), roles[voice], theme().card, 11, True)
+
+    def _paint_readings(self, painter: QPainter, area: QRectF) -> None:
+        """The fill is as high as the confidence."""
+        self._name(painter, area.center().y(), "Reading")
+        painter.fillRect(area, theme().raised)
+        moments = (np.searchsorted(self._moment_seconds, self._times(self._width)[1:], "right") - 1).clip(0)
+        filled = np.linspace(1, 0, int(area.height()))[:, None] < self._confidences[moments]
+        inks = [theme().label_colour(label) if label in ANSWERS else QColor(theme().muted) for label in _LABELS]
+        _paint_pixels(painter, area, filled * (1 + self._labels[moments]), [0, *(faded(i, 0.3).rgba() for i in inks)])
+        for box, label in _runs(area, self._labels[moments]):
+            if box.width() > 56:
+                paint_text(painter, box.adjusted(5, 0, -2, 0), LABELS[_LABELS[label]], inks[label], 11, True)

@@ -1,0 +1,123 @@
+"""The library: its calls, those that need a look, statistics and the audit trail."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from enum import IntEnum
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QStackedLayout, QTabBar, QTableWidget, QTableWidgetItem, QWidget
+
+from engine.records import AuditEntry, Call, Query
+from widgets.controls import KeyButton
+from widgets.review.call_table import CallTable, Ids, style_table
+from widgets.review.filters import Filters
+from widgets.review.rows import column, row
+from widgets.review.statistics import StatisticsView
+from widgets.review.wording import counted
+from widgets.theme import plain_label
+
+
+class Tab(IntEnum):
+    CALLS = 0
+    NEEDS_A_LOOK = 1
+    STATISTICS = 2
+    AUDIT_TRAIL = 3
+
+
+class LibraryPage(QWidget):
+    asked = Signal()
+    """The tab, a filter or the order changed."""
+
+    def __init__(self, fetch: Callable[[int], Call | None]) -> None:
+        super().__init__()
+        self.tabs, self.filters = QTabBar(), Filters()
+        self.table, self.statistics, self.audit = CallTable(fetch), StatisticsView(), QTableWidget(0, 5)
+        self.count = plain_label(role="muted")
+        self.import_button = KeyButton("Import", "Ctrl+I", "Add recordings, a folder or a bundle. Or drop them here")
+        self.export_button = KeyButton("Export", "Ctrl+E", "Export the calls in the list, or several selected ones")
+        self.delete_button = KeyButton("Delete", "Del", "Delete the selected calls from the library")
+        for tab in Tab:
+            self.tabs.addTab(tab.name.replace("_", " ").capitalize())
+        self.tabs.setDrawBase(False)
+        self.tabs.setUsesScrollButtons(False)
+        self.tabs.setAccessibleName("Library views")
+        self.tabs.setToolTip("Ctrl+Tab")
+        self.audit.setAccessibleName("Audit trail")
+        self.audit.setHorizontalHeaderLabels(["When", "Who", "What", "Call", "Detail"])
+        style_table(self.audit)
+        self.audit.horizontalHeader().setStretchLastSection(True)
+        for section, width in enumerate((170, 130, 280, 80)):
+            self.audit.setColumnWidth(section, width)
+        self._views = QStackedLayout()
+        for view in (self.table, self.statistics, self.audit):
+            self._views.addWidget(view)
+        top = row(self.tabs, None, self.count, 8, self.import_button, self.export_button, self.delete_button)
+        self.setLayout(column(top, self.filters, self._views, spacing=8))
+        self.setFocusProxy(self.table)
+        self._connect()
+
+    def _connect(self) -> None:
+        self.tabs.currentChanged.connect(self._show_tab)
+        self.filters.changed.connect(self.asked)
+        self.filters.search.returnPressed.connect(self.setFocus)
+        self.table.sorted.connect(self.asked)
+        for each in (self.import_button, self.export_button):
+            QShortcut(QKeySequence(each.key), self, each.click)
+        for key in ("Del", "Backspace"):
+            QShortcut(
+                QKeySequence(key), self.table, self.delete_button.click, context=Qt.ShortcutContext.WidgetShortcut
+            )
+        QShortcut(QKeySequence("Ctrl+F"), self, self._search)
+        QShortcut(QKeySequence("Esc"), self, self._clear)
+        for keys, step in ((QKeySequence.StandardKey.NextChild, 1), (QKeySequence.StandardKey.PreviousChild, -1)):
+            QShortcut(keys, self, lambda step=step: self.tabs.setCurrentIndex((self.tab + step) % len(Tab)))
+
+    @property
+    def tab(self) -> Tab:
+        return Tab(self.tabs.currentIndex())
+
+    def query(self) -> Query:
+        table, queue = self.table, self.tab is Tab.NEEDS_A_LOOK
+        return replace(self.filters.query(), needs_a_look=queue, sort=table.sort_key, descending=table.descending)
+
+    def _search(self) -> None:
+        self.filters.search.setFocus()
+        self.filters.search.selectAll()
+
+    def _clear(self) -> None:
+        self.filters.clear()
+        self.setFocus()
+
+    def _show_tab(self) -> None:
+        on_tabs, view = self.tabs.hasFocus(), (self.table, self.table, self.statistics, self.audit)[self.tab]
+        self._views.setCurrentWidget(view)
+        self.filters.setVisible(view is not self.audit)
+        self.setFocusProxy(view)
+        (self.tabs if on_tabs else view).setFocus()
+        self.asked.emit()
+
+    def show_calls(self, ids: Ids, total: int, waiting: int, afresh: bool) -> None:
+        """`total` and `waiting` count the whole library and its queue, whatever the filters."""
+        self.tabs.setTabText(Tab.NEEDS_A_LOOK, f"Needs a look · {waiting:,}" if waiting else "Needs a look")
+        self.count.setText(counted(total) if len(ids) == total else f"{len(ids):,} of {counted(total)}")
+        if not total:
+            self.table.emptiness = (
+                "No calls yet\nDrop recordings or a folder here, or press Ctrl+I. Live calls arrive as they end."
+            )
+        elif self.tab is Tab.NEEDS_A_LOOK and not waiting:
+            self.table.emptiness = (
+                "Nothing needs a look\nUncertain and corrected calls wait here until you give an answer."
+            )
+        else:
+            self.table.emptiness = "No call matches\nPress Esc to clear the filters."
+        self.table.show_ids(ids, afresh)
+        self.export_button.show_state(bool(len(ids)) or self.tab is Tab.AUDIT_TRAIL, False)
+        self.delete_button.show_state(bool(len(ids)) and self._views.currentWidget() is self.table, False)
+
+    def show_audit(self, entries: Sequence[AuditEntry]) -> None:
+        self.audit.setRowCount(len(entries))
+        for place, entry in enumerate(entries):
+            when = entry.at.astimezone().strftime("%Y-%m-%d %H:%M:%S")
+            for section, text in enumerate((when, entry.user, entry.action, str(entry.call_id or ""), entry.detail)):
+                self.audit.setItem(place, section, QTableWidgetItem(text))
