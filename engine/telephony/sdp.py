@@ -13,8 +13,9 @@ STATIC_CODECS = {0: "PCMU", 8: "PCMA", 9: "G722", 13: COMFORT_NOISE}
 
 _PROFILES = ("RTP/AVP", "RTP/AVPF")
 _SENDING = {"sendrecv": True, "sendonly": True, "recvonly": False, "inactive": False}
-_MEDIA = re.compile(r"m=([!-~]+) +([0-9]{1,5})(?:/[0-9]+)? +([!-~]+) *([ -~]*)")
-_RTPMAP = re.compile(r"([0-9]{1,3})\s+([^/]+)/([0-9]+)(?:/([0-9]+))?")
+# Possessive, or a long line that fails to match takes seconds of backtracking.
+_MEDIA = re.compile(r"m=([!-~]++) ++([0-9]{1,5})(?:/[0-9]++)? ++([!-~]++)([ -~]*+)")
+_RTPMAP = re.compile(r"([0-9]{1,3})\s++([^/]++)/([0-9]++)(?:/([0-9]++))?")
 _LABEL = re.compile(f"[ -~]{{1,{NAME_CHARACTERS}}}")
 
 

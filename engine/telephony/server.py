@@ -1,12 +1,14 @@
 """The phone system as the rest of the product sees it: it opens calls on a `LiveEngine`."""
 
 import logging
+import os
 import pickle
 import subprocess
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from engine.errors import InputError
@@ -67,8 +69,11 @@ class PhoneSystem:
         self.stop()
 
     def _launch(self) -> None:
+        # It must import this same package, and never a folder called engine where the user happens to be.
+        search = filter(None, (str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")))
         self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "engine.telephony.network"],  # -P: never a folder called engine in the cwd
+            [sys.executable, "-P", "-m", "engine.telephony.network"],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(search)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),

@@ -67,3 +67,7 @@ def test_a_peer_that_is_not_allowed_is_ignored_on_every_socket(monkeypatch):
     exchange.close(0)
     assert +exchange.outbox.counts == {Count.NOT_ALLOWED: 5}
     assert Notice("ignored 127.0.0.1, which is not an allowed peer") in exchange.outbox.events
+
+
+def test_a_socket_bound_to_every_address_names_the_one_that_its_peer_can_reach():
+    assert addresses.own_host("0.0.0.0", ("127.0.0.1", 5060)) == "127.0.0.1"

@@ -112,8 +112,7 @@ def test_a_call_outlives_its_connection_and_another_peers_rubbish(served, man):
     with connect(phone, "TCP") as connection:
         exchange(connection, dialog, "INVITE", offer("sendonly"))
         connection.sendall(b"\r\n\r\n")
-        while not connection.recv(1 << 16).endswith(b"\r\n"):
-            pass
+        assert connection.recv(1 << 16).endswith(b"\r\n")
     with connect(phone, "TCP") as rubbish:
         rubbish.sendall(b"\x16\x03\x01\n\n")
         assert rubbish.recv(1) == b""
@@ -121,6 +120,14 @@ def test_a_call_outlives_its_connection_and_another_peers_rubbish(served, man):
     with connect(phone, "TCP") as connection:
         assert exchange(connection, dialog, "BYE") == 200
     assert ended.get(timeout=PATIENCE).timeline.result().reading.label is Label.MALE
+
+
+def test_plain_sip_on_the_tls_port_is_reported(served, certificate):
+    phone, _, notices = served
+    connect(phone, "TLS", certificate).close()
+    with socket.create_connection(phone.addresses["siprec_tls"], PATIENCE) as connection:
+        connection.sendall(Dialog().request("OPTIONS"))
+        assert any("TLS handshake" in notices.get(timeout=PATIENCE) for _ in range(9))
 
 
 def test_a_killed_network_process_is_reported_and_replaced_and_stopping_leaves_nothing(model):
