@@ -1,0 +1,1 @@
+"""Measures a model on labelled calls, and repeats the papers' experiments."""

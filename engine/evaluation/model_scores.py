@@ -1,0 +1,210 @@
+"""Measures a model on labelled calls, analysed as the product analyses them."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from engine.evaluation.resampling import Resampled, f_score, mean_percent
+from engine.evaluation.tables import Cell, Estimate, Plot, Table
+from engine.training.backend import Progress
+from engine.training.corpus import Corpus, Excerpt
+from engine.training.manifest import Clip
+from engine.training.sampling import class_numbers
+from engine.types import ANSWERS, Label, Reading
+from models.model import Model
+from models.probability import Array, Labels
+
+_CHECKPOINTS_SECONDS = (0.5, 1, 2, 3, 5, 10)
+_SECONDS_EDGES = (1, 2, 4, 8, 16)
+_AGE_EDGES = (15, 20, 30, 40, 50, 60, 70)
+_DECADES = ("twenties", "thirties", "forties", "fifties", "sixties", "seventies", "eighties", "nineties")
+_BINS = 10
+_MOST_GROUPS = 80
+_NO_CHOICE = -1
+_NOT_GIVEN = "not given"
+_MEANINGS = (
+    "In percent. Accuracy and F-score take the likeliest class even where the screen says Uncertain, and count a call "
+    "with no speech as a miss. Answered is shown as a woman, a man or a child; wrong is shown so, and wrongly. "
+    "Calibration error is the mean gap between confidence and accuracy."
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    clip: Clip
+    reading: Reading
+    early: tuple[Reading | None, ...] = ()
+    """What was on screen at each checkpoint that the caller's speech reached."""
+
+
+def outcome_of(excerpt: Excerpt, model: Model) -> Outcome:
+    timeline = excerpt.analyzed(model)
+    final = timeline.shown
+    own = [moment.reading for moment in timeline.moments if moment.voice == final.voice]
+    early = (next((each for each in own if each.speech_seconds >= at), None) for at in _CHECKPOINTS_SECONDS)
+    return Outcome(excerpt.clip, final.reading, tuple(early))
+
+
+class _Marks:
+    """How each outcome compares with its label."""
+
+    def __init__(self, outcomes: Sequence[Outcome]) -> None:
+        readings = [outcome.reading for outcome in outcomes]
+        self.speakers = [outcome.clip.speaker for outcome in outcomes]
+        self.truth = class_numbers(outcome.clip for outcome in outcomes)
+        self.chosen: Labels = np.array(
+            [np.argmax(r.probabilities) if r.probabilities else _NO_CHOICE for r in readings]
+        )
+        self.confidence = np.array([reading.confidence or 0 for reading in readings])
+        self.right = (self.chosen == self.truth).astype(float)
+        self.answered = np.array([reading.label in ANSWERS for reading in readings], float)
+        self.wrong = self.answered * [outcome.reading.label != outcome.clip.label for outcome in outcomes]
+        self.bins = np.where(self.chosen == _NO_CHOICE, -1, np.minimum(self.confidence * _BINS, _BINS - 1).astype(int))
+
+    def shares(self) -> dict[str, Array]:
+        return {"accuracy": self.right, "answered": self.answered, "wrong": self.wrong}
+
+    def _calibration_error(self) -> Estimate | None:
+        gaps = (self.bins[:, None] == np.arange(_BINS)) * (self.right - self.confidence)[:, None]
+        resampled = Resampled(np.column_stack([gaps, self.bins >= 0]), self.speakers)
+        return resampled.percent(lambda totals: np.abs(totals[:, :-1]).sum(axis=1) / totals[:, -1])
+
+    def row(self, by_class: bool = False) -> dict[str, Cell]:
+        """Within one class nothing can be a false alarm, so an F-score would say nothing."""
+        shares = {name: mean_percent(values, self.speakers) for name, values in self.shares().items()}
+        return {
+            "calls": len(self.speakers),
+            "speakers": len(set(self.speakers)),
+            "accuracy": shares.pop("accuracy"),
+            **({} if by_class else {"F-score": f_score(self.truth, self.chosen, self.speakers)}),
+            **shares,
+            "calibration error": self._calibration_error(),
+        }
+
+
+Group = tuple[float, str]
+"""A place in the table, and a name."""
+
+
+def _band(value: float, edges: Sequence[int], unit: str, gap: int = 0) -> Group:
+    index = int(np.searchsorted(edges, value, side="right"))
+    if index == len(edges):
+        return index, f"{edges[-1]}{unit} and over"
+    return index, f"{edges[index - 1]} to {edges[index] - gap}{unit}" if index else f"under {edges[0]}{unit}"
+
+
+def _seconds(outcome: Outcome) -> Group:
+    return _band(outcome.reading.speech_seconds, _SECONDS_EDGES, " s")
+
+
+def _gender(outcome: Outcome) -> Group:
+    clip = outcome.clip
+    name = f"child, {clip.gender}" if clip.label == Label.CHILD and clip.gender not in ("", "child") else clip.label
+    return ANSWERS.index(Label(clip.label)), name
+
+
+def _age(outcome: Outcome) -> Group:
+    age = outcome.clip.age
+    if age in _DECADES:
+        return _band(20 + 10 * _DECADES.index(age), _AGE_EDGES, "", gap=1)
+    try:
+        return _band(float(age.replace(",", ".")), _AGE_EDGES, "", gap=1)
+    except ValueError:
+        name = age.replace("-", " to ")
+        bands = {_band(edge, _AGE_EDGES, "", gap=1)[::-1] for edge in _AGE_EDGES}
+        return dict(bands).get(name, len(_AGE_EDGES) + 1), name
+
+
+def _by(heading: str, outcomes: Sequence[Outcome], group_of: Callable[[Outcome], Group]) -> list[Table]:
+    """Nothing, if the manifest says nothing of it. The rarest of very many groups are taken together."""
+    groups = [group_of(outcome) for outcome in outcomes]
+    counts = Counter(groups)
+    if not any(name for _, name in counts):
+        return []
+    common = {group for group, _ in counts.most_common(_MOST_GROUPS)}
+    members: dict[Group, list[Outcome]] = {}
+    for outcome, group in zip(outcomes, groups, strict=True):
+        shown = (np.inf, _NOT_GIVEN) if not group[1] else group if group in common else (np.inf, "all others")
+        members.setdefault(shown, []).append(outcome)
+    order = sorted(members, key=lambda group: (group[0], -len(members[group]), group[1]))
+    rows = {group[1]: _Marks(members[group]).row(by_class=heading == "gender") for group in order}
+    key = f"by_{heading.replace(' ', '_')}"
+    return [Table(key, f"By {heading}", "In percent.", heading, rows, Plot.INTERVALS, ("accuracy", "answered"))]
+
+
+def _confusion(outcomes: Sequence[Outcome]) -> Table:
+    counts = Counter((outcome.clip.label, outcome.reading.label) for outcome in outcomes)
+    rows = {
+        str(label): {
+            shown.replace("_", " "): counts[label, shown] for shown in (*ANSWERS, Label.UNCERTAIN, Label.NO_SPEECH)
+        }
+        for label in ANSWERS
+        if any(outcome.clip.label == label for outcome in outcomes)
+    }
+    return Table(
+        "confusion", "Confusion matrix", "Calls, by their label and what was shown.", "label", rows, Plot.SHADES
+    )
+
+
+def _calibration(marks: _Marks) -> Table:
+    rows: dict[str, dict[str, Cell]] = {}
+    for index in np.unique(marks.bins[marks.bins >= 0]).tolist():
+        own = marks.bins == index
+        rows[f"{100 * index // _BINS} to {100 * (index + 1) // _BINS}"] = {
+            "calls": int(own.sum()),
+            "mean confidence": Estimate(100 * float(marks.confidence[own].mean())),
+            "accuracy": mean_percent(marks.right[own], np.array(marks.speakers)[own].tolist()),
+        }
+    note = "In percent. Confidence means what it says where accuracy matches it."
+    return Table(
+        "calibration", "Calibration", note, "confidence", rows, Plot.CALIBRATION, ("mean confidence", "accuracy")
+    )
+
+
+def _as_speech_arrives(outcomes: Sequence[Outcome]) -> Table:
+    rows = {}
+    for index, seconds in enumerate(_CHECKPOINTS_SECONDS):
+        if reached := [replace(each, reading=reading) for each in outcomes if (reading := each.early[index])]:
+            rows[f"{seconds:g} s"] = _Marks(reached).row()
+    note = "In percent. The first reading shown once the caller had spoken so long, in the calls that lasted."
+    return Table(
+        "as_speech_arrives", "As speech arrives", note, "after", rows, Plot.INTERVALS, ("accuracy", "answered")
+    )
+
+
+def tables_of(outcomes: Sequence[Outcome], which: str) -> list[Table]:
+    marks = _Marks(outcomes)
+    tables = [
+        Table("overall", "Overall", _MEANINGS, "rows", {which: marks.row()}),
+        _confusion(outcomes),
+        _calibration(marks),
+        *_by("seconds of speech", outcomes, _seconds),
+        _as_speech_arrives(outcomes),
+        *_by("gender", outcomes, _gender),
+        *_by("age", outcomes, _age),
+        *_by("language", outcomes, lambda outcome: (0, outcome.clip.language)),
+        *_by("emotion", outcomes, lambda outcome: (0, outcome.clip.emotion)),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def score_model(clips: Sequence[Clip], which: str, corpus: Corpus, progress: Progress) -> list[Table]:
+    """`which` names the clips, such as "test split"."""
+    return tables_of(corpus.map(outcome_of, clips, "analysing", progress), which)
+
+
+def _both_outcomes(new: Model, excerpt: Excerpt, old: Model) -> tuple[Outcome, Outcome]:
+    return outcome_of(excerpt, old), outcome_of(excerpt, new)
+
+
+def compare_models(new: Model, clips: Sequence[Clip], corpus: Corpus, progress: Progress) -> Table:
+    """The corpus's model against `new`, on the same calls."""
+    pairs = corpus.map(partial(_both_outcomes, new), clips, "comparing", progress)
+    before, after = (_Marks(outcomes) for outcomes in zip(*pairs, strict=True))
+    old = before.shares()
+    change = {name: mean_percent(share - old[name], after.speakers, least=-1) for name, share in after.shares().items()}
+    rows = {"old": before.row(), "new": after.row(), "change": change}
+    return Table("comparison", "Old against new, on held-out speakers", _MEANINGS, "model", rows)

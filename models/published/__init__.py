@@ -1,0 +1,1 @@
+"""The scorers of Levitan, Mishra and Bangalore, and of Grzybowska and Ziółko, behind one interface."""
