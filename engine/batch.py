@@ -25,6 +25,8 @@ Progress = Callable[[float], object]
 
 _QUEUED_PER_WORKER = 32
 _PROGRESS_SECONDS = 0.2
+# A forked worker is ready at once, where a spawned one spends half a second on imports.
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 @dataclass(frozen=True)
@@ -113,8 +115,7 @@ def _in_pool(
     waiting: deque[Path], more: Iterator[Path], model: Model, options: FileOptions, jobs: int, progress: Progress
 ) -> Iterator[Analysis | Failure]:
     """A path leaves `waiting` when its outcome is yielded."""
-    # A forked worker is ready at once, where a spawned one spends half a second on imports.
-    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context: Any = multiprocessing.get_context(_START_METHOD)
     worker = _Worker(model, options, context.RawArray("d", jobs), context.Value("i"), context.RawValue("b"))
     pool, reported = futures.ProcessPoolExecutor(jobs, context, _start_worker, (worker,)), 0.0
     try:

@@ -34,7 +34,7 @@ class AudioDesk(QObject):
         self._call: Call | None = None
         self._audio: CallAudio | None = None
         self._trace: Trace | None = None
-        self._rate_hz, self._loaded = RATE_HZ, False
+        self._rate_hz, self.loaded = RATE_HZ, False
         self._loader, self._reader = Helper(self), Helper(self)
         self._playing, self._loading = QTimer(self, interval=33), QTimer(self, interval=250)
         self._settled = QTimer(self, interval=120, singleShot=True)
@@ -50,7 +50,7 @@ class AudioDesk(QObject):
     def open(self, call: Call | None) -> None:
         """The lanes must already show the call."""
         self.stop()
-        self._call, self._audio, self._trace, self._loaded = call, None, None, False
+        self._call, self._audio, self._trace, self.loaded = call, None, None, False
         self._loader.drop()
         self._loading.stop()
         self._show_transport()
@@ -85,7 +85,7 @@ class AudioDesk(QObject):
                 trace.append(np.array([each.process(block[:, n]) for n, each in enumerate(resamplers)]))
 
     def _finish_loading(self, _: None) -> None:
-        self._loaded = True
+        self.loaded = True
         self._loading.stop()
         self._lanes.redraw()
         self._read_selection()
@@ -200,7 +200,7 @@ class AudioDesk(QObject):
         if trace is None or selection is None or selection[1] - selection[0] > MOST_SELECTION_SECONDS:
             return
         start, stop = map(to_samples, selection)
-        if self._loaded or trace.loaded >= stop:
+        if self.loaded or trace.loaded >= stop:
             samples = trace.samples(start, stop)[self._channel_and_frames()[0]]
             task = partial(read_span, samples, RATE_HZ, self._model)
             self._reader.run(task, self._show_reading, lambda _: self.describe_selection("The reading failed"))

@@ -69,7 +69,9 @@ class CallReview(QObject):
 
     def _command(self, key: str) -> None:
         """A note that cannot be saved holds everything else up, or it would be lost."""
-        if self.call and key in self._commands and self.save_note():
+        if not self.save_note():
+            self._annotate()
+        elif self.call and key in self._commands:
             try:
                 self._commands[key]()
             except InputError as error:

@@ -1,6 +1,7 @@
 """Which files are recordings, and how those with no header are laid out."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,13 +41,17 @@ EXTENSIONS = (
     *(".amr", ".awb", *HEADERLESS),
 )
 
-_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"BW64", b"FORM", b".snd", b"caff", b"fLaC", b"OggS", b"NIST_1A", b"#!AMR")
-_TAGGED_MP3, _WMA = (b"ID3\x02\0", b"ID3\x03\0", b"ID3\x04\0"), b"\x30\x26\xb2\x75\x8e\x66"
+_SIGNATURE = re.compile(
+    rb"RIF[FX]|RF64|BW64|FORM|\.snd|caff|fLaC|OggS|NIST_1A|#!AMR|....ftyp"
+    rb"|\x30\x26\xb2\x75\x8e\x66|\x1a\x45\xdf\xa3"  # WMA, Matroska
+    rb"|ID3[\2-\4]\0|\xff[\xe2-\xfb].{11,36}(Xing|Info)",  # MP3, by a tag: its sync word alone is also µ-law silence
+    re.DOTALL,
+)
 
 
 def has_signature(head: bytes) -> bool:
     """Whether a file's first bytes show a header, whatever its extension says."""
-    return head.startswith((*_SIGNATURES, *_TAGGED_MP3, _WMA)) or head[4:8] == b"ftyp"
+    return _SIGNATURE.match(head) is not None
 
 
 def needs_rate(path: Path) -> bool:

@@ -24,6 +24,9 @@ _BLOCK_SECONDS = 5.12
 _RUN_UP_SECONDS = 1.0  # decoders need some audio before they are exact
 _LENGTH_SLACK_SECONDS = 0.3
 _EXACT_LENGTHS = ("aiff", "au", "caf", "flac", "nistsphere", "asf", "mov", "w64")
+# libsndfile packs these samples in the opposite order to the one FFmpeg expects.
+_G721_IN_WAV = "@\0\0\0"
+_HALVES_SWAPPED = bytes((byte << 4 | byte >> 4) & 255 for byte in range(256))
 
 
 class RecordingError(InputError):
@@ -151,11 +154,14 @@ class Recording:
 
     def _frames(self, container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
         decoder = container.streams.audio[0].codec_context
+        low_half_first = decoder.name == "g726" and decoder.codec_tag == _G721_IN_WAV
         if self._headerless and self._headerless.decoder:
             decoder = cast(av.AudioCodecContext, av.CodecContext.create(self._headerless.decoder, "r"))
             decoder.sample_rate, decoder.layout = self.rate_hz, "mono"
         try:
             for packet in container.demux(audio=0):
+                if low_half_first and packet.size:
+                    packet.update(bytes(packet).translate(_HALVES_SWAPPED))
                 try:
                     yield from decoder.decode(packet)
                 except av.FFmpegError:

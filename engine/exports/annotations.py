@@ -8,7 +8,7 @@ from engine.exports.files import stem_of, whole_text
 from engine.library import Library
 from engine.records import Call, reviewed_result
 from engine.timeline import Timeline
-from engine.types import CallResult, Voice
+from engine.types import CallResult, Moment, Role, Voice
 from engine.units import RATE_HZ
 
 _Span = tuple[float, float, str]
@@ -22,11 +22,13 @@ def _turns(result: CallResult, voice: Voice) -> list[tuple[float, float]]:
     return [(turn.start_sample / RATE_HZ, turn.end_sample / RATE_HZ) for turn in result.turns if turn.voice == voice.id]
 
 
-def _readings(timeline: Timeline) -> list[_Span]:
-    starts = [
-        (next(alike).sample / RATE_HZ, str(label))
-        for label, alike in groupby(timeline.moments, lambda moment: moment.reading.label)
-    ]
+def _readings(timeline: Timeline, result: CallResult) -> list[_Span]:
+    operators = {voice.id for voice in result.voices if voice.role is Role.OPERATOR}
+
+    def words(moment: Moment) -> str:
+        return ("operator: " if moment.voice in operators else "") + moment.reading.label
+
+    starts = [(next(alike).sample / RATE_HZ, label) for label, alike in groupby(timeline.moments, words)]
     return [(start, end, label) for (start, label), (end, _) in pairwise([*starts, (timeline.seconds, "")])]
 
 
@@ -45,7 +47,7 @@ def textgrid(library: Library, call: Call) -> str:
     timeline = library.timeline(call.id)
     result, seconds = reviewed_result(timeline.result(), call.review), round(max(timeline.seconds, 0.02), 3)
     tiers = {_name(v): [(*turn, str(v.reading.label)) for turn in _turns(result, v)] for v in result.voices}
-    tiers |= {"reading": _readings(timeline), "call": [(0, seconds, _verdict(call))]}
+    tiers |= {"reading": _readings(timeline, result), "call": [(0, seconds, _verdict(call))]}
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {seconds}"]
     lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
     for number, (name, spans) in enumerate(tiers.items(), 1):

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 
 _DAY = r"(?<!\d)((?:19|20)\d\d)([-_.:/]?)(\d\d)\2(\d\d)"
-_TIME = r"(?:[-_ T.]{0,3}|\sat\s)(\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:\.?\d{3}|\.\d{1,9})?)?(?!\d)"
+# Four digits alone after the day are as likely to be a serial number as a time.
+_TIME = r"(?:[-_ T.]{0,3}|\sat\s)(?!\d{4}(?!\d))(\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:\.?\d{3}|\.\d{1,9})?)?(?!\d)"
 _ZONE = r"(\s?(?:Z|UTC|GMT)(?![A-Za-z+-])|[+-]\d\d:\d\d)?"
 _MOMENT = re.compile(_DAY + _TIME + _ZONE, re.ASCII)
 _DAY_ALONE = re.compile(_DAY + r"(?!\d)", re.ASCII)

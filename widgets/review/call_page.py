@@ -33,7 +33,7 @@ KEYS = {
     "F": ("Fit", "Fit the selection, or the whole call"),
     "Enter": ("Confirm", "Agree with the answer that stands"),
     **{key: (NOUNS[label], "Say who the caller is") for key, label in CORRECTIONS.items()},
-    "S": ("Swap roles", "Say that caller and operator are the other way round"),
+    "S": ("Swap", "Say that caller and operator are the other way round"),
     "A": ("Note", "Write a note. Enter saves it"),
     "Ctrl+Z": ("Undo", "Take back your last change"),
 }
@@ -80,7 +80,7 @@ class CallPage(QWidget):
         for key, each in self.buttons.items():
             each.clicked.connect(lambda _=False, key=key: self.commanded.emit(key))
         self.note.setAccessibleName("Note")
-        self.note.setPlaceholderText("Press A to write a note")
+        self.note.setPlaceholderText("No note")
         self.note.setTabChangesFocus(True)
         self.note.setAcceptDrops(False)
         self.note.setMinimumHeight(34)
@@ -107,9 +107,9 @@ class CallPage(QWidget):
         selection, review = QWidget(), QWidget()
         selection.setLayout(column(self.span, self.span_reading, self.span_pitch, None, spacing=2))
         selection.setMinimumHeight(76)
-        review.setLayout(column(self.verdict, self.note, row(keys["S"], keys["Ctrl+Z"], None)))
-        keys["A"].setParent(self)
-        keys["A"].hide()  # the note's own placeholder names the key
+        record = column(self.verdict, self.note, row(keys["A"], keys["S"], keys["Ctrl+Z"], None))
+        record.setStretch(1, 1)
+        review.setLayout(record)
         side = QWidget()
         side.setFixedWidth(372)
         panel = column(

@@ -164,11 +164,12 @@ class CallTable(QTableView):
         if afresh or not np.array_equal(ids, calls.ids):
             selected, row, scroll = self.selected_ids(), self.currentIndex().row(), self.verticalScrollBar().value()
             current = calls.ids[row] if row >= 0 else 0
+            row = int(np.isin(calls.ids[: max(row, 0)], ids).sum())  # where the list closes up, if that call has gone
             calls.beginResetModel()
             calls.ids = ids
             calls.endResetModel()
             if afresh or not self.go_to(current):
-                self.setCurrentIndex(calls.index(0 if afresh else min(max(row, 0), len(ids) - 1), 0))
+                self.setCurrentIndex(calls.index(0 if afresh else min(row, len(ids) - 1), 0))
             if not afresh and len(selected) > 1:
                 self._select(np.isin(ids, selected))
             self.updateGeometries()

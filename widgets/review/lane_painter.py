@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtGui import QColor, QFontMetrics, QImage, QPainter
 
 from engine.timeline import NO_VOICE, Timeline
-from engine.types import ANSWERS, CallResult, Label
+from engine.types import ANSWERS, CallResult, Label, Role
 from engine.units import FRAME_SECONDS, RATE_HZ
 from widgets.contour import TICKS_HZ, contour_paths, contour_pen, height_of, paint_ranges
 from widgets.painting import RIGHT, paint_text
 from widgets.review.trace import Trace
 from widgets.review.wording import precise_clock
-from widgets.theme import faded, theme
+from widgets.theme import faded, font, theme
 from widgets.wording import LABELS, ROLES, clock
 
 LEFT_MARGIN = 60
@@ -29,8 +29,8 @@ _RULER, _STRIP, _GAP = 20, 22, 6
 _MOST_LINE_FRAMES, _MOST_DOTS, _MOST_COLUMNS = 1500, 40_000, 1100
 _STEPS_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400)
 _RAMPS = {
-    "dark": ("#171d26", "#1d2c4a", "#2f5f9e", "#63b0d6", "#fff6d6"),
-    "light": ("#ffffff", "#e2eaf6", "#8fb1de", "#2f5f9e", "#0c1526"),
+    "dark": ("#0f1319", "#1d2c4a", "#2f5f9e", "#63b0d6", "#fff6d6"),
+    "light": ("#f4f6fa", "#dbe5f4", "#8fb1de", "#2f5f9e", "#0c1526"),
 }
 _LABELS = list(Label)
 
@@ -61,6 +61,16 @@ def _runs(area: QRectF, values: NDArray[Any]) -> Iterator[tuple[QRectF, int]]:
         yield QRectF(area.left() + left, area.top(), right - left, area.height()), int(values[left])
 
 
+def _caption(painter: QPainter, box: QRectF, text: str, ink: QColor | str, bold: bool = True) -> None:
+    """Whole, or not at all."""
+    if (
+        box.height() > 13
+        and box.width() > 24
+        and QFontMetrics(font(11, bold)).horizontalAdvance(text) + 6 < box.width()
+    ):
+        paint_text(painter, box.adjusted(4, 0, 0, 0), text, ink, 11, bold)
+
+
 class LanePainter:
     def __init__(self, timeline: Timeline, result: CallResult) -> None:
         self.timeline, self.result = timeline, result
@@ -74,6 +84,7 @@ class LanePainter:
             self._speakers[turn.channel, frames] = turn.voice
         self._moment_seconds = np.array([moment.sample / RATE_HZ for moment in timeline.moments])
         self._labels = np.array([_LABELS.index(moment.reading.label) for moment in timeline.moments])
+        self._subjects = np.array([NO_VOICE if moment.voice is None else moment.voice for moment in timeline.moments])
         self._confidences = np.array([moment.reading.confidence or 0 for moment in timeline.moments])
 
     def paint(self, painter: QPainter, box: QRectF, start_seconds: float, seconds: float) -> None:
@@ -117,7 +128,7 @@ class LanePainter:
             x = round(area.left() + (tick * step - self._start) / self._seconds * self._width)
             painter.fillRect(QRectF(x, 4, 1, area.height() - 4), faded(theme().border, 0.6))
             words = clock(tick * step) if step >= 1 else precise_clock(tick * step)
-            paint_text(painter, QRectF(x + 5, 0, 80, _RULER - 3), words, theme().muted, 11)
+            _caption(painter, QRectF(x, 0, area.right() - x, _RULER - 3), words, theme().muted, bold=False)
 
     def _paint_wave(self, painter: QPainter, area: QRectF, trace: Trace, channel: int) -> None:
         height = max(2, round(area.height() * self._ratio))
@@ -181,8 +192,7 @@ class LanePainter:
             table = [QColor(each).rgba() for each in (theme().raised, *theme().voices)]
             _paint_pixels(painter, row, np.where(speakers < 0, 0, 1 + speakers % (len(table) - 1))[None], table)
             for box, voice in _runs(row, speakers):
-                if voice in roles and box.width() > 48 and box.height() > 13:
-                    paint_text(painter, box.adjusted(5, 0, -2, 0), roles[voice], theme().card, 11, True)
+                _caption(painter, box, roles.get(voice, ""), theme().card)
 
     def _paint_readings(self, painter: QPainter, area: QRectF) -> None:
         """The fill is as high as the confidence."""
@@ -190,8 +200,13 @@ class LanePainter:
         painter.fillRect(area, theme().raised)
         moments = (np.searchsorted(self._moment_seconds, self._times(self._width)[1:], "right") - 1).clip(0)
         filled = np.linspace(1, 0, int(area.height()))[:, None] < self._confidences[moments]
-        inks = [theme().label_colour(label) if label in ANSWERS else QColor(theme().muted) for label in _LABELS]
-        _paint_pixels(painter, area, filled * (1 + self._labels[moments]), [0, *(faded(i, 0.3).rgba() for i in inks)])
-        for box, label in _runs(area, self._labels[moments]):
-            if box.width() > 56:
-                paint_text(painter, box.adjusted(5, 0, -2, 0), LABELS[_LABELS[label]], inks[label], 11, True)
+        # Until a second voice is heard, the reading may have been the operator's. It must not pass for the caller's.
+        operators = [voice.id for voice in self.result.voices if voice.role is Role.OPERATOR]
+        kinds = np.where(np.isin(self._subjects[moments], operators), len(_LABELS), self._labels[moments])
+        inks = [
+            theme().label_colour(label) if label in ANSWERS else QColor(theme().muted) for label in (*_LABELS, None)
+        ]
+        words = [*(LABELS[label] for label in _LABELS), "Operator’s voice"]
+        _paint_pixels(painter, area, filled * (1 + kinds), [0, *(faded(ink, 0.22).rgba() for ink in inks)])
+        for box, kind in _runs(area, kinds):
+            _caption(painter, box, words[kind], inks[kind])

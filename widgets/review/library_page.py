@@ -69,7 +69,7 @@ class LibraryPage(QWidget):
                 QKeySequence(key), self.table, self.delete_button.click, context=Qt.ShortcutContext.WidgetShortcut
             )
         QShortcut(QKeySequence("Ctrl+F"), self, self._search)
-        QShortcut(QKeySequence("Esc"), self, self._clear)
+        QShortcut(QKeySequence("Esc"), self, self._clear, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
         for keys, step in ((QKeySequence.StandardKey.NextChild, 1), (QKeySequence.StandardKey.PreviousChild, -1)):
             QShortcut(keys, self, lambda step=step: self.tabs.setCurrentIndex((self.tab + step) % len(Tab)))
 

@@ -33,7 +33,7 @@ def _ink(label: Label) -> QColor:
     return (
         theme().label_colour(label)
         if label in ANSWERS
-        else faded(theme().muted, 1 if label is Label.UNCERTAIN else 0.4)
+        else faded(theme().muted, 0.55 if label is Label.UNCERTAIN else 0.25)
     )
 
 
@@ -95,7 +95,7 @@ class StatisticsView(QWidget):
 
     def _paint_bars(self, painter: QPainter, box: QRectF) -> None:
         plot, most = box.adjusted(48, 6, 0, -20), max(2, *(counts.total() for _, counts in self._bars))
-        unit = 10 ** int(math.log10(most / 2))
+        unit = max(1, 10 ** int(math.log10(most / 2)) // 2)
         top = 2 * unit * math.ceil(most / 2 / unit)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         for count in (0, top // 2, top):
@@ -108,7 +108,9 @@ class StatisticsView(QWidget):
             middle, bottom = plot.left() + (place + 0.5) * pitch, plot.bottom()
             for label in FINAL_LABELS:
                 tall = counts[label] / top * plot.height()
-                painter.fillRect(QRectF(middle - thickness / 2, bottom - tall, thickness, tall), _ink(label))
+                painter.fillRect(
+                    QRectF(middle - thickness / 2, bottom - tall, thickness, tall - (tall > 3)), _ink(label)
+                )
                 bottom -= tall
             if place % every == 0 and middle + 30 < box.right():
                 paint_text(

@@ -1,0 +1,58 @@
+import json
+import subprocess
+import time
+
+import psutil
+
+from app.cli import main
+from engine.library import Library
+from engine.library.importing import unfinished_imports
+from engine.records import Query
+from engine.types import Label
+from tests.review_support import COMMAND, save_many, store
+from tests.support import ROOT
+
+
+def test_a_killed_import_keeps_what_it_saved_and_resumes(tmp_path, woman, capsys):
+    files = save_many(tmp_path / "calls", woman[:16_000], 60)
+    with Library() as library:
+        process = psutil.Popen(
+            [*COMMAND, "import", tmp_path / "calls", "--jobs", "2"], cwd=ROOT, stdout=subprocess.DEVNULL
+        )
+        while not library.count(Query()) and process.poll() is None:
+            time.sleep(0.002)
+        process.suspend()
+        workers = process.children()
+        process.kill()
+        process.wait()
+        saved = {number: library.call(number) for number in library.find(Query())}
+        assert 0 < len(saved) < len(files)
+        assert all(library.timeline(number).frame_count for number in saved)
+        assert len(unfinished_imports(library)) == 1
+
+        assert main(["import", "--jobs", "1"]) == 0
+        assert capsys.readouterr().out == f"{len(files) - len(saved)} added, {len(saved)} already there\n"
+        assert library.count(Query()) == len(files)
+        assert saved == {number: library.call(number) for number in saved}
+    assert main(["import"]) == 1
+    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in psutil.wait_procs(workers, 0.5)[1])
+
+
+def test_export_chooses_calls_and_takes_the_format_from_the_name(tmp_path, capsys):
+    target = tmp_path / "out.jsonl"
+
+    def exported(*options):
+        assert main(["export", str(target), "--force", *options]) == 0
+        return [json.loads(line)["call"] for line in target.read_text().splitlines()]
+
+    assert main(["export", str(target)]) == 1
+    with Library() as library:
+        store(library, Label.MALE)
+        store(library, Label.FEMALE, line="Harbour", correction=Label.CHILD)
+    assert exported("--from", "2024-03-01", "--to", "2024-03-09") == [1, 2]
+    assert exported("--reading", "male") == exported("--call", "1") == [1]
+    assert exported("--search", "harb") == exported("--review", "corrected") == exported("--needs-a-look") == [2]
+    for options in ([str(target)], [str(tmp_path / "a.xyz")], [str(tmp_path / "a.csv"), "--call", "7"]):
+        assert main(["export", *options]) == 1
+    causes = ("no library", "already exists", "--format", "call 7 is not")
+    assert all(cause in line for cause, line in zip(causes, capsys.readouterr().err.splitlines(), strict=True))

@@ -1,0 +1,271 @@
+import csv
+import threading
+
+import numpy as np
+import psutil
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QKeySequence, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from app.review.workspace import ReviewWorkspace
+from app.settings import Settings
+from engine.batch import FileOptions
+from engine.library.importing import request_import, unfinished_imports
+from engine.records import Query, Review
+from engine.types import Label
+from tests.calls import conversation
+from tests.review_support import import_paths, save, save_many, store
+from widgets.review.library_page import Tab
+
+WOMAN, MAN = Label.FEMALE, Label.MALE
+
+
+class Speaker:
+    """Stands in for the sound card."""
+
+    playing, position_seconds = False, 0.0
+
+    def play(self, blocks, rate_hz):
+        self.blocks, self.rate_hz, self.playing = blocks, rate_hz, True
+
+    def stop(self):
+        self.playing = False
+
+
+class Desk:
+    def __init__(self, qtbot, workspace, speaker):
+        self.qtbot, self.workspace, self.speaker = qtbot, workspace, speaker
+        self.table, self.call_page = workspace.page.table, workspace.review.page
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+
+    def press(self, *keys):
+        for key in keys:
+            chord = QKeySequence(key)[0]
+            QTest.keyClick(
+                QApplication.activePopupWidget() or self.workspace.focusWidget(), chord.key(), chord.keyboardModifiers()
+            )
+            self.until(lambda: not self.workspace.busy)
+
+    def type(self, text):
+        QTest.keyClicks(self.workspace.focusWidget(), text)
+        self.until(lambda: not self.workspace.busy)
+
+    def choose(self, path):
+        dialog = self.workspace.dialogs.current
+        assert dialog.isVisible() and not dialog.isModal()
+        dialog.filesSelected.emit([str(path)])
+        dialog.close()
+        self.workspace.activateWindow()
+        self.until(self.workspace.isActiveWindow)
+
+    def drop(self, path):
+        mime = QMimeData()
+        mime.setUrls([QUrl.fromLocalFile(path)])
+        self.workspace.dropEvent(QDropEvent(QPointF(), Qt.CopyAction, mime, Qt.NoButton, Qt.NoModifier))
+
+    def finish(self):
+        workspace = self.workspace
+        self.until(lambda: not (workspace.imports.job or workspace.exports.job or workspace.busy))
+
+    @property
+    def listed(self):
+        return self.table.calls.ids.tolist()
+
+
+@pytest.fixture
+def open_desk(qtbot, model, library):
+    threads = set(threading.enumerate())
+
+    def make():
+        speaker = Speaker()
+        workspace = ReviewWorkspace(model, library.path, Settings(), speaker)
+        qtbot.addWidget(workspace, before_close_func=ReviewWorkspace.shutdown)
+        workspace.resize(1320, 660)
+        workspace.show()
+        workspace.activateWindow()
+        workspace.setFocus()
+        desk = Desk(qtbot, workspace, speaker)
+        desk.until(lambda: workspace.isActiveWindow() and not workspace.busy)
+        return desk
+
+    yield make
+    assert set(threading.enumerate()) <= threads
+
+
+def test_import_correct_and_export_by_keyboard(open_desk, library, woman, man, tmp_path):
+    save(tmp_path / "in" / "20240102-090000.wav", woman[:32_000])
+    save(tmp_path / "in" / "20240101-090000.wav", man[:32_000])
+    (tmp_path / "in" / "torn.wav").write_text("no")
+    desk = open_desk()
+    assert "No calls yet" in desk.table.emptiness
+    desk.press("Ctrl+I", "Down", "Return")
+    desk.choose(tmp_path / "in")
+    desk.finish()
+    assert desk.workspace.imports.banner.label.text() == "Import finished: 2 added, 1 failed."
+    desk.press("Return")
+    assert desk.call_page.reading.headline.words == "Likely a woman"
+    desk.press("C", "A")
+    desk.type("a small voice, n m w")
+    desk.press("Return", "N", "Return", "Esc", "Ctrl+E", "Return")
+    desk.choose(tmp_path / "calls.csv")
+    desk.finish()
+    with (tmp_path / "calls.csv").open(encoding="utf-8-sig") as file:
+        dialect = csv.Sniffer().sniff(file.readline(), ",;")
+        file.seek(0)
+        rows = [
+            (r["reading"], r["review"], r["reviewed_as"], r["note"])
+            for r in csv.DictReader(file, delimiter=dialect.delimiter)
+        ]
+    assert rows == [("female", "corrected", "child", "a small voice, n m w"), ("male", "confirmed", "male", "")]
+    desk.press("Ctrl+Shift+Backtab")
+    assert desk.workspace.page.audit.item(0, 2).text() == "exported"
+
+
+def test_a_missing_rate_is_asked_for(open_desk, library, woman, tmp_path):
+    desk = open_desk()
+    desk.drop(save(tmp_path / "a.raw", woman[:12_000], format="RAW"))
+    desk.finish()
+    banner = desk.workspace.imports.banner
+    assert not desk.listed and not banner.buttons["Import"].isEnabled()
+    desk.press("F6", "Down", "Tab", "Space")
+    desk.finish()
+    assert library.call(1).seconds == 2
+
+
+def test_an_unfinished_import_is_offered_and_can_be_cancelled(open_desk, library, woman, tmp_path):
+    request_import(library, [save_many(tmp_path / "in", woman, 200)[0].parent], FileOptions())
+    desk = open_desk()
+    imports = desk.workspace.imports
+    desk.press("F6", "Return")
+    desk.until(lambda: library.count(Query()))
+    assert psutil.Process(imports.job.process.processId()).nice() in (
+        19,
+        20,
+        getattr(psutil, "IDLE_PRIORITY_CLASS", 19),
+    )
+    imports.banner.buttons["Cancel"].click()
+    desk.finish()
+    assert 0 < len(desk.listed) == library.count(Query()) < 200
+    assert not unfinished_imports(library)
+
+
+def test_closing_mid_import_leaves_it_to_resume(open_desk, library, woman, tmp_path):
+    desk = open_desk()
+    desk.drop(save(tmp_path / "a.wav", woman))
+    process = psutil.Process(desk.workspace.imports.job.process.processId())
+    desk.workspace.shutdown()
+    assert not process.is_running()
+    assert len(unfinished_imports(library)) == 1
+
+
+def test_the_queue_swapping_and_undo(open_desk, library):
+    store(library, MAN)
+    doubtful, corrected = store(library, Label.UNCERTAIN), store(library, WOMAN, MAN, correction=WOMAN)
+    desk = open_desk()
+    desk.press("Ctrl+Tab")
+    assert desk.listed == [corrected, doubtful]
+    desk.press("Return", "S")
+    assert desk.call_page.reading.headline.words == "Likely a woman"
+    desk.press("Return", "N", "M", "Esc")
+    assert not desk.listed
+    assert library.call(corrected).review == Review(WOMAN, WOMAN, roles_swapped=True)
+    assert library.call(corrected).label is MAN
+    desk.press("Ctrl+Shift+Backtab", "End", "Return", "Ctrl+Z")
+    assert desk.workspace.review.call.id == doubtful
+    desk.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
+    assert [library.call(number).review for number in (corrected, doubtful)] == [Review(WOMAN), Review()]
+
+
+def test_search_sort_statistics_and_writes_from_elsewhere(open_desk, library):
+    first, second = store(library, MAN, line="Zulu"), store(library, WOMAN, line="Harbour", correction=MAN)
+    desk = open_desk()
+    desk.press("2")
+    assert desk.listed == [second, first]
+    desk.press("Ctrl+F")
+    desk.type("zu")
+    assert desk.listed == [first]
+    desk.press("Esc", "Down")
+    third = store(library, MAN, line="Alpha")
+    desk.until(lambda: desk.listed == [third, second, first])
+    assert desk.table.selected_ids().tolist() == [first]
+    desk.press("Ctrl+Tab", "Ctrl+Tab")
+    assert desk.workspace.page.tab is Tab.STATISTICS
+    assert desk.workspace.page.statistics.figures["Corrected"] == ("100%", "1 of 1 reviewed")
+    desk.workspace.grab()
+
+
+def test_deleting_asks_first(open_desk, library):
+    numbers = [store(library, MAN) for _ in range(4)]
+    desk = open_desk()
+    desk.press("Del", "Return", "Del", "Esc")
+    assert library.count(Query()) == 4
+    desk.press("Shift+Down", "Del", "Shift+Backtab", "Return")
+    assert desk.listed == numbers[1::-1]
+    desk.press("Return", "Del", "Shift+Backtab", "Return")
+    assert desk.workspace.review.call.id == numbers[0]
+
+
+def test_a_note_that_cannot_be_saved_is_not_lost(open_desk, library):
+    store(library, MAN)
+    desk = open_desk()
+    desk.press("Return", "A")
+    desk.call_page.note.insertPlainText("x" * 10_001)
+    desk.press("Return", "Esc")
+    assert desk.call_page.isVisible()
+    assert "not saved" in desk.workspace.message.label.text()
+    desk.press("Backspace")
+    desk.workspace.shutdown()
+    assert len(library.call(1).review.note) == 10_000
+
+
+def test_selecting_zooming_and_listening(open_desk, library, model, woman, man, tmp_path):
+    import_paths(library, model, save(tmp_path / "a.wav", np.repeat(conversation(woman, man, turns=2), 2, 0), 16000))
+    desk = open_desk()
+    page, lanes = desk.call_page, desk.call_page.lanes
+    desk.press("Return")
+    desk.until(page.buttons["Space"].isEnabled)
+    y, width = lanes.height() // 2, lanes.width()
+    QTest.mousePress(lanes, Qt.LeftButton, pos=QPoint(width * 55 // 100, y))
+    QTest.mouseMove(lanes, QPoint(width - 1, y))
+    QTest.mouseRelease(lanes, Qt.LeftButton, pos=QPoint(width - 1, y))
+    desk.until(lambda: page.span_reading.text().startswith("Likely a man"))
+    assert page.span.text().endswith("Caller, channel 2")
+    assert 70 < int(page.span_pitch.text().split()[1]) < 165
+    first, last = lanes.selection
+    desk.press("Space")
+    assert (desk.speaker.rate_hz, sum(map(len, desk.speaker.blocks))) == (
+        16000,
+        pytest.approx((last - first) * 16000, abs=1300),
+    )
+    desk.press("B", "[", "[")
+    assert sum(map(len, desk.speaker.blocks)) / desk.speaker.rate_hz == pytest.approx(2 * (last - first), abs=0.2)
+    desk.press("L", "Space")
+    assert page.buttons["L"].isChecked() and not desk.speaker.playing
+
+    desk.press("+", "=", "-")
+    assert lanes.span == lanes.length / 2
+    wheel = QWheelEvent(
+        QPointF(400, y), QPointF(), QPoint(), QPoint(0, 120), Qt.NoButton, Qt.ControlModifier, Qt.NoScrollPhase, False
+    )
+    QApplication.sendEvent(lanes, wheel)
+    assert lanes.span < lanes.length / 2
+    for key in ["F", "F", "Home", "Down", *"+" * 8, "End", "PgUp"]:
+        desk.press(key)
+        lanes.grab()
+        assert 0 <= lanes.start <= lanes.length - lanes.span
+
+
+def test_a_moved_recording_is_found_from_the_call(open_desk, library, model, man, tmp_path):
+    import_paths(library, model, path := save(tmp_path / "a.wav", man[:8000]))
+    moved = path.rename(tmp_path / "b.wav")
+    desk = open_desk()
+    desk.press("Return")
+    desk.until(desk.call_page.locate.isVisible)
+    desk.call_page.locate.click()
+    desk.choose(moved)
+    desk.until(desk.call_page.buttons["Space"].isEnabled)
+    assert not desk.call_page.locate.isVisible()

@@ -1,0 +1,3 @@
+from tests.review_support import library
+
+__all__ = ["library"]

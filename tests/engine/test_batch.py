@@ -1,0 +1,67 @@
+import multiprocessing
+import os
+import sys
+
+import numpy as np
+import pytest
+
+from engine import batch
+from engine.batch import Analysis, Failure, FileOptions, analyze_files
+from engine.types import Label, Role
+from tests.calls import conversation
+from tests.review_support import save, save_many
+
+
+def outcomes(paths, model, jobs=1, **options):
+    return list(analyze_files(paths, model, FileOptions(**options), jobs, lambda _: None))
+
+
+def test_the_same_speech_reads_the_same_however_it_was_saved(tmp_path, model, man):
+    man, nothing = man[:32_000], np.zeros(32_000)
+    variants = {
+        "clean": man,
+        "quiet": man / 300,
+        "offset": man / 2 + 0.3,
+        "left": np.stack([man, nothing], axis=1),
+        "right": np.stack([nothing, man], axis=1),
+        "both": np.stack([man, man], axis=1),
+        "opposed": np.stack([man, -man], axis=1),
+    }
+    paths = [save(tmp_path / f"{name}.wav", samples, subtype="PCM_24") for name, samples in variants.items()]
+    results = {each.path.stem: each.timeline.result() for each in outcomes(paths, model)}
+    assert {name: (r.reading.label, len(r.voices)) for name, r in results.items()} == dict.fromkeys(
+        variants, (Label.MALE, 1)
+    )
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"] if sys.platform == "linux" else ["spawn"])
+def test_workers_give_the_same_results_in_the_same_order(tmp_path, model, woman, monkeypatch, method):
+    monkeypatch.setattr(batch, "_START_METHOD", method)
+    paths = save_many(tmp_path, woman[:12_000], 4)
+    paths.insert(2, tmp_path / "absent.wav")
+    steps = []
+    pooled = list(analyze_files(paths, model, FileOptions(), 2, steps.append))
+    assert sum(steps) == pytest.approx(5)
+    assert [type(each) for each in pooled] == [Analysis, Analysis, Failure, Analysis, Analysis]
+    for ours, alone in zip(pooled, outcomes(paths, model), strict=True):
+        assert ours == alone if isinstance(ours, Failure) else ours.timeline.result() == alone.timeline.result()
+    assert not multiprocessing.active_children()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only a forked worker inherits the fault")
+def test_a_crash_costs_only_the_file_that_caused_it(tmp_path, model, woman, monkeypatch):
+    paths, real = save_many(tmp_path, woman[:4000], 5), batch.Recording
+    monkeypatch.setattr(batch, "Recording", lambda path, rate: os._exit(9) if path == paths[2] else real(path, rate))
+    found = outcomes(paths, model, jobs=2)
+    assert [each.path for each in found] == paths
+    assert [each for each in found if isinstance(each, Failure)] == [Failure(paths[2], "the analysis crashed")]
+
+
+def test_the_callers_channel(tmp_path, model, woman, man):
+    stereo, mono = save(tmp_path / "2.wav", conversation(man, woman, turns=2)), save(tmp_path / "1.wav", man[:24_000])
+    assert outcomes([stereo], model)[0].timeline.result().reading.label is Label.FEMALE
+    assert outcomes([stereo], model, caller_channel=0)[0].timeline.result().reading.label is Label.MALE
+    assert "no channel 3" in outcomes([stereo], model, caller_channel=2)[0].cause
+    by_setting = outcomes([stereo, mono], model, usual_caller_channel=0)
+    assert by_setting[0].timeline.result().reading.label is Label.MALE
+    assert by_setting[1].timeline.voices[0].role is Role.UNKNOWN
