@@ -1,7 +1,7 @@
 """Measures a model on labelled calls, analysed as the product analyses them."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -206,5 +206,5 @@ def compare_models(new: Model, clips: Sequence[Clip], corpus: Corpus, progress: 
     before, after = (_Marks(outcomes) for outcomes in zip(*pairs, strict=True))
     old = before.shares()
     change = {name: mean_percent(share - old[name], after.speakers, least=-1) for name, share in after.shares().items()}
-    rows = {"old": before.row(), "new": after.row(), "change": change}
+    rows: dict[str, Mapping[str, Cell]] = {"old": before.row(), "new": after.row(), "change": change}
     return Table("comparison", "Old against new, on held-out speakers", _MEANINGS, "model", rows)

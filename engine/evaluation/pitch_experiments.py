@@ -106,7 +106,7 @@ class Statistics(_TwoClasses):
 
 
 class PitchTrajectories(_TwoClasses):
-    steps_ms = (10, 5, 2)
+    steps_ms: tuple[int, ...] = (10, 5, 2)
 
     def run(self, features: Features, progress: Progress) -> list[Table]:
         scorers: dict[str, Callable[[], Scorer]] = {"Binned statistics": BinnedStatistics}

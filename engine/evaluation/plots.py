@@ -5,7 +5,7 @@ from html import escape
 
 from engine.evaluation.tables import Cell, Estimate, Plot, Table
 
-_WIDTH, _HEIGHT = 640, 280
+_WIDTH, _HEIGHT, _ROW_HEIGHT = 460, 280, 40
 _TOP, _RIGHT, _BOTTOM = 14, 24, 44
 _MOST_LABEL_CHARACTERS = 22
 # Series differ in shape as well as colour.
@@ -79,17 +79,16 @@ def _lines(table: Table) -> tuple[list[str], float, Sequence[str]]:
 
 
 def _intervals(table: Table) -> tuple[list[str], float, Sequence[str]]:
-    row_height = 12 + 10 * len(table.plotted)
     left = 16 + 7 * min(max(map(len, table.rows)), _MOST_LABEL_CHARACTERS)
-    bottom = _TOP + row_height * len(table.rows)
+    bottom = _TOP + _ROW_HEIGHT * len(table.rows)
     x = _Axis(_lows(row.get(name) for row in table.rows.values() for name in table.plotted), left, _WIDTH - _RIGHT)
     parts = _level_axis(x, bottom)
     for index, (name, row) in enumerate(table.rows.items()):
-        top = _TOP + index * row_height
-        parts.append(_text(left - 10, top + row_height / 2, name, "end"))
+        top = _TOP + index * _ROW_HEIGHT
+        parts.append(_text(left - 10, top + _ROW_HEIGHT / 2, name, "end"))
         for series, column in enumerate(table.plotted):
             if isinstance(cell := row.get(column), Estimate):
-                y, (low, high) = top + 11 + 10 * series, _span(cell)
+                y, (low, high) = top + _ROW_HEIGHT / 2 + 10 * series - 5 * (len(table.plotted) - 1), _span(cell)
                 parts += _line(x(low), y, x(high), y, f"trace s{series}"), _marker(x(cell.value), y, series)
     return parts, bottom + 26, table.plotted
 

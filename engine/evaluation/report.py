@@ -22,7 +22,7 @@ nav { display: flex; flex-wrap: wrap; gap: 2px 18px } a { color: var(--c0) }
 section { margin-top: 18px; padding: 18px 24px; background: var(--card); border: 1px solid var(--rule);
   border-radius: 10px; break-inside: avoid }
 .pair { display: flex; flex-wrap: wrap; gap: 16px 32px; align-items: start }
-.pair > div { flex: 1 1 auto; max-width: 100%; overflow-x: auto }
+.pair > div { flex: 1 1 620px; max-width: 100%; overflow-x: auto }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
 th, td { padding: 4px 9px; border-bottom: 1px solid var(--rule); text-align: right; vertical-align: top }
 th:first-child { padding-left: 0; text-align: left } tbody th { font-weight: 500 }
@@ -30,7 +30,7 @@ thead th { color: var(--soft); font-weight: 500; vertical-align: bottom }
 small { display: block; color: var(--soft); font-size: 11px; line-height: 1.2; white-space: nowrap }
 #overall td { font-size: 26px; font-weight: 600 } #overall small { font-size: 13px; font-weight: 400 }
 #overall tbody th { vertical-align: middle } #confusion table { max-width: 720px; table-layout: fixed }
-figure { flex: 1 1 440px; max-width: 720px; margin: 0 }
+figure { flex: 0 1 460px; margin: 0 }
 figcaption { display: flex; flex-wrap: wrap; gap: 0 16px; justify-content: center; color: var(--soft); font-size: 13px }
 figcaption svg { width: 12px; margin-right: 5px; vertical-align: -1px }
 text { fill: var(--soft); font-size: 13px } .grid { stroke: var(--rule) }

@@ -17,12 +17,12 @@ class Resampled:
 
     def __init__(self, tallies: Array, speakers: Sequence[str]) -> None:
         names, index = np.unique(speakers, return_inverse=True)
-        self.speakers = len(names)
-        by_speaker = np.zeros((self.speakers, tallies.shape[1]))
+        self._speakers = len(names)
+        by_speaker = np.zeros((self._speakers, tallies.shape[1]))
         np.add.at(by_speaker, index, tallies)
-        rng, chances = np.random.default_rng(0), np.full(self.speakers, 1 / self.speakers)
+        rng, chances = np.random.default_rng(0), np.full(self._speakers, 1 / self._speakers)
         draws = [
-            rng.multinomial(self.speakers, chances, _DRAWS_AT_ONCE) @ by_speaker
+            rng.multinomial(self._speakers, chances, _DRAWS_AT_ONCE) @ by_speaker
             for _ in range(_DRAWS // _DRAWS_AT_ONCE)
         ]
         self._totals = np.concatenate([by_speaker.sum(axis=0, keepdims=True), *draws])
@@ -34,12 +34,10 @@ class Resampled:
         value = float(shares[0])
         if np.isnan(value):
             return None
-        if self.speakers < 2:
-            return Estimate(100 * value)
         low, high = np.nanquantile(shares, [_TAIL, 1 - _TAIL]).tolist()
         if high - low < 1e-12:
             # Speakers who all agree show no spread. This is the share of people that so few could have missed.
-            unseen = 1 - _TAIL ** (1 / self.speakers)
+            unseen = 1 - _TAIL ** (1 / self._speakers)
             low, high = value - (value - least) * unseen, value + (1 - value) * unseen
         return Estimate(100 * value, 100 * min(low, value), 100 * max(high, value))
 

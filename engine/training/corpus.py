@@ -2,8 +2,9 @@
 
 import multiprocessing
 import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from engine.audio.recording import Recording
-from engine.batch import usable_cores
+from engine.batch import _end_with_parent, usable_cores
 from engine.call.whole import analyze_blocks
 from engine.errors import InputError
 from engine.signal.resampler import Resampler
@@ -153,6 +154,7 @@ _worker_task: list[Callable[[list[Clip]], Any]] = []
 
 def _start_worker(work: Callable[[list[Clip]], Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     _worker_task.append(work)
 
 
@@ -166,6 +168,8 @@ def _in_processes(work: Callable[[list[Clip]], T], files: list[list[Clip]]) -> I
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (work,))
     try:
         yield from pool.map(_run_in_worker, files)
+    except BrokenExecutor as error:
+        raise InputError("reading the audio crashed: memory ran out, or a file is damaged") from error
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -24,6 +24,7 @@ _LABELS = {name: name for name in CLASSES} | {
 _SPLITS = {name: name for name in SPLITS} | {"training": "train", "val": "dev", "validation": "dev"}
 _SECONDS = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?(\d{1,9}(?:[.,]\d*)?|[.,]\d+)(e[-+]?\d{1,2})?\s*s?", re.A | re.I)
 _MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_THOUSANDS = re.compile(r"(?<=\d)(?:\s(?=\d{3}\b)|,(?=\d{3}\.)|\.(?=\d{3},))")
 _CHANNEL = re.compile(r"0*([1-9]\d?)(?:[.,]0*)?")
 
 
@@ -82,15 +83,15 @@ class _ClipReader:
         self._files = FileFinder(table.path.parent)
         self._lines: dict[tuple[object, ...], int] = {}
         self.named_splits: dict[str, tuple[str, int]] = {}
-        times = (row[column] for row in table.rows for column in ("start", "end"))
+        times = (_THOUSANDS.sub("", row[column]) for row in table.rows for column in ("start", "end"))
         plain = "".join(time for time in times if not _MAY_BE_THOUSANDS.fullmatch(time))
-        self._decimal_marks = {mark for mark in ".," if mark in plain} or {"."}
+        self._decimal_marks = {mark for mark in ".," if mark in plain} or ({"."} if table.delimiter == "," else set())
 
     def _seconds(self, row: Row, column: str) -> float | None:
         text = row[column]
         if not text:
             return None
-        match, doubtful = _SECONDS.fullmatch(text), _MAY_BE_THOUSANDS.fullmatch(text)
+        match, doubtful = _SECONDS.fullmatch(_THOUSANDS.sub("", text)), _MAY_BE_THOUSANDS.fullmatch(text)
         if not match:
             raise InputError(
                 f"the {column} is {text!r}: give seconds from the start of the file, such as 75.5 or 1:15.5"

@@ -49,6 +49,7 @@ def convert_all(converter: Callable[[Item], T], items: Iterable[Item], origin: C
 @dataclass(frozen=True)
 class Table:
     path: Path
+    delimiter: str
     rows: list[Row]
 
     def origin(self, row: Row) -> str:
@@ -95,7 +96,7 @@ def _names(cells: list[str]) -> list[str]:
     return [cell.casefold() for cell in cells]
 
 
-def _rows_after_header(text: str, required: Sequence[str], optional: Sequence[str]) -> list[Row] | None:
+def _table_in(text: str, path: Path, required: Sequence[str], optional: Sequence[str]) -> Table | None:
     headers = [
         (len({*required, *optional} & set(_names(cells))), delimiter, line, _names(cells))
         for delimiter in _DELIMITERS
@@ -108,22 +109,23 @@ def _rows_after_header(text: str, required: Sequence[str], optional: Sequence[st
     for name in (*required, *optional):
         if names.count(name) > 1:
             raise InputError(f"line {header_line}: there are two columns named {name}")
-    return [
+    rows = [
         Row(line, dict(zip(names, cells, strict=False)), any(cells[len(names) :]))
         for line, cells in _records(text, delimiter, strict=True)
         if line > header_line and any(cells) and _names(cells) != names
     ]
+    return Table(path, delimiter, rows)
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
     """The header is the row that names the required columns; anything above it is a title."""
     text = _text_of(path)
     try:
-        rows = _rows_after_header(text, required, optional)
+        table = _table_in(text, path, required, optional)
     except InputError as error:
         raise InputError(f"{path}, {error}") from error
-    if rows is None:
+    if table is None:
         raise InputError(f"{path} has no header row that names {' and '.join(f'a {name} column' for name in required)}")
-    if not rows:
+    if not table.rows:
         raise InputError(f"{path} has a header but no rows")
-    return Table(path, rows)
+    return table
