@@ -34,7 +34,7 @@ def run_window(arguments: argparse.Namespace, begin: Callable[["MainWindow"], No
     logging.getLogger(__name__).info("The window opened")
     for number in (signal.SIGINT, signal.SIGTERM):
         # Closing stores the calls in progress. It waits its turn, as a handler may interrupt anything.
-        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
+        signal.signal(number, lambda *_: QTimer.singleShot(0, window.quit))
     window.show()
     begin(window)
     return application.exec()

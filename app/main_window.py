@@ -18,7 +18,7 @@ from app.live.live_page import LivePage
 from app.live.session import LiveSession
 from app.settings import Settings, ThemeName
 from app.settings_dialog import SettingsDialog
-from engine.audio.formats import needs_rate
+from engine.audio.formats import EXTENSIONS, needs_rate
 from engine.audio.recording import LEAST_RATE_HZ, MOST_RATE_HZ
 from engine.errors import InputError
 from engine.live.demo import busy_room, demo_calls, tour
@@ -58,7 +58,7 @@ class MainWindow(QWidget):
         self.review: ReviewWorkspace | None = None
         self.dialog: QDialog | None = None
         self.page = Page.LIVE
-        self._from_wall = False
+        self._from_wall = self._warned = False
 
         self._pages = QStackedLayout()
         for widget in (self.welcome, self.live, self.lines):
@@ -129,7 +129,8 @@ class MainWindow(QWidget):
         self.session.set_own_speech(False)
         self.bar.show_page(page)
         self._refresh()
-        self._pages.currentWidget().setFocus()
+        if showing := self._pages.currentWidget():
+            showing.setFocus()
 
     def play_demo(self, first: int = 0) -> None:
         self.session.play([tour(first)])
@@ -154,6 +155,8 @@ class MainWindow(QWidget):
 
     def choose_recording(self) -> None:
         dialog = QFileDialog(self, "Open a recording")
+        dialog.setNameFilters([f"Recordings ({' '.join('*' + each for each in EXTENSIONS)})", "All files (*)"])
+        dialog.setOption(QFileDialog.Option.HideNameFilterDetails)
         dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
         dialog.filesSelected.connect(lambda names: self.play_files([Path(name) for name in names]))
         self._open(dialog)
@@ -260,7 +263,20 @@ class MainWindow(QWidget):
         self.play_files([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
         event.acceptProposedAction()
 
+    def quit(self) -> None:
+        """Closes, even if calls could not be saved."""
+        self._warned = True
+        self.close()
+
     def closeEvent(self, event: QCloseEvent) -> None:
+        archive = self.session.archive
+        if archive.problem and archive.waiting and not self._warned:
+            self._warned = True
+            self.session.message.emit(
+                "If you quit now, the calls that could not be saved are lost. Quit again to do so."
+            )
+            event.ignore()
+            return
         if self.dialog:
             self.dialog.close()
         review, self.review = self.review, None

@@ -1,11 +1,12 @@
 """The settings, as a form."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QDialog, QHBoxLayout, QLineEdit, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QHBoxLayout, QLineEdit, QSizePolicy, QTabWidget, QVBoxLayout, QWidget
 
 from app.settings import RANGES, Settings, ThemeName
 from engine.errors import InputError
@@ -15,7 +16,7 @@ from engine.model_file import open_model
 from engine.telephony.config import PhoneConfig
 from engine.types import Sides
 from widgets.controls import button
-from widgets.forms import Choice, Form, Number, PathField
+from widgets.forms import Choice, Form, Number, PathField, Switch
 from widgets.theme import plain_label
 
 _SIDES = {Sides.BOTH: "Both sides: the operator too", Sides.CALLER_ONLY: "The caller only"}
@@ -78,8 +79,9 @@ class SettingsDialog(QDialog):
         )
         self.line_name = form.add("&Name of this line", _line(settings.line_name, Settings.line_name))
         self.output = form.add("&Output", Choice({}, settings.output_device), "For replays, recordings and the demo.")
-        self.hear_live = form.add("", QCheckBox("Also play the &live call on the screen", checked=settings.hear_live))
-        form.add("", button("Look for &devices again", lambda: self._list_devices(again=True)))
+        self.hear_live = form.add("", Switch("Also play the &live call on the screen", settings.hear_live))
+        again = form.add("", button("Look for &devices again", lambda: self._list_devices(again=True)))
+        again.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.input.currentIndexChanged.connect(self._list_channels)
         self.channel.currentIndexChanged.connect(lambda: self.sides.setEnabled(self.channel.value is not None))
         return form
@@ -88,7 +90,7 @@ class SettingsDialog(QDialog):
         settings, form = self._settings, Form()
         self.keep_audio = form.add(
             "Audio",
-            QCheckBox("&Keep the audio of every live call", checked=settings.keep_audio),
+            Switch("&Keep the audio of every live call", settings.keep_audio),
             "Otherwise it is saved only when the operator presses Keep.",
         )
         days = RANGES["retain_calls_days"]
@@ -98,7 +100,7 @@ class SettingsDialog(QDialog):
         self.call_days = form.add(
             "&Delete calls after",
             Number(days, settings.retain_calls_days, " days", "Never"),
-            "Counted from when a call was recorded. What is older goes as soon as you save.",
+            "Counted from when a call was recorded.",
         )
         self.caller_channel = form.add("&Caller in stereo files", _caller_place("Channel", settings.caller_channel))
         self.library = form.add(
@@ -183,9 +185,27 @@ class SettingsDialog(QDialog):
             retain_audio_days=self.audio_days.value() or None,
             phone=phone,
         )
-        if self._usable(settings.model_path):
+        if self._usable(settings.model_path) and self._confirmed(settings):
             self.chosen.emit(settings)
             self.accept()
+
+    def _confirmed(self, settings: Settings) -> bool:
+        """One turn of the mouse wheel would otherwise empty the library."""
+        old = self._settings
+        limits = (
+            ("calls", settings.retain_calls_days, old.retain_calls_days),
+            ("kept audio", settings.retain_audio_days, old.retain_audio_days),
+        )
+        losses = [
+            f"{what} over {days} day{'s' * (days > 1)} old"
+            for what, days, was in limits
+            if days and days < (was or math.inf)
+        ]
+        warning = f"This deletes {' and '.join(losses)}, for good. Save again to go ahead."
+        if losses and self.problem.text() != warning:
+            self.problem.setText(warning)
+            return False
+        return True
 
     def _usable(self, model_path: Path | None) -> bool:
         """A bad model would keep the window from opening at the next start."""

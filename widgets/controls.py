@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QPushButton, QStyle, QStyleOptionButton, QStylePainter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QPushButton, QStyle, QStyleOptionButton, QVBoxLayout, QWidget
 
 from widgets.painting import paint_text
 from widgets.symbols import paint_symbol
@@ -65,8 +65,8 @@ class KeyButton(QPushButton):
         colours, option = theme(), QStyleOptionButton()
         self.initStyleOption(option)
         ink = QColor(colours.text) if self.isEnabled() else faded(colours.muted, 0.55)
-        with QStylePainter(self) as painter:
-            painter.drawControl(QStyle.ControlElement.CE_PushButtonBevel, option)
+        with QPainter(self) as painter:
+            self.style().drawControl(QStyle.ControlElement.CE_PushButtonBevel, option, painter, self)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             cap = QRectF(8.5, self.height() // 2 - 8.5, self._key_width(), 18)
             painter.setPen(faded(colours.muted, 0.7 if self.isEnabled() else 0.3))

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox, QWidget
 
 from widgets.controls import button
 from widgets.theme import plain_label
@@ -27,7 +28,9 @@ class Form(QWidget):
             (field.focusProxy() or field).setAccessibleName(label.replace("&", ""))
         if hint:
             field.setAccessibleDescription(hint)
-            self._rows.addRow("", plain_label(hint, "muted", wrap=True))
+            note = plain_label(hint, "muted", wrap=True)
+            note.setAlignment(Qt.AlignmentFlag.AlignTop)
+            self._rows.addRow("", note)
         return field
 
 
@@ -54,10 +57,17 @@ class Choice(QComboBox):
         self.setCurrentIndex(self._values.index(value) if value in words else 0)
 
 
+class Switch(QCheckBox):
+    def __init__(self, text: str, on: bool) -> None:
+        super().__init__(text)
+        self.setChecked(on)
+
+
 class Number(QSpinBox):
     def __init__(self, limits: tuple[int, int], value: int | None, unit: str, zero: str = "") -> None:
         """With words for `zero`, the number may be left out."""
-        super().__init__(minimum=0 if zero else limits[0], maximum=limits[1], suffix=unit, specialValueText=zero)
+        super().__init__(minimum=0 if zero else limits[0], maximum=limits[1], suffix=unit)
+        self.setSpecialValueText(zero)
         self.setValue(value or 0)
 
 

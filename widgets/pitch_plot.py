@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QRectF, Qt, QTimer
-from PySide6.QtGui import QBrush, QColor, QPainter, QPen, QPixmap
+from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 from PySide6.QtWidgets import QFrame, QGraphicsPathItem, QGraphicsRectItem
 
 from engine.timeline import Timeline
@@ -31,7 +31,7 @@ class PitchPlot(pg.GraphicsView):
         self.setMouseTracking(False)
         self.setAntialiasing(True)
         self.setMinimumHeight(130)
-        self._backdrop = QPixmap()
+        self.setCacheMode(self.CacheModeFlag.CacheBackground)
         self._view = pg.ViewBox(enableMouse=False, enableMenu=False, defaultPadding=0)
         self._view.setRange(xRange=(-SPAN_SECONDS, 0), yRange=(0, 1))
         self.addItem(self._view)
@@ -90,34 +90,25 @@ class PitchPlot(pg.GraphicsView):
         super().resizeEvent(event)
         if hasattr(self, "_view"):  # pyqtgraph's constructor calls this too
             self._view.setGeometry(self._area())
-            self._backdrop = QPixmap()
 
     def changeEvent(self, event: QEvent) -> None:
-        self._backdrop = QPixmap()
+        self.resetCachedContent()  # the theme may have changed
         super().changeEvent(event)
 
     def drawBackground(self, painter: QPainter, exposed: QRectF) -> None:
-        if self._backdrop.isNull() or self._backdrop.devicePixelRatio() != self.devicePixelRatioF():
-            self._backdrop = self._draw_axes()
-        painter.drawPixmap(0, 0, self._backdrop)
-
-    def _draw_axes(self) -> QPixmap:
-        pixmap = QPixmap(self.size() * self.devicePixelRatioF())
-        pixmap.setDevicePixelRatio(self.devicePixelRatioF())
-        pixmap.fill(QColor(theme().card))
+        """Qt keeps the result until the size changes."""
         area, align = self._area(), Qt.AlignmentFlag
-        with QPainter(pixmap) as painter:
-            painter.setFont(font(11))
-            painter.setPen(QColor(theme().muted))
-            grid = faded(theme().border, 0.55)
-            for hz in TICKS_HZ:
-                y = round(area.bottom() - float(height_of(hz)) * area.height())
-                painter.fillRect(QRectF(area.left(), y, area.width(), 1), grid)
-                painter.drawText(QRectF(0, y - 8, _LEFT - 8, 16), align.AlignRight | align.AlignVCenter, f"{hz} Hz")
-            for ago in range(0, SPAN_SECONDS, 2):
-                x = round(area.right() - ago / SPAN_SECONDS * area.width()) - 1
-                painter.fillRect(QRectF(x, area.top(), 1, area.height()), grid)
-                box = QRectF(x - (40 if ago else 80), area.bottom() + 5, 80, 16)
-                painter.drawText(box, align.AlignHCenter if ago else align.AlignRight, f"−{ago} s" if ago else "now")
-            paint_ranges(painter, area)
-        return pixmap
+        painter.fillRect(exposed, theme().card)
+        painter.setFont(font(11))
+        painter.setPen(QColor(theme().muted))
+        grid = faded(theme().border, 0.55)
+        for hz in TICKS_HZ:
+            y = round(area.bottom() - float(height_of(hz)) * area.height())
+            painter.fillRect(QRectF(area.left(), y, area.width(), 1), grid)
+            painter.drawText(QRectF(0, y - 8, _LEFT - 8, 16), align.AlignRight | align.AlignVCenter, f"{hz} Hz")
+        for ago in range(0, SPAN_SECONDS, 2):
+            x = round(area.right() - ago / SPAN_SECONDS * area.width()) - 1
+            painter.fillRect(QRectF(x, area.top(), 1, area.height()), grid)
+            box = QRectF(x - (40 if ago else 80), area.bottom() + 5, 80, 16)
+            painter.drawText(box, align.AlignHCenter if ago else align.AlignRight, f"−{ago} s" if ago else "now")
+        paint_ranges(painter, area)

@@ -27,6 +27,7 @@ class TopBar(QWidget):
         group = QButtonGroup(self)
         for index, tab in enumerate(self.tabs):
             tab.setCheckable(True)
+            tab.setMinimumWidth(108)  # room for a count, so that the tabs stay where they are
             group.addButton(tab, index)
         group.idClicked.connect(self.page_chosen)
         self._row.addStretch()

@@ -18,7 +18,7 @@ from widgets.theme import faded, theme
 
 _SPAN_SECONDS = 6
 _GAP = 8
-_LEAST_WIDTH, _LEAST_HEIGHT, _BEST_WIDTH, _ASPECT = 150, 84, 330, 1.9
+_LEAST_WIDTH, _LEAST_HEIGHT, _BEST_WIDTH, _ASPECT = 150, 76, 330, 1.9
 
 
 @dataclass(frozen=True)

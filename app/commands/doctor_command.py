@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
 
-from app.commands.options import add_model_option, chosen_model, chosen_model_path
+from app.commands.options import add_model_option, chosen_model
 from app.commands.terminal import printable
 from app.logs import log_path
 from app.settings import Settings, settings_path
@@ -94,11 +94,12 @@ def _sound(_: argparse.Namespace) -> Iterator[str]:
 
 
 def _model(arguments: argparse.Namespace) -> Iterator[str]:
-    yield f"{chosen_model_path(arguments) or 'the shipped model'}, version {chosen_model(arguments).version}"
+    name = arguments.model or Settings.load().model_path or "the shipped model"
+    yield f"{name}, version {chosen_model(arguments).version}"
 
 
 def _self_test(arguments: argparse.Namespace) -> Iterator[str]:
-    """The demo's calls through the real engine. A centre's own model may be unsure of some, but never wrong."""
+    """Two easy calls and silence through the real engine. It shows that the parts work, not how accurate they are."""
     import numpy as np
 
     from engine.audio.recording import Recording
@@ -107,19 +108,16 @@ def _self_test(arguments: argparse.Namespace) -> Iterator[str]:
     from engine.types import ANSWERS, CallSetup, Label
     from engine.units import RATE_HZ
 
-    model, calls = chosen_model(arguments), demo_calls()
-    started, seconds, right, wrong = time.process_time(), 0.0, 0, 0
-    for call in calls:
+    model = chosen_model(arguments)
+    if analyze_blocks([np.zeros(RATE_HZ, np.float32)], model, CallSetup(RATE_HZ)).voices:
+        raise InputError("a voice was found in silence")
+    yield "silence: no speech"
+    for label in (Label.FEMALE, Label.MALE):
+        call, started = next(call for call in demo_calls() if call.caller is label), time.perf_counter()
         with Recording(call.path) as recording:
-            setup = CallSetup(recording.rate_hz, recording.channels, call.sides)
-            timeline = analyze_blocks(recording.blocks(), model, setup)
-        label = timeline.shown.reading.label
-        seconds += timeline.seconds
-        right += label is call.caller
-        wrong += label in ANSWERS and label is not call.caller
-        yield f"{call.title}: {label}" + f" (should be {call.caller})" * (label is not call.caller)
-    yield f"{seconds / (time.process_time() - started):.0f} times real time"
-    silence = analyze_blocks([np.zeros(2 * RATE_HZ, np.float32)], model, CallSetup(RATE_HZ)).shown.reading.label
-    yield f"silence: {silence}"
-    if wrong or right < len(calls) / 2 or silence is not Label.NO_SPEECH:
-        raise InputError(f"of {len(calls)} known calls, {right} were read rightly and {wrong} wrongly")
+            timeline = analyze_blocks(recording.blocks(), model, CallSetup(recording.rate_hz, sides=call.sides))
+        speed, reading = timeline.seconds / (time.perf_counter() - started), timeline.shown.reading
+        # By probability, since a centre's own model may be too cautious to answer.
+        if not reading.probabilities or reading.probabilities[ANSWERS.index(label)] < 0.5:
+            raise InputError(f"the demo call “{call.title}” should read as {label}, but gave {reading.label}")
+        yield f"{call.title}: {reading.label}, at {speed:.0f} times real time"

@@ -63,7 +63,7 @@ def _quiet(session: LiveSession, call: CallState) -> str | None:
     if not isinstance(call.feed, LineFeed):
         return None
     limit = to_frames(session.settings.quiet_seconds)
-    spoken = (call.timeline.voice_ids[:, -limit:] > NO_VOICE).any(axis=0)[::-1]
+    spoken = call.timeline.voice_ids[:, -limit:].max(axis=0)[::-1] > NO_VOICE
     quiet = int(spoken.argmax()) if spoken.any() else len(spoken)
     return f"Quiet: the call ends in {(limit - quiet) * FRAME_SECONDS:.0f} s" if quiet > _QUIET_FRAMES else None
 

@@ -64,7 +64,7 @@ class LiveSession(QObject):
         self.engine = LiveEngine(model, self._receive)
         self.watch = HealthWatch(self.engine)
         self.archive = Archive(library_path, model.version, self.stored.emit)
-        self.sources = Sources(self.engine, self._problems_changed.emit, self.message.emit)
+        self.sources = Sources(self.engine, self.player.own_sound, self._problems_changed.emit, self.message.emit)
         self._timer = QTimer(self, interval=round(CHECK_SECONDS * 1000))
         self._timer.timeout.connect(self._check)
         self._timer.start()
@@ -136,7 +136,9 @@ class LiveSession(QObject):
             overloaded and "Overloaded: readings are late, and audio that had to be skipped is marked in red.",
             *self.sources.problems,
             self.archive.problem,
-            self.player.problem and self.player.busy and f"You cannot hear this. {self.player.problem}",
+            self.player.problem
+            and (self.player.playing or self._heard_key is not None)
+            and f"You cannot hear this. {self.player.problem}",
             time.monotonic() < self._message_until and self._message,
         )
         return [notice for notice in notices if notice]
@@ -209,8 +211,8 @@ class LiveSession(QObject):
 
     def set_own_speech(self, own: bool) -> None:
         """It may be set between calls, before the greeting."""
-        capture = self.sources.capture
-        feed = None if not own else self.shown.feed if self.shown else capture and capture.feed
+        source = self.shown or self.sources.capture
+        feed = source.feed if own and source else None
         if feed is not self._own_feed:
             for each, marked in ((self._own_feed, False), (feed, True)):
                 if each:
@@ -262,6 +264,7 @@ class LiveSession(QObject):
             if self.sources.playing:
                 self._show_message("Playback stopped, because a call came in on this desk’s input.")
             self.sources.stop_playing()
+            self.player.stop()
             self.follows_recordings = False
             self._show(call)
         elif self.shown is None and self.last and self.last.line == call.line:

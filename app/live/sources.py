@@ -9,6 +9,7 @@ from app.settings import Settings
 from engine.errors import InputError
 from engine.live.capture import Capture, Input
 from engine.live.engine import LiveEngine
+from engine.live.own_sound import OwnSound
 from engine.live.recordings import Cue, PacedRecordings
 from engine.telephony.config import PhoneConfig
 
@@ -27,8 +28,11 @@ def chosen_input(settings: Settings) -> Input | None:
 class Sources:
     """Belongs to the window's thread. The callbacks come on the sources' own."""
 
-    def __init__(self, engine: LiveEngine, on_problem: Callable[[], None], on_message: Callable[[str], None]) -> None:
+    def __init__(
+        self, engine: LiveEngine, own_sound: OwnSound, on_problem: Callable[[], None], on_message: Callable[[str], None]
+    ) -> None:
         self._engine, self._on_problem, self._on_message = engine, on_problem, on_message
+        self._own_sound = own_sound
         self.capture: Capture | None = None
         self.phone: PhoneSystem | None = None
         self.recordings: PacedRecordings | None = None
@@ -42,7 +46,7 @@ class Sources:
 
     @property
     def problems(self) -> list[str]:
-        lost = self.capture and self.capture.problem
+        lost = self.capture.problem if self.capture else None
         return list(filter(None, (lost and f"{lost} Capture resumes when it is back.", self._phone_problem)))
 
     @property
@@ -53,7 +57,7 @@ class Sources:
         if wanted != (self.capture and self.capture.input):
             if self.capture:
                 self.capture.close()
-            self.capture = wanted and Capture(self._engine, wanted, self._on_problem)
+            self.capture = Capture(self._engine, wanted, self._on_problem, self._own_sound) if wanted else None
 
     def serve(self, config: PhoneConfig) -> None:
         if config != self.phone_config or self._phone_problem:

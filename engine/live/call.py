@@ -39,8 +39,9 @@ class RunningCall:
         self._emit(CallOpened(self.key, call_id, line, self._setup, at or datetime.now(UTC), self._details, feed))
         self.command(lambda analyzer: analyzer.set_own_speech(False))  # its first update says Listening or Waiting
 
-    def hear(self, audio: Floats, arrived: float, lost: bool) -> Update | None:
-        update = self._guarded(lambda analyzer: analyzer.push(audio))
+    def hear(self, audio: Floats, arrived: float, lost: bool, analysed: Floats | None = None) -> Update | None:
+        """`analysed` stands in for `audio` in the analysis alone."""
+        update = self._guarded(lambda analyzer: analyzer.push(audio if analysed is None else analysed))
         self._emit(CallUpdated(self.key, update, audio, arrived, lost))
         return update
 

@@ -12,9 +12,12 @@ import numpy as np
 from engine.live.devices import DeviceError, open_stream
 from engine.live.engine import LiveEngine
 from engine.live.feed import RESAMPLER_SECONDS, LineFeed
+from engine.live.own_sound import OwnSound
 from engine.types import CallSetup, Sides
+from engine.units import HOP_SAMPLES, RATE_HZ
 
-BLOCK_SECONDS = 0.04
+_HOP_SECONDS = HOP_SAMPLES / RATE_HZ
+_BLOCK_SECONDS = _HOP_SECONDS / 2  # a sound server may add a whole block of delay
 WATCH_SECONDS = 0.5
 RETRY_SECONDS = 1.5
 MUTE_SECONDS = 1.2
@@ -36,14 +39,21 @@ class Input:
 class Capture:
     """Runs from construction to `close`, on a thread of its own."""
 
-    def __init__(self, engine: LiveEngine, chosen: Input, on_problem: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        engine: LiveEngine,
+        chosen: Input,
+        on_problem: Callable[[], None] = lambda: None,
+        own_sound: OwnSound | None = None,
+    ) -> None:
         """`on_problem` is called on that thread when `problem` changes."""
         self.input = chosen
         self.problem: str | None = None
         self.feed: LineFeed | None = None
-        self._engine, self._on_problem = engine, on_problem
+        self._engine, self._on_problem, self._own_sound = engine, on_problem, own_sound
         self._columns = slice(0, 2) if chosen.channel is None else slice(chosen.channel, chosen.channel + 1)
-        self._rate_hz = self._stream_channels = 0
+        self._rate_hz = self._stream_channels = self._hop_samples = 0
+        self._bytes = bytearray()
         self._heard_at = 0.0
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="capture", daemon=True)
@@ -60,7 +70,7 @@ class Capture:
         while not self._closed.is_set():
             try:
                 with open_stream(
-                    "input", self.input.device, self._columns.stop, BLOCK_SECONDS, callback=self._receive
+                    "input", self.input.device, self._columns.stop, _BLOCK_SECONDS, callback=self._receive
                 ) as stream:
                     self._capture(stream)
             except DeviceError as error:
@@ -71,7 +81,8 @@ class Capture:
             self.feed.end()
 
     def _capture(self, stream: Any) -> None:
-        self._stream_channels = stream.channels
+        self._stream_channels, self._bytes = stream.channels, bytearray()
+        self._hop_samples = 2 * round(_BLOCK_SECONDS * stream.samplerate)
         self._prepare_line(round(stream.samplerate))
         started = time.monotonic()
         stream.start()
@@ -93,30 +104,34 @@ class Capture:
         channels = self._columns.stop - self._columns.start
         setup = CallSetup(rate_hz, channels, Sides.BOTH if channels == 2 else self.input.sides)
         self._rate_hz, self._heard_at = rate_hz, time.monotonic()
-        self.feed = self._engine.open_line(self.input.line, setup, self.input.quiet_seconds)
+        self.feed = self._engine.open_line(self.input.line, setup, self.input.quiet_seconds, self._own_sound)
         # Makes up for what resampling holds back, or every hop would wait for one more block.
         self.feed.push(np.zeros((round(1.5 * RESAMPLER_SECONDS * rate_hz), channels), np.float32))
 
     def _mark_gap(self) -> None:
         """The call's clock goes on without the device, so a long absence ends the call as silence would."""
         if self.feed:
-            blocks = round(min(time.monotonic() - self._heard_at, self.input.quiet_seconds + 1) / BLOCK_SECONDS)
+            hops = round(min(time.monotonic() - self._heard_at, self.input.quiet_seconds + 1) / _HOP_SECONDS)
             self._heard_at = time.monotonic()
-            self.feed.skip(blocks * round(BLOCK_SECONDS * self._rate_hz))
+            self.feed.skip(hops * self._hop_samples)
 
-    def _receive(self, buffer: Any, count: int, _times: Any, status: Any) -> None:
+    def _receive(self, buffer: Any, _count: int, _times: Any, status: Any) -> None:
         """On PortAudio's thread."""
         assert self.feed
         now = time.monotonic()
         if now - self._heard_at > self.input.quiet_seconds:  # the computer slept
             self._mark_gap()
         elif status.input_overflow:
-            self.feed.skip(count)
+            self.feed.skip(self._hop_samples)
         self._heard_at = now
-        self.feed.push(np.ndarray((count, self._stream_channels), np.float32, buffer)[:, self._columns].copy())
+        self._bytes += buffer
+        if len(self._bytes) >= self._hop_samples * self._stream_channels * 4:  # the engine can do nothing with less
+            samples, self._bytes = np.frombuffer(self._bytes, np.float32), bytearray()
+            self.feed.push(samples.reshape(-1, self._stream_channels)[:, self._columns])
 
     def _report(self, problem: str | None) -> None:
         if problem != self.problem:
-            _log.warning("The input was lost" if problem else "The input is back")
+            if not (problem and self.problem):
+                _log.warning("The input was lost" if problem else "The input is back")
             self.problem = problem
             self._on_problem()

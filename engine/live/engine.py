@@ -10,6 +10,7 @@ from engine.live.call import RunningCall
 from engine.live.events import Event
 from engine.live.feed import Feed, LineFeed, Schedule
 from engine.live.line import SoundCardLine
+from engine.live.own_sound import OwnSound
 from engine.types import CallSetup
 from models.model import Model
 
@@ -36,9 +37,11 @@ class LiveEngine:
         self._admit(feed, lambda: call.open(feed, call_id, line, number))
         return feed
 
-    def open_line(self, name: str, setup: CallSetup, quiet_seconds: float) -> LineFeed:
+    def open_line(
+        self, name: str, setup: CallSetup, quiet_seconds: float, own_sound: OwnSound | None = None
+    ) -> LineFeed:
         """A sound card's input, on which calls come and go."""
-        line = SoundCardLine(self.model, self._emit, setup, name, quiet_seconds)
+        line = SoundCardLine(self.model, self._emit, setup, name, quiet_seconds, own_sound or OwnSound())
         feed = LineFeed(self._schedule, line, setup)
         self._admit(feed, lambda: line.open(feed))
         return feed

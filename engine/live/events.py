@@ -38,7 +38,7 @@ class CallOpened:
 class CallUpdated:
     key: int
     update: Update | None
-    """None once the call's analysis has failed: its audio still comes."""
+    """None for the last scrap of audio, and once the analysis has failed: a failed call's audio still comes."""
     audio: Floats | None = None
     """(sample, channel) at 8 kHz. None if a command caused the update."""
     arrived: float | None = None

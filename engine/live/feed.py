@@ -196,7 +196,7 @@ class LineFeed(Feed[SoundCardLine]):
         if newest is None or not len(newest):
             return _IDLE_HOPS
         power = float(np.vdot(newest, newest)) / len(newest) + 1e-10
-        self._quiet_power = min(power, self._quiet_power * 1.03)
+        self._quiet_power = min(power, self._quiet_power * 1.2)
         return 1 if power > _STIRRING * self._quiet_power else _IDLE_HOPS
 
     def new_call(self) -> None:

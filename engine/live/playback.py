@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.live.devices import DeviceError, open_stream
+from engine.live.own_sound import OwnSound
 from engine.signal.resampler import Resampler
 from engine.units import RATE_HZ, Floats
 
@@ -52,12 +53,12 @@ class Player:
         self.device = device
         """By name, None being the system's default. It may be set at any time."""
         self.problem: str | None = None
+        self.own_sound = OwnSound()
         self._on_problem = on_problem
         self._changed = threading.Condition()
         self._sound: _Sound | None = None
         self._monitored: deque[Floats] = deque(maxlen=_MONITOR_BLOCKS)
         self._closed = False
-        self._asked_at = -_LINGER_SECONDS
         self._thread = threading.Thread(target=self._run, name="player", daemon=True)
         self._thread.start()
 
@@ -72,7 +73,6 @@ class Player:
         with self._changed:
             if self._sound is None:
                 self._monitored.append(audio)
-                self._asked_at = time.monotonic()
                 self._changed.notify()
 
     def stop(self) -> None:
@@ -83,11 +83,6 @@ class Player:
     @property
     def playing(self) -> bool:
         return self._sound is not None
-
-    @property
-    def busy(self) -> bool:
-        """Playing or monitoring."""
-        return self.playing or time.monotonic() - self._asked_at < _LINGER_SECONDS
 
     @property
     def position_seconds(self) -> float:
@@ -120,7 +115,9 @@ class Player:
         for samples, rate_hz in self._slices():
             if resampler is None or rate_hz != resampler_hz:
                 resampler, resampler_hz = Resampler(rate_hz, round(stream.samplerate)), rate_hz
-            output = np.nan_to_num(resampler.process(samples)).clip(-1, 1)
+            samples = np.nan_to_num(samples).clip(-1, 1)
+            self.own_sound.note(samples, rate_hz)
+            output = resampler.process(samples)
             stream.write(np.repeat(output[:, None], stream.channels, axis=1))
 
     def _keep_time(self) -> None:

@@ -36,7 +36,7 @@ class Stopwatch:
         apply, paint = board.apply, plot.paintEvent
 
         def applied(event):
-            if isinstance(event, CallUpdated) and event.arrived and (event.update.pitch_hz > 0).any():
+            if isinstance(event, CallUpdated) and event.arrived and event.update and (event.update.pitch_hz > 0).any():
                 waiting.append(event.arrived)
             return apply(event)
 

@@ -58,7 +58,7 @@ def open_desk(qtbot, model):
 
     yield open_desk
     for window in windows:
-        window.close()
+        window.quit()
         window.deleteLater()
     assert set(threading.enumerate()) <= before
 

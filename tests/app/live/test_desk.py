@@ -167,8 +167,10 @@ def test_calls_wait_in_memory_while_the_disk_is_full(desk, monkeypatch, woman):
         desk.press("n")
         desk.until_noticed("the disk is full")
         assert "not saved yet" in desk.live.title.heading.note
+        assert not desk.window.close()
+        desk.until_noticed("Quit again")
     assert [call.audio_kept for call in stored(desk)] == [True]
-    desk.until(lambda: not desk.window.notices.lines)
+    desk.until(lambda: not desk.session.archive.problem)
 
 
 def test_closing_mid_call_stores_it_and_leaves_no_thread(desk, woman):
@@ -177,3 +179,31 @@ def test_closing_mid_call_stores_it_and_leaves_no_thread(desk, woman):
     desk.window.close()
     assert not {"engine", "capture", "player", "archive"} & {thread.name for thread in threading.enumerate()}
     assert [call.label for call in stored(desk)] == [Label.FEMALE]
+
+
+def test_a_retention_limit_deletes_nothing_until_it_is_confirmed(sound, open_desk):
+    desk = open_desk()
+    desk.window.open_settings()
+    dialog = desk.window.dialog
+    dialog.call_days.stepUp()
+    dialog.save.click()
+    assert "for good" in dialog.problem.text() and Settings.load().retain_calls_days is None
+    dialog.save.click()
+    assert Settings.load().retain_calls_days == 1
+
+
+def test_a_change_of_theme_reaches_the_plot_and_persists(desk):
+    def lightness():
+        return desk.live.plot.grab().toImage().pixelColor(2, 2).lightness()
+
+    assert lightness() < 60
+    desk.press("t", CTRL)
+    assert lightness() > 200 and Settings.load().theme == "light"
+
+
+def test_review_opens_in_the_window_and_the_live_keys_rest_there(desk, woman):
+    desk.hear(woman[:32000])
+    desk.press("3", CTRL)
+    assert desk.window.review.isVisible()
+    desk.press("k")
+    assert not desk.session.shown.keep

@@ -50,3 +50,13 @@ def test_contour_and_reading_and_recovery_when_the_server_comes_back(pulse, open
     desk.press("r")
     desk.until(lambda: not desk.session.player.playing)
     assert desk.session.player.problem is None
+
+
+def test_the_demo_coming_back_through_the_input_is_not_taken_for_a_call(pulse, open_desk, monkeypatch):
+    monkeypatch.setenv("PULSE_SINK", "line")
+    desk = open_desk(input_device=pulse.DEVICE)
+    desk.until_it_says("No audio")
+    desk.window.play_demo()
+    desk.until(lambda: desk.session.idle_level_db is not None)
+    desk.until(lambda: desk.session.desk_call or desk.session.shown.seconds > 5)
+    assert desk.session.desk_call is None

@@ -91,7 +91,7 @@ def test_own_speech_marked_before_the_call_began_is_left_out(rig, line, woman, m
 def test_a_fault_shows_as_a_failed_call_and_the_line_recovers(rig, line, monkeypatch, man):
     with monkeypatch.context() as patch:
         patch.setattr(CallAnalyzer, "push", lambda *_: 1 / 0)
-        rig.play(line, hiss(1))
+        rig.play(line, man[:16000])
     rig.play(line, hiss(QUIET + 1), man[:32000])
     assert [(call.failed, call.ended) for call in rig.calls] == [(True, True), (False, False)]
     assert label(rig.calls[1]) is Label.MALE
@@ -104,3 +104,11 @@ def test_an_idle_line_sleeps_through_hiss_and_wakes_for_a_voice(rig, line, man):
     assert rig.engine.behind_seconds == 0 and not rig.events
     line.push(man[np.abs(man).argmax() :][:320])
     eventually(lambda: rig.events)
+
+
+@pytest.mark.parametrize("din", ["hiss", "hum"])
+def test_a_voice_under_steady_noise_still_begins_a_call(rig, line, man, din):
+    seconds = np.arange(len(man) + 24000) / 8000
+    noise = hiss(len(seconds) / 8000) / 3e-4 / 2 if din == "hiss" else 10 * np.sin(2 * np.pi * 50 * seconds)
+    rig.play(line, *np.array_split((noise * man.std() + np.pad(man, (24000, 0))).astype(np.float32), 40))
+    assert len(rig.calls) == 1 and rig.calls[0].seconds > len(man) / 8000 - 1.5
