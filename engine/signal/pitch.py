@@ -2,6 +2,7 @@
 
 import numpy as np
 import parselmouth
+from numpy.typing import NDArray
 
 from engine.signal.history import History
 from engine.units import FRAME_SECONDS, HOP_FRAMES, HOP_SAMPLES, RATE_HZ, Flags, Floats
@@ -15,6 +16,8 @@ _TAPER = np.sin(np.interp(np.arange(_PIECE_SAMPLES), [0, 50, 973, 1023], [0, 1, 
 _NEIGHBOURS = (np.abs(_HZ[:, None] - _HZ) < 200).astype("f4")
 _HARMONICS = np.interp(_HZ, [200, 280, 900, 1800], [0, 1, 1, 0]).astype("f4")
 _FUNDAMENTALS = np.interp(_HZ[:129], [30, 60, 700, 1000], [0, 1, 1, 0]).astype("f4")
+# By pitch. Hiss often repeats a little over one short period; a high voice repeats almost exactly.
+_LEAST_STRENGTH = ([150, 300, 500], [0.3, 0.55, 0.7])
 
 
 def _envelopes(pieces: Floats) -> Floats:
@@ -46,18 +49,18 @@ class PitchTracker:
     def process(self, samples: Floats, speech: Flags) -> Floats:
         """f0 at each step of whole hops of telephone speech; NaN where unvoiced or where `speech` is not set."""
         joined = self._history.extend(samples)
-        pitch_hz = np.zeros((len(samples) // HOP_SAMPLES, self._per_hop), np.float32)
+        found = np.zeros((len(samples) // HOP_SAMPLES, self._per_hop), [("frequency", "f8"), ("strength", "f8")])
         if hops := np.flatnonzero(speech.reshape(-1, HOP_FRAMES).any(axis=1)).tolist():
             pieces = np.array([joined[hop * HOP_SAMPLES :][:_PIECE_SAMPLES] for hop in hops])
-            pitch_hz[hops] = [self._praat(piece) for piece in _envelopes(pieces)[:, self._heard].astype(np.float64)]
-        pitch_hz = pitch_hz.ravel()
-        pitch_hz[(pitch_hz == 0) | ~np.repeat(speech, self._per_hop // HOP_FRAMES)] = np.nan
-        return pitch_hz
+            found[hops] = [self._praat(piece) for piece in _envelopes(pieces)[:, self._heard].astype(np.float64)]
+        pitch_hz, strength = found["frequency"].ravel(), found["strength"].ravel()
+        voiced = (pitch_hz > 0) & (strength > np.interp(pitch_hz, *_LEAST_STRENGTH))
+        return np.where(voiced & np.repeat(speech, self._per_hop // HOP_FRAMES), pitch_hz, np.nan).astype(np.float32)
 
-    def _praat(self, envelope: Floats) -> Floats:
+    def _praat(self, envelope: Floats) -> NDArray[np.void]:
         # An envelope repeats at twice the period nearly as well, hence the high octave cost. That cost also
         # counts against calling a low voice voiced, hence the low threshold.
         pitch = parselmouth.Sound(envelope, _ENVELOPE_RATE_HZ).to_pitch_ac(
             self._step_seconds, FLOOR_HZ, 4, voicing_threshold=0.24, octave_cost=0.09, pitch_ceiling=CEILING_HZ
         )
-        return pitch.selected_array["frequency"]
+        return pitch.selected_array

@@ -27,6 +27,7 @@ Progress = Callable[[str, int, int], None]
 _IVECTOR_SIZE = 64
 _BACKGROUND_EXAMPLES = 1500
 _SCORER_RECIPE = Recipe(class_shares=(0.38, 0.38, 0.24, 0))
+_CALM_RECIPE = replace(_SCORER_RECIPE, raised_share=0, resized_shares=(0, 0, 0))
 # Calibration wants real voices, in the shares that the probabilities are to assume.
 _FUSION_RECIPE = Recipe(class_shares=(0.43, 0.43, 0.14, 0), raised_share=0.12, resized_shares=(0, 0, 0), speed_spread=0)
 
@@ -98,11 +99,14 @@ def fit_backend(
     voices, labels = _gather(examples, network, background, count, "i-vectors", progress)
     if len(set(labels)) < len(CLASSES):
         raise InputError("the network finds too little speech in the clips: train it for more steps")
+    calm, calm_labels = _gather(
+        Examples(train, surroundings, _CALM_RECIPE), network, background, count // 8, "pitch", progress
+    )
     statistics = np.array([voice.baum_welch for voice in voices])
     variability = TotalVariability.fit(statistics, _IVECTOR_SIZE)
     model = Model(
         network,
-        PitchRule.fit(np.array([voice.mean_pitch_hz for voice in voices]), labels),
+        PitchRule.fit(np.array([voice.mean_pitch_hz for voice in calm]), calm_labels),
         background,
         variability,
         CosineScorer.fit(variability.transform(statistics), labels),

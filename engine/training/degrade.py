@@ -1,9 +1,7 @@
 """Puts clean speech in a random room, among noise, on a random handset and line."""
 
-import csv
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import soxr
@@ -25,23 +23,6 @@ _LOG_256 = float(np.log(256))
 class Surroundings:
     noises: dict[str, list[Floats]] = field(default_factory=dict)
     rooms: list[Floats] = field(default_factory=list)
-
-
-def read_surroundings(noise_list: Path) -> Surroundings:
-    """Reads a CSV of `file`, with optional `category` and `split`; test rows are left alone."""
-    import soundfile
-
-    found = Surroundings()
-    with noise_list.open(newline="", encoding="utf-8-sig") as file:
-        for row in csv.DictReader(file):
-            if row.get("split") == "test":
-                continue
-            samples = soundfile.read(noise_list.parent / row["file"], dtype="float32")[0]
-            if row.get("category") == _ROOM_CATEGORY:
-                found.rooms.append(samples[np.abs(samples).argmax() :][:_ROOM_SAMPLES])
-            else:
-                found.noises.setdefault(row.get("category", ""), []).append(samples)
-    return found
 
 
 def frame_power(samples: Floats) -> Floats:

@@ -1,0 +1,136 @@
+"""The acceptance set in ../shared/bench: its figures, each scorer alone, groups of voices, and live behaviour."""
+
+import csv
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from engine.model_file import open_model
+from engine.results import result_line
+from engine.signal.telephone import telephone_band
+from engine.training import sounds
+from engine.training.degrade import active_rms, frame_power
+from engine.types import ANSWERS, Label
+from engine.units import FRAME_SAMPLES, RATE_HZ
+from models.fusion import SCORERS
+from tests.benchmarks.corpus import SPLIT
+from tests.benchmarks.figure import Figure
+from tests.calls import timeline_of
+from tests.support import SHARED
+
+ERROR_BARS = {"line": 2.5, "mobile": 3, "noisy": 4, "short": 4, "emotional": 4, "emergency": 7, "mean": 4.1}
+DECADES = {
+    "teens": 1,
+    "twenties": 2,
+    "thirties": 3,
+    "forties": 4,
+    "fifties": 5,
+    "sixties": 6,
+    "seventies": 7,
+    "eighties": 8,
+}
+
+
+def bench(*words):
+    command = [sys.executable, SHARED / "bench" / "bench.py", *words]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def scored(folder, lines):
+    (folder / "ours.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    return json.loads(bench("score", folder, folder / "ours.jsonl", "--json"))["ours"]
+
+
+def acceptance(folder, rows):
+    cells = scored(folder, [row["line"] for row in rows])
+    for condition, bar in ERROR_BARS.items():
+        cell, is_mean = cells[condition], condition == "mean"
+        yield Figure(f"{condition}: error", cell["error"], "%", at_most=bar)
+        yield Figure(f"{condition}: answered", cell["answered"], "%", at_least=85 if is_mean else None)
+        yield Figure(f"{condition}: wrong", cell["wrong"], "%", at_most=1.5 if is_mean else 3)
+        yield Figure(f"{condition}: ece", cell["ece"], "%", at_most=3 if is_mean else None)
+    women, men = cells["mean"]["error_female"], cells["mean"]["error_male"]
+    yield Figure(f"ratio of errors (women {women}%, men {men}%)", max(women / men, men / women), "", at_most=1.5)
+    yield Figure(
+        "children shown as a child", cells["children"]["answered"] - cells["children"]["wrong"], "%", at_least=75
+    )
+    yield Figure("children shown as an adult", cells["children"]["wrong"], "%", at_most=8)
+    yield Figure("nonspeech answered", cells["nonspeech"]["answered"], "%", at_most=1)
+    for scorer in SCORERS:
+        alone = scored(folder, [row["line"] | {"probabilities": row["line"]["votes"].get(scorer)} for row in rows])
+        errors = ", ".join(f"{alone[condition]['error']:.1f}" for condition in ERROR_BARS)
+        yield Figure(f"{scorer} alone ({errors}): mean error", alone["mean"]["error"], "%")
+
+
+def age_band(age):
+    decade = int(age[0]) if age[:1].isdigit() else DECADES.get(age)
+    return "unknown" if decade is None else ("15-19", "20-39", "40-59", "60+")[min(decade // 2, 3)]
+
+
+def groups(rows):
+    errors = {}
+    for row in rows:
+        if row["condition"] in ERROR_BARS:
+            odds = row["line"]["probabilities"]
+            error = 0.5 if not odds else float((odds["female"] > odds["male"]) != (row["label"] == "female"))
+            language = row["language"] if row["language"] in ("en", "de", "zh") else "other"
+            for group in (
+                f"age {age_band(row['age'])}",
+                f"language {language}",
+                f"emotion {row['emotion'] or 'none'}",
+                f"corpus {row['corpus']}",
+            ):
+                errors.setdefault((group, row["label"]), []).append((row["speaker"], error))
+    for (group, label), found in sorted(errors.items()):
+        people, values = zip(*found, strict=True)
+        yield Figure(f"error, {group}, {label} ({len(set(people))} speakers)", 100 * np.mean(values), "%")
+
+
+def live(rows):
+    delays, steady = [], []
+    for row in (row for row in rows if row["condition"] == "line"):
+        answers = [moment for moment in row["moments"] if moment.reading.label in ANSWERS]
+        delays.append((answers[0].sample - row["onset"]) / RATE_HZ if answers else np.inf)
+        steady.append(not {Label.FEMALE, Label.MALE} <= {moment.reading.label for moment in answers})
+    yield Figure("median time from the start of speech to the first answer", np.median(delays), "s", at_most=0.7)
+    yield Figure("line clips that never flip gender", 100 * np.mean(steady), "%", at_least=98)
+
+
+def line_sounds(model):
+    with (SHARED / "corpus" / "noise.csv").open(newline="") as file:
+        side = "test" if SPLIT == "test" else "train"
+        tunes = [row["file"] for row in csv.DictReader(file) if (row["category"], row["split"]) == ("music", side)]
+    recorded = np.concatenate([soundfile.read(SHARED / "corpus" / tune, dtype="float32")[0] for tune in tunes])
+    rng, count = np.random.default_rng(10**6), 5 * RATE_HZ
+    kinds = {
+        f"synthetic {sound.__name__}": [sound(count, rng) for _ in range(100)]
+        for sound in (sounds.tones, sounds.hum, sounds.music)
+    }
+    kinds["recorded music"] = np.array_split(recorded, len(recorded) // count)
+    for name, pieces in kinds.items():
+        on_line = (0.05 * band / active_rms(band) for band in map(telephone_band, pieces))
+        answered = [any(m.reading.label in ANSWERS for m in timeline_of(piece, model).moments) for piece in on_line]
+        yield Figure(f"{name} ({len(pieces)} pieces) answered at any moment", 100 * np.mean(answered), "%", at_most=1)
+
+
+def measure():
+    model = open_model()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        bench("render", folder, "--split", SPLIT)
+        with (folder / "truth.csv").open(newline="") as file:
+            rows = list(csv.DictReader(file))
+        for row in rows:
+            samples = soundfile.read(folder / "audio" / row["file"], dtype="float32")[0]
+            timeline, power = timeline_of(samples, model), frame_power(samples)
+            row["onset"] = FRAME_SAMPLES * np.argmax(power > np.percentile(power, 95) / 30)
+            row["moments"], row["line"] = timeline.moments, result_line(row["file"], timeline.result(), model.version)
+        yield from acceptance(folder, rows)
+    yield from groups(rows)
+    yield from live(rows)
+    yield from line_sounds(model)
