@@ -10,7 +10,7 @@ from app.review.background import Helper
 from engine.audio.listening import Listening
 from engine.call.whole import read_span
 from engine.library import Library
-from engine.library.originals import CallAudio, OriginalMissing
+from engine.library.originals import NOT_KEPT, CallAudio, OriginalMissing
 from engine.live.playback import Player
 from engine.records import Call
 from engine.signal.resampler import Resampler
@@ -56,6 +56,8 @@ class AudioDesk(QObject):
         self._show_transport()
         self.describe_selection()
         if call:
+            if self._lanes.call and not (call.original or call.audio_kept):
+                self._lanes.call.absence = NOT_KEPT  # known at once, so the lanes need not jump
             self._page.show_trouble(call.warning, False)
             self._loader.run(partial(self._find, call), self._found, self._not_found)
 

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from app.review.audio_desk import AudioDesk
 from app.review.background import Helper
-from app.review.transfers import Dialogs
+from app.review.dialogs import Dialogs
 from engine.errors import InputError
 from engine.library import Library
 from engine.library.originals import find_again

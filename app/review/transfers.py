@@ -6,92 +6,26 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QMenu, QPlainTextEdit, QVBoxLayout, QWidget
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QComboBox, QFileDialog, QWidget
 
 from app.review.background import Job
+from app.review.dialogs import Dialogs, pop_up
 from app.review.exporting import FORMATS
 from app.review.tasks import export_task, import_task
-from engine.audio.formats import EXTENSIONS, needs_rate
+from engine.audio.formats import needs_rate
 from engine.batch import FileOptions
 from engine.errors import InputError
 from engine.exports.files import stem_of
-from engine.library import Library, bundle
+from engine.library import Library
 from engine.library.importing import Request, forget_import, request_import, unfinished_imports
 from engine.library.packing import legible
 from models.model import Model
-from widgets.controls import button
 from widgets.review.banner import Banner
 from widgets.review.call_table import Ids
 from widgets.review.wording import counted
 
 _RATES_HZ = (6000, 8000, 11025, 16000, 22050, 32000, 44100, 48000)
-
-
-class Dialogs:
-    """One at a time, and never modal, so that a live call stays within reach."""
-
-    def __init__(self, parent: QWidget) -> None:
-        self.parent = parent
-        self.current: QDialog | None = None
-        self._folder = Path.home()
-
-    def show(self, dialog: QDialog) -> None:
-        self.close()
-        self.current = dialog
-        dialog.setWindowModality(Qt.WindowModality.NonModal)
-        dialog.show()
-
-    def close(self) -> None:
-        if self.current:
-            self.current.hide()
-            self.current.deleteLater()
-            self.current = None
-
-    def choose(
-        self, title: str, mode: QFileDialog.FileMode, then: Callable[[list[Path]], object], name: str = ""
-    ) -> None:
-        """With a `name`, it asks where to save."""
-
-        def chosen(names: list[str]) -> None:
-            self._folder = Path(names[0]).parent
-            then([Path(each) for each in names])
-
-        dialog = QFileDialog(self.parent, title, str(self._folder))
-        if name:
-            dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-            dialog.setDefaultSuffix(Path(name).suffix)
-            dialog.selectFile(name)
-        elif mode is not QFileDialog.FileMode.Directory:
-            patterns = " ".join(f"*{extension}" for extension in (*EXTENSIONS, bundle.EXTENSION))
-            dialog.setNameFilters([f"Recordings and bundles ({patterns})", "All files (*)"])
-            dialog.setOption(QFileDialog.Option.HideNameFilterDetails)
-        dialog.setFileMode(mode)
-        dialog.filesSelected.connect(chosen)
-        self.show(dialog)
-
-    def list_lines(self, title: str, lines: Sequence[str]) -> None:
-        dialog, text = QDialog(self.parent), QPlainTextEdit(readOnly=True, tabChangesFocus=True)
-        dialog.setWindowTitle(title)
-        text.setPlainText("\n".join(lines))
-        layout = QVBoxLayout(dialog)
-        layout.addWidget(text)
-        layout.addWidget(button("Close", dialog.accept), alignment=Qt.AlignmentFlag.AlignRight)
-        dialog.resize(820, 380)
-        self.show(dialog)
-
-
-def pop_up(below: QWidget, choices: dict[str, Callable[[], object]], heading: str = "") -> None:
-    menu = QMenu(below)
-    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    if heading:
-        menu.addAction(heading).setEnabled(False)
-        menu.addSeparator()
-    actions = [menu.addAction(text, action) for text, action in choices.items()]
-    corner = below.mapToGlobal(below.rect().bottomRight())
-    corner.setX(corner.x() - menu.sizeHint().width())
-    menu.popup(corner)
-    menu.setActiveAction(actions[0])
 
 
 class Imports(QObject):
@@ -229,3 +163,5 @@ class Exports(QObject):
         self.job = None
         job.deleteLater()
         self.banner.say(legible(outcome).replace(", or replace it with --force", ""))
+        if outcome.startswith("Exported") and "left out" not in outcome:
+            self.banner.fade()

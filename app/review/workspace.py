@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from app.review.background import Helper
 from app.review.call_review import CallReview
-from app.review.transfers import Dialogs, Exports, Imports
+from app.review.dialogs import Dialogs
+from app.review.transfers import Exports, Imports
 from app.settings import Settings
 from engine.batch import FileOptions
 from engine.errors import InputError
@@ -89,7 +90,6 @@ class ReviewWorkspace(QWidget):
         QShortcut(QKeySequence("F6"), self, self._visit_banner)
         for banner in self._banners:
             banner.closed.connect(self.setFocus)
-            banner.setToolTip("F6 goes to these buttons")
 
     def apply_settings(self, settings: Settings) -> None:
         self.imports.options = FileOptions(usual_caller_channel=settings.caller_channel)
@@ -172,6 +172,7 @@ class ReviewWorkspace(QWidget):
     def _delete(self, ids: Ids) -> None:
         def deleted(_: None) -> None:
             self.message.say(f"Deleted {counted(len(ids))}.")
+            self.message.fade()
             self.refresh()
 
         self._deleter.run(partial(self._shelf.delete, ids), deleted, self._complain)

@@ -140,6 +140,8 @@ def _spans(library: Library, call: Call) -> list[tuple[object, ...]]:
     if alone or (caller.role_assumed and not several_channels):
         return [(channel, "", "")]
     turns = [turn for turn in result.turns if turn.voice == caller.id]
+    # Each row is scored as a call, and a lone "yes" would not be a fair one.
+    turns = [turn for turn in turns if turn.end_sample - turn.start_sample >= RATE_HZ] or turns
     return [(channel, f"{turn.start_sample / RATE_HZ:.2f}", f"{turn.end_sample / RATE_HZ:.2f}") for turn in turns]
 
 

@@ -24,6 +24,8 @@ CREATE TABLE calls (
     words TEXT NOT NULL
 );
 CREATE INDEX calls_by_time ON calls (recorded_at);
+CREATE INDEX calls_by_name ON calls (name COLLATE NOCASE);
+CREATE INDEX calls_waiting ON calls (needs_a_look) WHERE needs_a_look = 1;
 CREATE TABLE details (
     call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, uid TEXT NOT NULL UNIQUE, path BLOB,
     facts TEXT NOT NULL

@@ -5,6 +5,7 @@ import json
 import os
 import time
 import uuid
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -25,6 +26,7 @@ Audio = NDArray[np.float32] | NDArray[np.int16]
 """(sample,) or (sample, channel), at 8 kHz."""
 
 _DAY_SECONDS = 86_400
+_BURST_SECONDS = 0.06
 _CALL = "SELECT facts, call, call IN (SELECT call FROM audio) FROM details"
 
 
@@ -183,12 +185,7 @@ class Library:
 
     def delete(self, call_ids: Iterable[int], action: str = "deleted") -> None:
         """Of each call, the audit trail keeps only who did what to its number, and when. Originals are not touched."""
-        with self.database.writing() as sql:
-            for call_id in call_ids:
-                if sql.execute("DELETE FROM calls WHERE id = ?", (call_id,)).rowcount:
-                    sql.execute("UPDATE audit SET detail = '' WHERE call = ?", (call_id,))
-                    self.record(action, call_id)
-        self.database.scrub()
+        self._erase(call_ids, action, "DELETE FROM calls WHERE id = ?", "UPDATE audit SET detail = '' WHERE call = ?")
 
     def apply_retention(self, call_days: int | None, audio_days: int | None) -> None:
         """Deletes calls, and kept audio, recorded more than so many days ago. None keeps them."""
@@ -197,19 +194,31 @@ class Library:
             if days is None:
                 return []
             with self.database.reading() as sql:
-                rows = sql.execute(
-                    f"SELECT id FROM {table} WHERE recorded_at < ?", (time.time() - days * _DAY_SECONDS,)
-                )
-                return [call_id for (call_id,) in rows]
+                limit = time.time() - days * _DAY_SECONDS
+                return [
+                    call_id for (call_id,) in sql.execute(f"SELECT id FROM {table} WHERE recorded_at < ?", (limit,))
+                ]
 
-        if expired := older("calls", call_days):
-            self.delete(expired, "deleted by the retention limit")
-        if expired := older("audio JOIN calls ON id = call", audio_days):
+        self.delete(older("calls", call_days), "deleted by the retention limit")
+        expired = older("audio JOIN calls ON id = call", audio_days)
+        self._erase(expired, "audio deleted by the retention limit", "DELETE FROM audio WHERE call = ?")
+
+    def _erase(self, call_ids: Iterable[int], action: str, statement: str, *afterwards: str) -> None:
+        """In short bursts, so that others who want to write are never kept waiting for long."""
+        waiting = deque(call_ids)
+        while waiting:
             with self.database.writing() as sql:
-                for call_id in expired:
-                    sql.execute("DELETE FROM audio WHERE call = ?", (call_id,))
-                    self.record("audio deleted by the retention limit", call_id)
-            self.database.scrub()
+                until = time.monotonic() + _BURST_SECONDS
+                while waiting and time.monotonic() < until:
+                    call_id = waiting.popleft()
+                    if sql.execute(statement, (call_id,)).rowcount:
+                        for each in afterwards:
+                            sql.execute(each, (call_id,))
+                        self.record(action, call_id)
+            if waiting:
+                time.sleep(_BURST_SECONDS / 2)
+            else:
+                self.database.scrub()
 
     # Reading
 

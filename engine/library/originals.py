@@ -8,6 +8,8 @@ from engine.errors import InputError
 from engine.library.library import Library
 from engine.records import Call, Original
 
+NOT_KEPT = "The audio of this call was not kept."
+
 
 class OriginalMissing(InputError):
     """The file has been moved, deleted or changed."""
@@ -58,7 +60,7 @@ class CallAudio:
     def __init__(self, library: Library, call: Call) -> None:
         self._call, self._flac = call, library.flac(call.id) if call.audio_kept else None
         if self._flac is None and call.original is None:
-            raise InputError("The audio of this call was not kept.")
+            raise InputError(NOT_KEPT)
         if call.original and not in_place(call.original):
             raise OriginalMissing(f"The recording has been moved or changed: {call.original.path}")
 

@@ -1,6 +1,5 @@
 """Finding and counting calls."""
 
-import json
 import sqlite3
 import unicodedata
 from collections import Counter, defaultdict
@@ -42,11 +41,15 @@ def _where(query: Query) -> tuple[str, list[Any]]:
     return " AND ".join(condition for condition, _ in used) or "1", [value for _, value in used]
 
 
+def _numbers(text: str) -> NDArray[np.int64]:
+    return np.fromstring(text, np.int64, sep=",")
+
+
 def find(sql: sqlite3.Connection, query: Query) -> NDArray[np.int64]:
-    """One pass over the table, with the sorting left to numpy: each takes a few milliseconds for 100,000 calls."""
+    """One pass over the table, fetched as a single row and sorted by numpy."""
     where, values = _where(query)
     if query.sort is SortKey.NAME:
-        key = "json_group_array(lower(name))"
+        key = "NULL"
     elif query.sort in _SORT_TEXT:
         ranks = " ".join(f"WHEN '{word}' THEN {rank}" for rank, word in enumerate(_SORT_TEXT[query.sort]))
         key = f"group_concat(CASE {query.sort} {ranks} END)"
@@ -55,12 +58,14 @@ def find(sql: sqlite3.Connection, query: Query) -> NDArray[np.int64]:
     id_text, key_text = sql.execute(f"SELECT group_concat(id), {key} FROM calls WHERE {where}", values).fetchone()
     if id_text is None:
         return np.zeros(0, np.int64)
-    ids = np.fromstring(id_text, np.int64, sep=",")
+    ids = _numbers(id_text)
     if query.sort is SortKey.NAME:
-        order = np.array(sorted(range(len(ids)), key=json.loads(key_text).__getitem__))
+        by_name = "SELECT group_concat(id) FROM (SELECT id FROM calls ORDER BY name COLLATE NOCASE)"
+        everything = _numbers(sql.execute(by_name).fetchone()[0])
+        ids = everything[np.isin(everything, ids)]
     else:
-        order = np.argsort(np.fromstring(key_text, np.int64, sep=","), kind="stable")
-    return ids[order[::-1] if query.descending else order]
+        ids = ids[np.argsort(_numbers(key_text), kind="stable")]
+    return ids[::-1] if query.descending else ids
 
 
 def count(sql: sqlite3.Connection, query: Query) -> int:

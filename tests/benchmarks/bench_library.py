@@ -99,7 +99,7 @@ def _call_figures(window, recording):
     loaded = _timed(window, lambda: None, lambda: review.review.audio.loaded)
     yield Figure("its whole waveform follows after", loaded, "s")
     rates = []
-    for span in (1, 10, 29, 120, 900, 3500):
+    for span in (1, 10, 59, 120, 900, 3500):
         started = time.perf_counter()
         for start in np.linspace(0, min(span, lanes.length - span), 60):
             lanes.look_at(start, span)

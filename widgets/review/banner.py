@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QWidget
 
@@ -12,6 +12,7 @@ from widgets.review.rows import row
 from widgets.theme import plain_label
 
 _STEPS = 1000
+_FADE_MILLISECONDS = 8000
 
 
 class Banner(QFrame):
@@ -27,10 +28,13 @@ class Banner(QFrame):
         self._extra: list[QWidget] = []
         self.bar.setTextVisible(False)
         self.bar.setFixedSize(260, 8)
-        self._row = row(self.label, self.bar, 6)
+        self._row = row(self.label, self.bar, 6, plain_label("F6", "muted"), 2)
         self._row.setStretch(0, 1)
         self._row.setContentsMargins(14, 5, 6, 5)
         self.setLayout(self._row)
+        self.setToolTip("F6 goes to these buttons")
+        self._fading = QTimer(self, interval=_FADE_MILLISECONDS, singleShot=True)
+        self._fading.timeout.connect(self.dismiss)
         self.hide()
 
     def say(
@@ -68,7 +72,12 @@ class Banner(QFrame):
         self.bar.setValue(round((share or 0) * _STEPS))
         self.bar.show()
 
+    def fade(self) -> None:
+        """Good news goes by itself."""
+        self._fading.start()
+
     def dismiss(self) -> None:
+        self._fading.stop()
         if any(each.hasFocus() for each in self._extra):
             self.closed.emit()
         self.hide()

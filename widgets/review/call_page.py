@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from engine.records import Call
 from engine.types import CallResult, Label
@@ -83,7 +83,7 @@ class CallPage(QWidget):
         self.note.setPlaceholderText("No note")
         self.note.setTabChangesFocus(True)
         self.note.setAcceptDrops(False)
-        self.note.setMinimumHeight(34)
+        self.note.setMinimumHeight(40)
         self.note.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self.note.finished.connect(self.lanes.setFocus)
         for label in (self.title, self.facts, self.warning):  # a long name must not widen the window
@@ -101,8 +101,9 @@ class CallPage(QWidget):
         inside = QVBoxLayout(frame)
         inside.setContentsMargins(6, 8, 12, 4)
         inside.addWidget(self.lanes, 1)
-        self._trouble = row(8, self.warning, self.locate)
-        inside.addLayout(self._trouble)
+        trouble = row(8, self.warning, self.locate)
+        trouble.setStretch(1, 1)
+        inside.addLayout(trouble)
         self.reading.setFixedHeight(88)
         selection, review = QWidget(), QWidget()
         selection.setLayout(column(self.span, self.span_reading, self.span_pitch, None, spacing=2))
@@ -110,13 +111,16 @@ class CallPage(QWidget):
         record = column(self.verdict, self.note, row(keys["A"], keys["S"], keys["Ctrl+Z"], None))
         record.setStretch(1, 1)
         review.setLayout(record)
-        side = QWidget()
+        side, contents = QScrollArea(widgetResizable=True), QWidget()  # it scrolls only when banners take its room
         side.setFixedWidth(372)
+        side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         panel = column(
             self.reading, card("Voices", self.voices), card("Selection", selection), card("Review", review), spacing=8
         )
         panel.setStretch(3, 1)
-        side.setLayout(panel)
+        contents.setLayout(panel)
+        side.setWidget(contents)
         middle = QHBoxLayout()
         middle.setSpacing(8)
         middle.addWidget(frame, 1)

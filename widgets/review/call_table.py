@@ -16,7 +16,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from engine.records import Call, ReviewState, SortKey
@@ -103,6 +103,9 @@ class _Cells(QStyledItemDelegate):
         ink: Any = colours.muted if place in _MUTED else colours.text
         if place == _READING:
             ink = colours.label_colour(call.label)
+            if call.review.roles_swapped:  # it was the operator's voice
+                ink = QColor(colours.muted)
+                painter.fillRect(QRectF(box.left() + 16, box.center().y(), 70, 1), ink)
             paint_symbol(painter, QRectF(box.left(), box.center().y() - 5.5, 11, 11), call.label, ink)
             box.adjust(18, 0, 0, 0)
         elif place == _REVIEW and call.state is not ReviewState.CONFIRMED:

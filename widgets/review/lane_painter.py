@@ -26,7 +26,7 @@ from widgets.wording import LABELS, ROLES, clock
 
 LEFT_MARGIN = 60
 _RULER, _STRIP, _GAP = 20, 22, 6
-_MOST_LINE_FRAMES, _MOST_DOTS, _MOST_COLUMNS = 1500, 40_000, 1100
+_MOST_LINE_FRAMES, _MOST_DOTS, _MOST_COLUMNS = 3000, 40_000, 1100
 _STEPS_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400)
 _RAMPS = {
     "dark": ("#0f1319", "#1d2c4a", "#2f5f9e", "#63b0d6", "#fff6d6"),
@@ -91,7 +91,8 @@ class LanePainter:
         channels, width = len(self._speakers), int(box.width()) - LEFT_MARGIN
         voice_height = min(_STRIP * channels, 48)
         room = box.height() - _RULER - voice_height - _STRIP - 6 - 4 * _GAP
-        heights = (int(room * 0.22), int(room * 0.36), int(room * 0.42), voice_height, _STRIP + 6)
+        shares = (0.05, 0.05, 0.9) if self.absence else (0.22, 0.36, 0.42)
+        heights = (*(int(room * share) for share in shares), voice_height, _STRIP + 6)
         tops = _RULER + np.cumsum([0, *(height + _GAP for height in heights)])
         wave, spectrum, pitch, voices, readings = (
             QRectF(LEFT_MARGIN, top, width, height) for top, height in zip(tops.tolist(), heights, strict=False)
@@ -156,7 +157,7 @@ class LanePainter:
         for hz in TICKS_HZ if area.height() > 150 else TICKS_HZ[1::2]:
             self._name(painter, area.bottom() - float(height_of(hz)) * area.height(), f"{hz} Hz")
         first, stop = int(self._start / FRAME_SECONDS), int((self._start + self._seconds) / FRAME_SECONDS) + 2
-        if stop - first > _MOST_LINE_FRAMES:
+        if stop - first > _MOST_LINE_FRAMES / self._ratio:
             self._paint_dots(painter, area, first, stop)
             return
         painter.save()
@@ -180,7 +181,8 @@ class LanePainter:
         y = ((1 - height_of(pitch_hz[channels, steps])) * height).astype(int).clip(0, height - 2)
         voices = self.timeline.voice_ids[channels, frames]
         pixels = np.zeros((height, self._width), np.uint8)
-        pixels[y, x] = pixels[y + 1, x] = np.where(voices < 0, 1, 2 + voices % len(colours))
+        inks = np.where(voices < 0, 1, 2 + voices % len(colours))
+        pixels[y, x] = pixels[y + 1, x] = pixels[y, x + 1] = pixels[y + 1, x + 1] = inks
         _paint_pixels(painter, area, pixels, [0, *(QColor(each).rgba() for each in (theme().muted, *colours))])
 
     def _paint_voices(self, painter: QPainter, area: QRectF) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import IntEnum
+from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
@@ -70,8 +71,12 @@ class LibraryPage(QWidget):
             )
         QShortcut(QKeySequence("Ctrl+F"), self, self._search)
         QShortcut(QKeySequence("Esc"), self, self._clear, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
-        for keys, step in ((QKeySequence.StandardKey.NextChild, 1), (QKeySequence.StandardKey.PreviousChild, -1)):
-            QShortcut(keys, self, lambda step=step: self.tabs.setCurrentIndex((self.tab + step) % len(Tab)))
+        for keys, step in ((("Ctrl+Tab", "Ctrl+PgDown"), 1), (("Ctrl+Shift+Tab", "Ctrl+PgUp"), -1)):
+            for key in keys:
+                QShortcut(QKeySequence(key), self, partial(self._step_tab, step))
+
+    def _step_tab(self, step: int) -> None:
+        self.tabs.setCurrentIndex((self.tab + step) % len(Tab))
 
     @property
     def tab(self) -> Tab:
@@ -120,4 +125,4 @@ class LibraryPage(QWidget):
         for place, entry in enumerate(entries):
             when = entry.at.astimezone().strftime("%Y-%m-%d %H:%M:%S")
             for section, text in enumerate((when, entry.user, entry.action, str(entry.call_id or ""), entry.detail)):
-                self.audit.setItem(place, section, QTableWidgetItem(text))
+                self.audit.setItem(place, section, QTableWidgetItem(f" {text}"))

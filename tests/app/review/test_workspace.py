@@ -121,8 +121,8 @@ def test_import_correct_and_export_by_keyboard(open_desk, library, woman, man, t
             for r in csv.DictReader(file, delimiter=dialect.delimiter)
         ]
     assert rows == [("female", "corrected", "child", "a small voice, n m w"), ("male", "confirmed", "male", "")]
-    desk.press("Ctrl+Shift+Backtab")
-    assert desk.workspace.page.audit.item(0, 2).text() == "exported"
+    desk.press("Ctrl+PgUp")
+    assert desk.workspace.page.audit.item(0, 2).text().strip() == "exported"
 
 
 def test_a_missing_rate_is_asked_for(open_desk, library, woman, tmp_path):
@@ -174,7 +174,7 @@ def test_the_queue_swapping_and_undo(open_desk, library):
     assert not desk.listed
     assert library.call(corrected).review == Review(WOMAN, WOMAN, roles_swapped=True)
     assert library.call(corrected).label is MAN
-    desk.press("Ctrl+Shift+Backtab", "End", "Return", "Ctrl+Z")
+    desk.press("Ctrl+PgUp", "End", "Return", "Ctrl+Z")
     assert desk.workspace.review.call.id == doubtful
     desk.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
     assert [library.call(number).review for number in (corrected, doubtful)] == [Review(WOMAN), Review()]
