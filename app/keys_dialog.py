@@ -1,10 +1,12 @@
 """The list of keys."""
 
-from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFormLayout, QGridLayout, QWidget
 
-from app.live.key_bar import COMMANDS, CORRECTIONS
+from app.live.key_bar import COMMANDS
 from widgets.controls import button
 from widgets.theme import plain_label
+from widgets.wording import CORRECTIONS
 
 _SECTIONS = {
     "During a call": {
@@ -13,6 +15,16 @@ _SECTIONS = {
         "Esc": "Stop a replay, the demo or a recording",
     },
     "Lines": {"Arrows, Enter": "Choose a call and open it", "Esc": "Back from that call to the wall"},
+    "Review": {
+        "Ctrl+I  E": "Import, export",
+        "Ctrl+F": "Search",
+        "Ctrl+Tab": "The next view",
+        "1 to 6": "Sort the list",
+        "Enter": "Open a call. Its other keys are on its buttons",
+        "Left, Right": "Move through the call; with Shift, select",
+        "Up, Down": "Select a turn",
+        "F6": "Reach a message’s buttons",
+    },
     "Anywhere": {
         "Ctrl+1  2  3": "Live, Lines, Review",
         "Ctrl+O": "Open a recording",
@@ -28,13 +40,15 @@ class KeysDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keys")
-        form = QFormLayout(self)
-        form.setContentsMargins(22, 10, 22, 18)
-        form.setHorizontalSpacing(22)
-        for section, keys in _SECTIONS.items():
-            heading = plain_label(section, "muted")
-            heading.setContentsMargins(0, 10, 0, 0)
-            form.addRow(heading)
+        grid = QGridLayout(self)
+        grid.setContentsMargins(22, 14, 22, 18)
+        grid.setHorizontalSpacing(36)
+        grid.setVerticalSpacing(18)
+        for index, (section, keys) in enumerate(_SECTIONS.items()):
+            form = QFormLayout()
+            form.setHorizontalSpacing(18)
+            form.addRow(plain_label(section, "muted"))
             for key, explanation in keys.items():
                 form.addRow(plain_label(key, "heading"), plain_label(explanation))
-        form.addRow(button("Close", self.accept))
+            grid.addLayout(form, index % 2, index // 2)
+        grid.addWidget(button("Close", self.accept), 2, 1, Qt.AlignmentFlag.AlignRight)

@@ -29,7 +29,7 @@ class VoiceList(QWidget):
         colours, width = theme(), self.width()
         with QPainter(self) as painter:
             if not self.voices:
-                paint_text(painter, QRectF(0, 0, width, 20), "None heard yet", colours.muted)
+                paint_text(painter, QRectF(0, 0, width, 20), "None to show", colours.muted)
                 return
             pitch = min(_ROW, self.height() / len(self.voices))
             roomy = pitch >= 38

@@ -76,7 +76,7 @@ class Tile(QAbstractButton):
             paint_symbol(painter, symbol, headline.symbol, headline.colour)
             text = "Waiting" if headline.symbol is Label.WAITING and not roomy else headline.words
             paint_text(painter, words.adjusted(side + 6, 0, 0, 0), text, headline.colour, large, True)
-            note = headline.detail if headline.symbol is Label.UNCERTAIN and roomy else ""
+            note = headline.detail if headline.symbol is Label.UNCERTAIN else ""
             whose = QRectF(row.left(), words.bottom() - 2, row.width(), small + 3)
             parts = (headline.title, note or headline.confidence)
             paint_text(painter, whose, " · ".join(filter(None, parts)), colours.muted, small - 1)

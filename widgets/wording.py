@@ -15,6 +15,9 @@ LABELS = {
 NOUNS = {Label.FEMALE: "Woman", Label.MALE: "Man", Label.CHILD: "Child", Label.UNCERTAIN: "Uncertain"}
 """For what a person says, which is not a guess, and for narrow columns."""
 
+CORRECTIONS = {"W": Label.FEMALE, "M": Label.MALE, "C": Label.CHILD, "U": Label.UNCERTAIN}
+"""By key."""
+
 REASONS = {
     Reason.TOO_LITTLE_SPEECH: "Too little speech",
     Reason.TOO_NOISY: "Too noisy",

@@ -48,7 +48,6 @@ class Archive:
         self._jobs: deque[Callable[[Library], None]] = deque()
         self._retention: tuple[int | None, int | None] = (None, None)
         self._retention_due = 0.0
-        self._library: Library | None = None
         self._wake = threading.Event()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="archive", daemon=True)
@@ -116,22 +115,25 @@ class Archive:
             if self._jobs:
                 self._write()
                 self._on_change()
-        if self._library:
-            self._library.close()
 
     def _write(self) -> None:
+        try:
+            with Library(self._path) as library:  # not held open, or its cache would grow all shift
+                self.problem = self._work_off(library)
+        except InputError as error:
+            if not self.problem:
+                _log.exception("The library cannot be written")
+            self.problem = f"Calls are not being saved: {error}. They wait in memory until they can be."
+
+    def _work_off(self, library: Library) -> str | None:
         problem = None
         while self._jobs:
             try:
-                self._library = self._library or Library(self._path)
-                self._jobs[0](self._library)
-            except InputError as error:
-                if not self.problem:
-                    _log.exception("The library cannot be written")
-                problem = f"Calls are not being saved: {error}. They wait in memory until they can be."
-                break
+                self._jobs[0](library)
+            except InputError:
+                raise
             except Exception:  # trying again would not help, and would hold up every later call
                 _log.exception("A call could not be stored")
                 problem = "A call could not be saved. The log has the details."
             self._jobs.popleft()
-        self.problem = problem
+        return problem

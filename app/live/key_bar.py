@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from app.live.session import LiveSession
 from engine.live.feed import LineFeed
-from engine.types import Label, Sides
+from engine.types import Sides
 from widgets.controls import KeyButton
 from widgets.theme import plain_label
-from widgets.wording import NOUNS
+from widgets.wording import CORRECTIONS, NOUNS
 
 OWN_SPEECH_KEY = Qt.Key.Key_O
 COMMANDS = {
@@ -23,7 +23,6 @@ COMMANDS = {
     "S": ("Swap", "Swap caller and operator"),
     "O": ("My speech", "Hold while you speak, to leave your own voice out"),
 }
-CORRECTIONS = {"W": Label.FEMALE, "M": Label.MALE, "C": Label.CHILD, "U": Label.UNCERTAIN}
 
 
 class KeyBar(QWidget):

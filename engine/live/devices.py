@@ -1,5 +1,7 @@
 """The sound devices, as PortAudio knows them. Any thread may call these functions."""
 
+import ctypes
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -100,6 +102,8 @@ def open_stream(
     direction: Direction, name: str | None, channels: int, block_seconds: float, **options: Any
 ) -> Iterator[Any]:
     """A float stream, not yet started, with at least `channels`. PortAudio's errors within become `DeviceError`."""
+    if sys.platform == "win32":  # WASAPI needs COM on the thread that opens it, and PortAudio sets up only its first
+        ctypes.windll.ole32.CoInitialize(None)
     with _lock:
         sounddevice = portaudio()
         try:
