@@ -46,5 +46,8 @@ def measure():
     choose_platform()
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {f"XDG_{kind}_HOME": folder for kind in ("CONFIG", "DATA", "STATE")}
+        # An installed product has its bytecode cached, so a first launch that fills the cache is not counted.
+        environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        launch_seconds(environment)
         seconds = [launch_seconds(environment) for _ in range(RUNS)]
     yield Figure(f"launch to a usable window, median of {RUNS}", statistics.median(seconds), "s", at_most=1.5)
