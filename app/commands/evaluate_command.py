@@ -26,13 +26,16 @@ def _experiment(name: str) -> str:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_manifest_arguments(parser)
-    parser.add_argument(
+    # With nargs="*", argparse would not take experiments that follow an option.
+    experiments = parser.add_argument(
         "experiments",
-        nargs="*",
+        nargs="+",
         type=_experiment,
         metavar="EXPERIMENT",
         help=f"{', '.join(EXPERIMENT_NAMES)} or all; with none, the model is measured",
     )
+    experiments.required = False
+    parser.usage = "%(prog)s MANIFEST [EXPERIMENT ...] [options]"
     parser.add_argument(
         "--split",
         choices=(*SPLITS, "all"),

@@ -73,7 +73,6 @@ class _Marks:
         return resampled.percent(lambda totals: np.abs(totals[:, :-1]).sum(axis=1) / totals[:, -1])
 
     def row(self, by_class: bool = False) -> dict[str, Cell]:
-        """Within one class nothing can be a false alarm, so an F-score would say nothing."""
         shares = {name: mean_percent(values, self.speakers) for name, values in self.shares().items()}
         return {
             "calls": len(self.speakers),

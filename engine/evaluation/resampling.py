@@ -50,8 +50,10 @@ def mean_percent(values: Array, speakers: Sequence[str], least: float = 0) -> Es
 
 
 def f_score(truth: Labels, chosen: Labels, speakers: Sequence[str]) -> Estimate | None:
-    """The mean over the classes that occur in `truth`."""
+    """The mean over the classes that occur in `truth`. With only one, nothing could be a false alarm."""
     classes = np.unique(truth)
+    if len(classes) < 2:
+        return None
     real, said = truth[:, None] == classes, chosen[:, None] == classes
 
     def share(totals: Array) -> Array:

@@ -62,7 +62,7 @@ def test_an_experiment_prints_tables_and_writes_a_report(calls, tmp_path, capsys
     calls(3, 3, splits=False)
     assert "the rule experiment cannot run" in refusal(capsys, "evaluate", "calls.csv", "rule")
     calls(4, 4)
-    assert main(["evaluate", "calls.csv", "rule", "--report", "rule.html"]) == 0
+    assert main(["evaluate", "calls.csv", "--report", "rule.html", "rule"]) == 0
     assert "Nearest mean" in capsys.readouterr().out
     assert "Nearest mean" in (tmp_path / "rule.html").read_text("utf-8")
 

@@ -47,6 +47,7 @@ def test_groups_are_in_order_and_only_for_columns_that_the_manifest_has(tables):
 
     assert calls("by_age") == [("20 to 29", 2), ("30 to 39", 2), ("not given", 1)]
     assert calls("by_seconds_of_speech") == [("under 1 s", 2), ("2 to 4 s", 3)]
+    assert tables["by_age"].rows["20 to 29"]["F-score"] is None
     assert "by_emotion" not in tables
 
 
