@@ -47,7 +47,7 @@ class Fusion:
         log_trust[:, :, 0] = np.log([0.1, 0.1, 0.7])
         return cls(log_trust, np.zeros((2, 4)), np.array([0.8, 0.8, 0.7]))
 
-    def fit(self, logits: Array, context: Array, labels: Labels, weights: Array, inertia: float) -> Self:
+    def fit(self, logits: Array, context: Array, labels: Labels, weights: Array, inertia: float) -> "Fusion":
         """A fusion for these examples. `inertia` holds it near this one, against the sum of `weights`."""
         from scipy.optimize import minimize
 
@@ -58,7 +58,7 @@ class Fusion:
         counts = weights[:, None] * np.stack([labels != CHILD, np.ones(len(labels))], axis=1) * asked
         signs = np.where(np.stack([labels == FEMALE, labels == CHILD], axis=1), 1, -1)
 
-        def with_values(values: Array) -> Self:
+        def with_values(values: Array) -> "Fusion":
             log_trust, bias = np.split(values, [self.log_trust.size])
             return replace(self, log_trust=log_trust.reshape(self.log_trust.shape), bias=bias.reshape(self.bias.shape))
 

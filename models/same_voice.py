@@ -8,19 +8,23 @@ import numpy as np
 from models.probability import Array, Labels
 
 _ENOUGH_SECONDS = 6.0
+_BREVITY, _CLEAN, _CLASSES, _VOICEPRINT = 0, 1, slice(2, 5), slice(5, None)
 
 
-def sketch(voiceprints: Array, probabilities: Array, seconds: Array) -> Array:
+def sketch(voiceprints: Array, probabilities: Array, seconds: Array, clean: Array) -> Array:
     """One row for each stretch, with all that the comparison needs."""
-    return np.concatenate([1 / np.minimum(seconds, _ENOUGH_SECONDS)[:, None], probabilities, voiceprints], axis=1)
+    brevity = 1 / np.minimum(seconds, _ENOUGH_SECONDS)
+    return np.concatenate([brevity[:, None], clean[:, None], probabilities, voiceprints], axis=1)
 
 
 def _terms(first: Array, second: Array) -> Array:
+    """Likeness of voiceprint and agreement of class, each worth more the longer and cleaner the speech."""
     products = first * second
-    brevity = np.sqrt(first[..., 0] + second[..., 0])
-    likeness = products[..., 4:].sum(axis=-1)
-    agreement = np.log(products[..., 1:4].sum(axis=-1) + 0.01)
-    return np.array([likeness, likeness / brevity, agreement, agreement / brevity, 1 / brevity, np.ones_like(brevity)])
+    length = (first[..., _BREVITY] + second[..., _BREVITY]) ** -0.5
+    likeness = products[..., _VOICEPRINT].sum(axis=-1)
+    agreement = np.log(products[..., _CLASSES].sum(axis=-1) + 0.01)
+    signs = np.array([likeness, agreement, np.ones_like(length)])
+    return np.concatenate([signs, signs * length, signs * (length * products[..., _CLEAN])])
 
 
 @dataclass(frozen=True, eq=False)

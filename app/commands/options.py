@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from models.model import Model
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)
@@ -29,18 +29,18 @@ def add_caller_channel_option(parser: argparse.ArgumentParser) -> None:
     """Users count from 1; `arguments.caller_channel` is counted from 0, as `CallSetup` wants it."""
     parser.add_argument(
         "--caller-channel",
-        type=lambda text: _positive(text) - 1,
+        type=lambda text: positive(text) - 1,
         metavar="N",
         help="the channel that carries the caller, from 1 (otherwise the first of two voices is the operator)",
     )
 
 
 def add_rate_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rate", type=_positive, metavar="HZ", help="the sample rate of .vox and .raw files")
+    parser.add_argument("--rate", type=positive, metavar="HZ", help="the sample rate of .vox and .raw files")
 
 
 def add_jobs_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--jobs", type=_positive, metavar="N", help="files to analyse at once (default: one per core)")
+    parser.add_argument("--jobs", type=positive, metavar="N", help="files to analyse at once (default: one per core)")
 
 
 def chosen_model(arguments: argparse.Namespace) -> "Model":

@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="replace the output file if it exists")
     afresh = parser.add_argument_group("training afresh, which takes hours and needs the `train` extra")
-    afresh.add_argument("--steps", type=options._positive, metavar="N", help="how long to train the network")
+    afresh.add_argument("--steps", type=options.positive, metavar="N", help="how long to train the network")
     afresh.add_argument(
         "--checkpoint", type=Path, metavar="FILE", help="keep the network's weights here, and resume from them"
     )

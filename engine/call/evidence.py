@@ -69,10 +69,10 @@ def _described(sums: Array, network: Network) -> tuple[Floats, Floats, Floats]:
 
 def sketches(sums: Array, network: Network) -> tuple[Array, Array]:
     """For each row of sums: what `SameVoice` compares, and the probability that it is not speech."""
-    logits, _, voiceprints = _described(sums, network)
+    logits, context, voiceprints = _described(sums, network)
     probabilities = softmax(logits)
     seconds = np.maximum(seconds_of(sums), FRAME_SECONDS)
-    return sketch(voiceprints, probabilities[:, :NOT_SPEECH], seconds), probabilities[:, NOT_SPEECH]
+    return sketch(voiceprints, probabilities[:, :NOT_SPEECH], seconds, context[:, 1]), probabilities[:, NOT_SPEECH]
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,11 +17,11 @@ _OPEN_PIECES = 6
 _TURN_PAUSE_FRAMES = to_frames(0.16)
 
 # Log odds that the evidence must overcome, chosen on two-party calls made of dev speakers.
-_NEW_VOICE_COST = 5.0
-_EXPECTED_VOICE_COST = 2.5
+_NEW_VOICE_COST = 3.0
+_EXPECTED_VOICE_COST = 0.0
 _RETURN_COST = 1.0
-_NO_PAUSE_COST = 1.0
-_MERGE_ODDS = 1.0
+_NO_PAUSE_COST = 2.0
+_MERGE_ODDS = 2.5
 _NEW_VOICE_SECONDS = 0.9
 _RETURN_SECONDS = 0.35
 

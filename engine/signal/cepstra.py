@@ -15,7 +15,8 @@ def _mel(hz: Floats) -> Floats:
     return np.log1p(hz / 700)
 
 
-_CENTRES = np.linspace(*_mel(np.array(BAND_HZ)), _FILTERS + 2)
+_LOWEST_MEL, _HIGHEST_MEL = _mel(np.array(BAND_HZ))
+_CENTRES = np.linspace(_LOWEST_MEL, _HIGHEST_MEL, _FILTERS + 2)
 _FILTER_BANK = np.maximum(0, 1 - np.abs(_mel(BIN_HZ)[:, None] - _CENTRES[1:-1]) / np.diff(_CENTRES)[0]).astype(
     np.float32
 )

@@ -20,7 +20,7 @@ _FUNDAMENTALS = np.interp(_HZ[:129], [30, 60, 700, 1000], [0, 1, 1, 0]).astype("
 _LEAST_STRENGTH = ([150, 300, 500], [0.3, 0.55, 0.7])
 
 
-def _envelopes(pieces: Floats) -> Floats:
+def _envelopes(pieces: Floats) -> NDArray[np.floating]:
     """Neighbouring harmonics beat at the fundamental, so rectifying brings it back.
 
     The formants are flattened first, or one strong harmonic would pass for the pitch.
@@ -57,7 +57,7 @@ class PitchTracker:
         voiced = (pitch_hz > 0) & (strength > np.interp(pitch_hz, *_LEAST_STRENGTH))
         return np.where(voiced & np.repeat(speech, self._per_hop // HOP_FRAMES), pitch_hz, np.nan).astype(np.float32)
 
-    def _praat(self, envelope: Floats) -> NDArray[np.void]:
+    def _praat(self, envelope: NDArray[np.floating]) -> NDArray[np.void]:
         # An envelope repeats at twice the period nearly as well, hence the high octave cost. That cost also
         # counts against calling a low voice voiced, hence the low threshold.
         pitch = parselmouth.Sound(envelope, _ENVELOPE_RATE_HZ).to_pitch_ac(

@@ -11,8 +11,8 @@ from engine.errors import InputError
 from engine.signal.chain import Frames, frames_of
 from engine.training.degrade import Surroundings
 from engine.training.examples import Examples, Recipe, Spoken
-from engine.units import to_frames
-from models.classes import CLASSES
+from engine.units import to_frames, to_samples
+from models.classes import CHILD, CLASSES
 from models.fusion import Fusion
 from models.ivector import BackgroundModel, CosineScorer, TotalVariability
 from models.model import Model
@@ -25,9 +25,9 @@ Progress = Callable[[str, int, int], None]
 """Told the stage, how much of it is done, and of how much."""
 
 _IVECTOR_SIZE = 64
+_USUAL_CHILD_HZ = 260.0  # for a corpus that has none
 _BACKGROUND_EXAMPLES = 1500
 _SCORER_RECIPE = Recipe(class_shares=(0.38, 0.38, 0.24, 0))
-_CALM_RECIPE = replace(_SCORER_RECIPE, raised_share=0, resized_shares=(0, 0, 0))
 # Calibration wants real voices, in the shares that the probabilities are to assume.
 _FUSION_RECIPE = Recipe(class_shares=(0.43, 0.43, 0.14, 0), raised_share=0.12, resized_shares=(0, 0, 0), speed_spread=0)
 
@@ -62,6 +62,22 @@ def fit_fusion(
     # Draws repeat the same people, so it is the speakers who count against the inertia.
     weights = np.full(len(labels), min(1, 4 * examples.speaker_count / len(labels)))
     return replace(model, fusion=model.fusion.fit(scores.logits, scores.context, labels, weights, inertia=1.0))
+
+
+def _fit_pitch_rule(speech: Sequence[Spoken], network: Network, background: BackgroundModel, each: int) -> PitchRule:
+    """The rule is the published one, so its means are those of calm speech as it was recorded."""
+    pitch_hz, labels = [], []
+    for label, name in enumerate(CLASSES):
+        own = [spoken for spoken in speech if spoken.clip.label == name]
+        own = [spoken for spoken in own if not spoken.clip.aroused] or own
+        for spoken in own[:: max(1, len(own) // each)]:
+            frames = frames_of(spoken.samples[: to_samples(6)], network)
+            pitch_hz.append(Evidence.of_speech(frames, background).mean_pitch_hz)
+            labels.append(label)
+    if CHILD not in labels:
+        pitch_hz.append(_USUAL_CHILD_HZ)
+        labels.append(CHILD)
+    return PitchRule.fit(np.array(pitch_hz), np.array(labels))
 
 
 def _fit_same_voice(examples: Examples, network: Network, count: int, progress: Progress) -> SameVoice:
@@ -99,14 +115,11 @@ def fit_backend(
     voices, labels = _gather(examples, network, background, count, "i-vectors", progress)
     if len(set(labels)) < len(CLASSES):
         raise InputError("the network finds too little speech in the clips: train it for more steps")
-    calm, calm_labels = _gather(
-        Examples(train, surroundings, _CALM_RECIPE), network, background, count // 8, "pitch", progress
-    )
     statistics = np.array([voice.baum_welch for voice in voices])
     variability = TotalVariability.fit(statistics, _IVECTOR_SIZE)
     model = Model(
         network,
-        PitchRule.fit(np.array([voice.mean_pitch_hz for voice in calm]), calm_labels),
+        _fit_pitch_rule(train, network, background, count // 20),
         background,
         variability,
         CosineScorer.fit(variability.transform(statistics), labels),

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from engine.audio.recording import Recording
-from engine.batch import _end_with_parent, usable_cores
+from engine.batch import end_with_parent, usable_cores
 from engine.call.whole import analyze_blocks
 from engine.errors import InputError
 from engine.signal.resampler import Resampler
@@ -154,7 +154,7 @@ _worker_task: list[Callable[[list[Clip]], Any]] = []
 
 def _start_worker(work: Callable[[list[Clip]], Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
     _worker_task.append(work)
 
 

@@ -13,9 +13,8 @@ from engine.training.sounds import Rng
 from engine.units import FRAME_SAMPLES, RATE_HZ, Floats
 
 CLEAN_SNR_DB = 30.0
-_ROOM_CATEGORY = "room_impulse_response"
 _MAY_HOLD_VOICES = frozenset({"babble", "crowd", "traffic"})
-_ROOM_SAMPLES = 3200
+_ROOM_TAIL_SAMPLES = 1600
 _LOG_256 = float(np.log(256))
 
 
@@ -77,7 +76,7 @@ class Degrader:
     def apply(self, speech: Floats, rng: Rng, voices: bool = True) -> tuple[Floats, float]:
         """The degraded samples, and their signal-to-noise ratio in dB."""
         count = len(speech)
-        size = fft.next_fast_len(count + _ROOM_SAMPLES // 2, real=True)
+        size = fft.next_fast_len(count + _ROOM_TAIL_SAMPLES, real=True)
         hz = fft.rfftfreq(size, 1 / RATE_HZ).astype(np.float32) + 1
         low_hz, high_hz = rng.uniform(150, 380), rng.uniform(3000, 3900)
         band = 1 / np.sqrt((1 + (low_hz / np.maximum(hz, 30)) ** rng.choice([4, 12])) * (1 + (hz / high_hz) ** 40))
@@ -106,7 +105,7 @@ class Degrader:
 def _transmit(samples: Floats, rng: Rng) -> Floats:
     overdriven = rng.random() < 0.25
     samples = samples * 10 ** ((rng.uniform(-16, -3) if overdriven else rng.uniform(-38, -16)) / 20)
-    samples = 0.99 * np.tanh(samples) if rng.random() < 0.2 else np.clip(samples, -0.99, 0.99)
+    samples = np.clip(np.tanh(samples) if rng.random() < 0.2 else samples, -0.99, 0.99)
     draw = rng.random()
     if draw < 0.24:
         samples = through_wav_coding(samples, "GSM610")

@@ -115,7 +115,7 @@ class Examples:
         spoken = self._pick(source, rng)
         samples, raised = spoken.samples, float(spoken.clip.aroused)
         if spoken.versions and rng.random() < self._recipe.raised_share:
-            samples, shift = spoken.versions[rng.integers(len(spoken.versions))]
+            samples, shift = spoken.versions[int(rng.integers(len(spoken.versions)))]
             raised = max(raised, shift)
 
         wanted = int(count * speed)
