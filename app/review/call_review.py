@@ -22,9 +22,10 @@ from engine.records import Call, reviewed_result
 from engine.timeline import Timeline
 from engine.types import Label
 from models.model import Model
-from widgets.review.call_page import CORRECTIONS, CallPage
+from widgets.review.call_page import CallPage
 from widgets.review.call_table import Ids
 from widgets.review.lane_painter import LanePainter
+from widgets.wording import CORRECTIONS
 
 
 class CallReview(QObject):

@@ -15,9 +15,8 @@ from widgets.review.rows import column, row
 from widgets.review.wording import local_time, noun, precise_clock, review_words
 from widgets.theme import plain_label
 from widgets.voice_list import VoiceList
-from widgets.wording import NOUNS, clock
+from widgets.wording import CORRECTIONS, NOUNS, clock
 
-CORRECTIONS = {"W": Label.FEMALE, "M": Label.MALE, "C": Label.CHILD, "U": Label.UNCERTAIN}
 KEYS = {
     "Esc": ("Calls", "Clear the selection, or go back to the list"),
     "P": ("Previous", "The previous call in the list"),
