@@ -13,7 +13,7 @@ Floats = NDArray[np.float32]
 
 
 def _session(graph: NDArray[np.uint8]) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # for builds that use Windows tracing, which ignore the variable
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every block length it has seen
