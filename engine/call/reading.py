@@ -13,7 +13,8 @@ _PATIENCE_SECONDS = 1.2
 _HYSTERESIS = 0.08
 # An answer from the first syllables must be surer, or it would often have to be taken back.
 _EARLY_SECONDS, _EARLY_CONFIDENCE = 1.0, 0.92
-_MOST_NOT_SPEECH = 0.2
+# Speech, even in noise, nearly always scores under 0.001. The sneezes and cries that get this far score over 0.005.
+_MOST_NOT_SPEECH = 0.004
 
 
 def read(evidence: Evidence, model: Model, shown: Label | None = None, final: bool = True) -> Reading:
@@ -47,7 +48,7 @@ def read(evidence: Evidence, model: Model, shown: Label | None = None, final: bo
 
 
 def _reason(seconds: float, scores: Scores) -> Reason:
-    if scores.clean[0] < 0.35 or scores.not_speech[0] >= _MOST_NOT_SPEECH:
+    if scores.clean[0] < 0.35 or (scores.not_speech[0] >= _MOST_NOT_SPEECH and seconds >= _PATIENCE_SECONDS):
         return Reason.TOO_NOISY
     if seconds < _PATIENCE_SECONDS:
         return Reason.TOO_LITTLE_SPEECH

@@ -14,9 +14,9 @@ from engine.training.raised import raised_versions
 from models.model import Model
 from models.network import Network
 
-DEFAULT_STEPS = 14_000
+DEFAULT_STEPS = 12_000
 _VERSIONS = 4
-_MOST_BACKEND_EXAMPLES = 12_000
+_MOST_BACKEND_EXAMPLES = 8000
 
 
 def _with_raised_versions(speech: Sequence[Spoken], progress: Progress) -> list[Spoken]:
