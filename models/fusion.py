@@ -13,6 +13,7 @@ ENOUGH_SECONDS = 5.0
 """More speech than this adds no confidence: what doubt is left lies in the voice."""
 
 _SCORE_LIMIT = 8.0
+_USUAL_RAISED = 0.3
 _LAPSE = 0.004
 _WRONG_LABEL_SHARE = 0.01
 
@@ -20,7 +21,7 @@ _WRONG_LABEL_SHARE = 0.01
 def context_of(seconds: Array, raised: Array, clean: Array) -> Array:
     """The fusion's view of the circumstances: a constant, then each of them centred."""
     amount = np.log(np.minimum(np.maximum(seconds, 0.2), ENOUGH_SECONDS) / 1.5)
-    return np.array([np.ones(len(amount)), amount, raised - 0.3, clean - 0.6]).T
+    return np.array([np.ones(len(amount)), amount, raised - _USUAL_RAISED, clean - 0.6]).T
 
 
 def _questions(logits: Array) -> Array:
@@ -45,7 +46,7 @@ class Fusion:
     def untrained(cls) -> Self:
         log_trust = np.zeros((2, len(SCORERS), 4))
         log_trust[:, :, 0] = np.log([0.1, 0.1, 0.7])
-        return cls(log_trust, np.zeros((2, 4)), np.array([0.8, 0.8, 0.7]))
+        return cls(log_trust, np.zeros((2, 4)), np.array([0.82, 0.82, 0.62]))
 
     def fit(self, logits: Array, context: Array, labels: Labels, weights: Array, inertia: float) -> "Fusion":
         """A fusion for these examples. `inertia` holds it near this one, against the sum of `weights`."""
@@ -68,6 +69,10 @@ class Fusion:
             return float((counts * surprise).sum() + inertia * ((values - start) ** 2).sum())
 
         return with_values(minimize(cost, start, method="L-BFGS-B").x)
+
+    def leaning_to_men(self, log_odds: float) -> Self:
+        """Moves woman against man by `log_odds` for a fully raised voice, and not at all for a calm one."""
+        return replace(self, bias=self.bias - log_odds * np.array([[_USUAL_RAISED, 0, 1, 0], [0, 0, 0, 0]]))
 
     def trust(self, context: Array) -> Array:
         """(voice, question, scorer)"""

@@ -9,7 +9,7 @@ from engine.signal.chain import Frames
 from engine.units import Flags, Floats, to_frames
 from models.ivector import BackgroundModel
 
-_PIECE_FRAMES = to_frames(0.4)
+_PIECE_FRAMES = to_frames(0.3)
 _PAUSE_FRAMES = to_frames(0.16)
 _LEAST_FRAMES = to_frames(0.08)
 

@@ -9,10 +9,13 @@ from models.model import Model
 from models.probability import softmax
 
 LEAST_SECONDS = 0.3
+_LEAST_FINAL_SECONDS = 0.5  # a call with less than this in all was more likely a bark or a horn
 _PATIENCE_SECONDS = 1.2
 _HYSTERESIS = 0.08
 # An answer from the first syllables must be surer, or it would often have to be taken back.
-_EARLY_SECONDS, _EARLY_CONFIDENCE = 1.0, 0.92
+_EARLY_SECONDS, _EARLY_CONFIDENCE = 1.0, 0.88
+# By class. Unfamiliar raised voices err upwards, men to women and women to children, more than calibration can know.
+_RAISED_CAUTION = (0.04, 0.0, 0.25)
 # Speech, even in noise, nearly always scores under 0.001. The sneezes and cries that get this far score over 0.005.
 _MOST_NOT_SPEECH = 0.004
 
@@ -28,14 +31,15 @@ def read(evidence: Evidence, model: Model, shown: Label | None = None, final: bo
         return nothing
     probabilities = model.fusion.predict_proba(scores.logits, scores.context)[0].tolist()
     best = probabilities.index(max(probabilities))
-    needed = float(model.fusion.thresholds[best])
+    needed = float(model.fusion.thresholds[best] + _RAISED_CAUTION[best] * scores.raised[0])
     if ANSWERS[best] == shown:
         needed -= _HYSTERESIS
     elif not final and seconds < _EARLY_SECONDS:
         needed = max(needed, _EARLY_CONFIDENCE)
 
     reason = None
-    if probabilities[best] >= needed and seconds >= LEAST_SECONDS and scores.not_speech[0] < _MOST_NOT_SPEECH:
+    enough = seconds >= (_LEAST_FINAL_SECONDS if final else LEAST_SECONDS)
+    if probabilities[best] >= needed and enough and scores.not_speech[0] < _MOST_NOT_SPEECH:
         label = ANSWERS[best]
     elif not final and seconds < _PATIENCE_SECONDS and shown in (None, Label.LISTENING):
         label = Label.LISTENING

@@ -13,11 +13,11 @@ from models.model import Model
 from models.probability import Array
 
 MAX_VOICES = 8
-_OPEN_PIECES = 6
+_OPEN_PIECES = 8
 _TURN_PAUSE_FRAMES = to_frames(0.16)
 
 # Log odds that the evidence must overcome, chosen on two-party calls made of dev speakers.
-_NEW_VOICE_COST = 3.0
+_NEW_VOICE_COST = 2.3
 _EXPECTED_VOICE_COST = 0.0
 _RETURN_COST = 1.0
 _NO_PAUSE_COST = 2.0

@@ -24,6 +24,8 @@ from models.same_voice import SameVoice
 Progress = Callable[[str, int, int], None]
 """Told the stage, how much of it is done, and of how much."""
 
+# Dev's raised voices are like the training ones. In a corpus left out, raised men erred five times as often as women.
+_RAISED_LEAN = 0.9
 _IVECTOR_SIZE = 64
 _USUAL_CHILD_HZ = 260.0  # for a corpus that has none
 _BACKGROUND_EXAMPLES = 1500
@@ -52,7 +54,7 @@ def _gather(
     return voices, np.array(labels)
 
 
-def fit_fusion(
+def _fit_fusion(
     model: Model, speech: Sequence[Spoken], surroundings: Surroundings, count: int, progress: Progress
 ) -> Model:
     """Moves the model's fusion towards `speech`, heard `count` times on random lines."""
@@ -61,7 +63,8 @@ def fit_fusion(
     scores = score(voices, model)
     # Draws repeat the same people, so it is the speakers who count against the inertia.
     weights = np.full(len(labels), min(1, 4 * examples.speaker_count / len(labels)))
-    return replace(model, fusion=model.fusion.fit(scores.logits, scores.context, labels, weights, inertia=1.0))
+    fusion = model.fusion.fit(scores.logits, scores.context, labels, weights, inertia=1.0)
+    return replace(model, fusion=fusion.leaning_to_men(_RAISED_LEAN))
 
 
 def _fit_pitch_rule(speech: Sequence[Spoken], network: Network, background: BackgroundModel, each: int) -> PitchRule:
@@ -126,4 +129,4 @@ def fit_backend(
         Fusion.untrained(),
         _fit_same_voice(Examples(dev, surroundings, _FUSION_RECIPE), network, count // 4, progress),
     )
-    return fit_fusion(model, dev, surroundings, count // 2, progress)
+    return _fit_fusion(model, dev, surroundings, count // 2, progress)
