@@ -1,5 +1,6 @@
 """Analyses recordings, on several cores when there are several files."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -27,6 +28,9 @@ _QUEUED_PER_WORKER = 32
 _PROGRESS_SECONDS = 0.2
 # A forked worker is ready at once, where a spawned one spends half a second on imports.
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+if _START_METHOD == "fork":
+    # Collecting an inherited FFmpeg filter would wait for ever on threads that the fork left behind.
+    os.register_at_fork(after_in_child=gc.freeze)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from engine.call.crosstalk import Crosstalk
 from engine.call.pieces import Piece, PieceCutter
 from engine.call.reading import LEAST_SECONDS, read
-from engine.call.roles import assign_roles
+from engine.call.roles import assign_roles, may_be_the_operator
 from engine.call.voices import TrackedVoice, VoiceTracker
 from engine.signal.chain import SignalChain, whole_hops
 from engine.signal.telephone import TelephoneLine
@@ -152,6 +152,8 @@ class CallAnalyzer:
             for voice, role in zip(real, roles, strict=True)
         )
         callers = {voice.id: voice for voice in self._voices if voice.role is not Role.OPERATOR}
+        if not self._finished:
+            callers = {each: voice for each, voice in callers.items() if not may_be_the_operator(voice, self._voices)}
         if callers:
             caller = max(callers.values(), key=lambda voice: voice.reading.speech_seconds)
             if not self._finished:

@@ -3,7 +3,21 @@
 from collections.abc import Sequence
 
 from engine.call.voices import TrackedVoice
-from engine.types import CallSetup, Role, Sides
+from engine.types import CallSetup, Role, Sides, Voice
+
+_DISTINCT_SECONDS = 2.0
+
+
+def may_be_the_operator(voice: Voice, voices: Sequence[Voice]) -> bool:
+    """The end of a greeting can pass for a new voice. One that reads like the operator must speak for longer."""
+    return (
+        voice.role_assumed
+        and voice.reading.speech_seconds < _DISTINCT_SECONDS
+        and any(
+            other.role is Role.OPERATOR and (other.channel, other.reading.label) == (voice.channel, voice.reading.label)
+            for other in voices
+        )
+    )
 
 
 def assign_roles(voices: Sequence[TrackedVoice], setup: CallSetup, swapped: bool) -> tuple[list[Role], bool]:

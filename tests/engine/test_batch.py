@@ -1,3 +1,4 @@
+import gc
 import multiprocessing
 import os
 import sys
@@ -65,3 +66,10 @@ def test_the_callers_channel(tmp_path, model, woman, man):
     by_setting = outcomes([stereo, mono], model, usual_caller_channel=0)
     assert by_setting[0].timeline.result().reading.label is Label.MALE
     assert by_setting[1].timeline.voices[0].role is Role.UNKNOWN
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only a forked worker inherits garbage")
+def test_a_worker_never_collects_what_it_inherited(tmp_path, model, woman, monkeypatch):
+    paths, real = save_many(tmp_path, woman[:4000], 2), batch.Recording
+    monkeypatch.setattr(batch, "Recording", lambda *args: real(*args) if gc.get_freeze_count() else os._exit(9))
+    assert [type(each) for each in outcomes(paths, model, jobs=2)] == [Analysis, Analysis]

@@ -54,7 +54,10 @@ def test_a_clear_voice_is_read_soon_and_steadily(model, name, label):
 @pytest.mark.parametrize("call", json.loads((DEMO / "calls.json").read_text()), ids=lambda call: call["file"])
 def test_the_demo_calls_read_as_scripted(model, call):
     samples = soundfile.read(DEMO / call["file"], dtype="float32")[0]
-    result = timeline_of(samples, model, sides=Sides(call["sides"])).result()
+    timeline = timeline_of(samples, model, sides=Sides(call["sides"]))
+    result = timeline.result()
+    if call["sides"] == Sides.BOTH:
+        assert {moment.reading.label for moment in timeline.moments} & set(ANSWERS) == {call["caller"]}
     assert (result.reading.label, len(result.voices)) == (call["caller"], call["voices"])
 
 
