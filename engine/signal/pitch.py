@@ -14,7 +14,7 @@ _ENVELOPE_RATE_HZ = 2000
 _HZ = np.fft.rfftfreq(_PIECE_SAMPLES, 1 / RATE_HZ)[:256]
 _TAPER = np.sin(np.interp(np.arange(_PIECE_SAMPLES), [0, 50, 973, 1023], [0, 1, 1, 0]) * np.pi / 2).astype("f4") ** 2
 _NEIGHBOURS = (np.abs(_HZ[:, None] - _HZ) < 200).astype("f4")
-_HARMONICS = np.interp(_HZ, [200, 280, 900, 1800], [0, 1, 1, 0]).astype("f4")
+_HARMONICS = np.interp(_HZ, [200, 280, 1600, 2000], [0, 1, 1, 0]).astype("f4")
 _FUNDAMENTALS = np.interp(_HZ[:129], [30, 60, 700, 1000], [0, 1, 1, 0]).astype("f4")
 # By pitch. Hiss often repeats a little over one short period; a high voice repeats almost exactly.
 _LEAST_STRENGTH = ([150, 300, 500], [0.3, 0.55, 0.7])
@@ -61,6 +61,6 @@ class PitchTracker:
         # An envelope repeats at twice the period nearly as well, hence the high octave cost. That cost also
         # counts against calling a low voice voiced, hence the low threshold.
         pitch = parselmouth.Sound(envelope, _ENVELOPE_RATE_HZ).to_pitch_ac(
-            self._step_seconds, FLOOR_HZ, 4, voicing_threshold=0.24, octave_cost=0.09, pitch_ceiling=CEILING_HZ
+            self._step_seconds, FLOOR_HZ, 4, voicing_threshold=0.15, octave_cost=0.13, pitch_ceiling=CEILING_HZ
         )
         return pitch.selected_array
