@@ -36,7 +36,7 @@ class Network:
     def _head(self) -> onnxruntime.InferenceSession:
         return _session(self.head_graph)
 
-    @property
+    @cached_property
     def feature_count(self) -> int:
         return int(self._head.get_inputs()[0].shape[1])
 

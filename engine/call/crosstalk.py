@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from engine.signal.chain import Frames
-from engine.signal.history import History
+from engine.signal.history import History, windows
 from engine.units import Flags, Floats, to_frames
 
 _ALIKE = 0.75
@@ -23,6 +23,7 @@ def _likeness(first: Floats, second: Floats) -> Floats:
 class Crosstalk:
     def __init__(self, channels: int) -> None:
         self._levels = History(_ECHO_FRAMES - 1)
+        self._itself = np.eye(channels, dtype=bool)
         self._spoken = np.zeros(channels)
         self._copied = np.zeros(channels)
 
@@ -34,16 +35,17 @@ class Crosstalk:
         level_db = np.array([frames.level_db for frames in channels])
         copy = np.zeros_like(speech)
         for first, second in combinations(range(len(channels)), 2):
-            alike = _likeness(channels[first].shape, channels[second].shape) > _ALIKE
-            copy[second] |= alike & speech[second] & (np.abs(level_db[first] - level_db[second]) < _FAINT_DB)
+            suspect = speech[second] & (np.abs(level_db[first] - level_db[second]) < _FAINT_DB)
+            if suspect.any():
+                copy[second] |= suspect & (_likeness(channels[first].shape, channels[second].shape) > _ALIKE)
         spoken, copied = self._spoken[:, None] + speech.cumsum(axis=1), self._copied[:, None] + copy.cumsum(axis=1)
         self._spoken, self._copied = spoken[:, -1], copied[:, -1]
         duplicate = copied > 0.6 * spoken
         speech &= ~duplicate
 
         recent = self._levels.extend(np.where(speech, level_db, _SILENT_DB).T)
-        windows = np.lib.stride_tricks.sliding_window_view(recent, _ECHO_FRAMES, axis=0)
-        own_db, sent_db = windows[:, :, -_OWN_FRAMES:].max(axis=2).T, windows.max(axis=2).T
-        for channel in range(len(channels)):
-            speech[channel] &= own_db[channel] > np.delete(sent_db, channel, axis=0).max(axis=0) - _FAINT_DB
+        lately = windows(recent, _ECHO_FRAMES)
+        # A channel's own longer past must not count against it, so each is compared with the others only.
+        others_db = np.where(self._itself, _SILENT_DB, lately.max(axis=0)[:, None]).max(axis=2)
+        speech &= (lately[-_OWN_FRAMES:].max(axis=0) > others_db - _FAINT_DB).T
         return speech, duplicate.any(axis=0)

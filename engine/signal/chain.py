@@ -30,6 +30,8 @@ class SignalChain:
     def __init__(self, network: Network) -> None:
         self._network = network
         self._past = network.silence()
+        self._reach = sum(past.shape[1] for past in self._past.values())
+        self._skipped: tuple[Floats, Floats] | None = None
         self._spectrum = Spectrum()
         self._detector = SpeechDetector()
         self._pitch = PitchTracker()
@@ -40,11 +42,22 @@ class SignalChain:
         power = self._spectrum.process(samples)
         swinging, level_db, loudness = self._detector.process(power)
         shape = spectral_shape(power)
-        features, speech_probability, attention = self._network.encode(shape, loudness, self._past)
+        features, speech_probability, attention = self._encode(shape, loudness, bool(swinging.any()))
         speech = swinging & (speech_probability > 0.5)
         pitch_hz = self._pitch.process(samples, speech)
         cepstra = self._cepstra.process(power)
         return Frames(speech, level_db, pitch_hz, shape, cepstra, features, attention * speech_probability)
+
+    def _encode(self, shape: Floats, loudness: Floats, needed: bool) -> tuple[Floats, ...]:
+        """The network rests while a line is quiet. It sees only so far back, so catching up gives the same output."""
+        count = len(shape)
+        if self._skipped:
+            shape, loudness = np.concatenate([self._skipped[0], shape]), np.concatenate([self._skipped[1], loudness])
+        self._skipped = None if needed else (shape[-self._reach :], loudness[-self._reach :])
+        if needed:
+            return tuple(output[-count:] for output in self._network.encode(shape, loudness, self._past))
+        nothing = np.zeros(count, np.float32)
+        return np.zeros((count, self._network.feature_count), np.float32), nothing, nothing
 
 
 def whole_hops(samples: Floats) -> Floats:

@@ -5,6 +5,13 @@ import numpy as np
 from engine.units import Floats
 
 
+def windows(rows: Floats, length: int) -> Floats:
+    """Every run of `length` rows, along a new first axis; sliding_window_view costs ten times as much to call."""
+    rows = np.ascontiguousarray(rows)
+    shape = (length, len(rows) - length + 1, *rows.shape[1:])
+    return np.ndarray(shape, rows.dtype, rows, strides=(rows.strides[0], *rows.strides))
+
+
 class History:
     """Puts the last rows of earlier blocks in front of each new one."""
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.signal.history import History
+from engine.signal.history import History, windows
 from engine.signal.spectrum import BIN_HZ
 from engine.units import Flags, Floats
 
@@ -13,12 +13,6 @@ _PEAK_FRAMES = 50
 _LEAST_VARIANCE_DB2 = 4.0
 _LEAST_LEVEL_DB = -110.0
 _LOUDNESS_RANGE_DB = 40.0
-
-
-def _windows(rows: Floats, length: int) -> Floats:
-    """Every run of `length` rows, along a new first axis; sliding_window_view costs ten times as much to call."""
-    shape = (length, len(rows) - length + 1, *rows.shape[1:])
-    return np.ndarray(shape, rows.dtype, rows, strides=(rows.strides[0], *rows.strides))
 
 
 class SpeechDetector:
@@ -35,9 +29,9 @@ class SpeechDetector:
         """For each frame: may it be speech, its level in dBFS, and its loudness (0 to 1) within the last second."""
         bands = np.add.reduceat(power, _BAND_STARTS, axis=1)
         level_db = 10 * np.log10(bands.sum(axis=1))
-        recent = _windows(self._bands.extend(10 * np.log10(bands)), _VARIANCE_FRAMES)
+        recent = windows(self._bands.extend(10 * np.log10(bands)), _VARIANCE_FRAMES)
         swing = recent - recent.sum(axis=0) / _VARIANCE_FRAMES
         variance = (swing * swing).sum(axis=0).max(axis=1) / _VARIANCE_FRAMES
-        peak_db = _windows(self._levels.extend(level_db), _PEAK_FRAMES).max(axis=0)
+        peak_db = windows(self._levels.extend(level_db), _PEAK_FRAMES).max(axis=0)
         loudness = np.maximum(1 + (level_db - peak_db) / _LOUDNESS_RANGE_DB, 0)
         return (variance > _LEAST_VARIANCE_DB2) & (level_db > _LEAST_LEVEL_DB) & (loudness > 0), level_db, loudness
