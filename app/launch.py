@@ -1,6 +1,7 @@
 """Starts Qt and runs the window."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -17,6 +18,11 @@ if TYPE_CHECKING:
     from app.main_window import MainWindow
 
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+
+
+def exempt_from_collection() -> None:
+    """Call once the window is built. A full collection of all that Qt has loaded would hold up every call."""
+    gc.freeze()
 
 
 def run_window(arguments: argparse.Namespace, begin: Callable[["MainWindow"], None], live_sources: bool) -> int:
@@ -36,5 +42,6 @@ def run_window(arguments: argparse.Namespace, begin: Callable[["MainWindow"], No
         # Closing stores the calls in progress. It waits its turn, as a handler may interrupt anything.
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.quit))
     window.show()
+    exempt_from_collection()
     begin(window)
     return application.exec()

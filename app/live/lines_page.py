@@ -11,7 +11,7 @@ from widgets.call_header import CallTitle, Heading
 from widgets.wall import Wall
 
 _TICK_MS = 100
-_TILES_PER_TICK = 8
+_TILES_PER_TICK = 6
 
 
 class LinesPage(QWidget):

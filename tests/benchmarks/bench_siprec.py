@@ -64,6 +64,7 @@ def _run_until(done, seconds):
 
 
 def _room(model, mixed, library):
+    from app.launch import exempt_from_collection
     from app.main_window import MainWindow, Page
     from app.settings import Settings
     from engine.live.events import CallEnded, CallUpdated
@@ -73,6 +74,7 @@ def _room(model, mixed, library):
     window.resize(1920, 1080)
     window.show_page(Page.LINES)
     window.show()
+    exempt_from_collection()
     session, context = window.session, multiprocessing.get_context("spawn")
     taken, ended, apply = [], [], session.board.apply
 
