@@ -21,7 +21,7 @@ QUEUE_SECONDS = 10.0
 RESAMPLER_SECONDS = 0.003
 """No more than this is held back when the rate changes."""
 
-_IDLE_HOPS = 18
+_IDLE_HOPS = 12
 _STIRRING = 6.0  # times the power of the quiet line
 _GAP_STEP_SECONDS = 5
 
@@ -190,7 +190,7 @@ class LineFeed(Feed[SoundCardLine]):
     _quiet_power = np.inf
 
     def _hops_wanted(self, newest: Floats | None) -> int:
-        """An idle line is looked at every second and a half, but at once if it grows louder."""
+        """An idle line is looked at once a second, but at once if it grows louder."""
         if not self._listener.idle:
             return 1
         if newest is None or not len(newest):
