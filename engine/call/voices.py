@@ -18,7 +18,7 @@ _TURN_PAUSE_FRAMES = to_frames(0.16)
 
 # Log odds that the evidence must overcome, chosen on two-party calls made of dev speakers.
 _NEW_VOICE_COST = 2.3
-_EXPECTED_VOICE_COST = 0.0
+_EXPECTED_VOICE_COST = 1.3  # lower finds more callers, but takes the end of a long greeting for one
 _RETURN_COST = 1.0
 _NO_PAUSE_COST = 2.0
 _MERGE_ODDS = 2.5

@@ -79,3 +79,9 @@ def measure():
         yield Figure(f"{name}: exactly two voices found", shares["two voices"], "%")
         if sides is Sides.BOTH:
             yield Figure(f"{name}: operator's gender shown at any moment, in mixed pairs", 2 * shares["leak"], "%")
+    # The operator's turns with the gaps closed up: a long greeting that nobody answers.
+    greetings = (own[np.convolve(np.abs(own) > 2e-3, np.ones(2400), "same") > 0] for own in (c[:, 0] for *_, c in made))
+    shown = [{m.reading.label for m in timeline_of(each, model, sides=Sides.BOTH).moments} for each in greetings]
+    yield Figure(
+        "an operator alone is answered as the caller", 100 * np.mean([bool(s & set(ANSWERS)) for s in shown]), "%"
+    )
