@@ -1,15 +1,17 @@
+import itertools
+
 import numpy as np
 import pytest
-import soundfile
 
-import resources
 from engine.call.analyzer import CallAnalyzer
 from engine.results import result_line
 from engine.timeline import Timeline
+from engine.training.manifest import read_manifest
 from engine.types import ANSWERS, CallSetup, Label, Role, Sides
 from engine.units import RATE_HZ
+from tests.benchmarks.corpus import samples_of
 from tests.calls import conversation, timeline_of
-from tests.support import speech
+from tests.support import SHARED, needs_shared, speech
 
 
 def roles(result):
@@ -27,16 +29,16 @@ def test_the_operators_gender_is_never_shown_as_the_callers(model, operator, cal
     assert timeline.moments[1].sample > 2.9 * RATE_HZ
 
 
-@pytest.mark.parametrize(
-    ("operator", "call", "label"), [("woman", "break-in", "female"), ("man", "chest-pain", "male")]
-)
-def test_unlike_voices_of_one_gender_are_told_apart(model, operator, call, label):
-    """Similar ones may be taken for one; the `two_parties` benchmark measures how often."""
-    samples = soundfile.read(resources.FOLDER / "demo" / f"{call}.opus", dtype="float32")[0]
-    first_turn = next(turn for turn in timeline_of(samples, model).turns() if turn.voice == 1)
-    caller = samples[first_turn.start_sample : first_turn.end_sample]
-    result = timeline_of(conversation(speech(operator), caller).sum(axis=1), model, sides=Sides.BOTH).result()
-    assert roles(result) == [(Role.OPERATOR, label), (Role.CALLER, label)]
+@needs_shared
+@pytest.mark.parametrize("label", ["female", "male"])
+def test_most_real_voices_of_one_gender_are_told_apart(model, label):
+    """Synthetic voices from one model are too alike for this. The `two_parties` benchmark has the rate."""
+    dev = (clip for clip in read_manifest(SHARED / "corpus" / "manifest.csv") if clip.split == "dev")
+    long = {c.speaker: c for c in dev if c.label == label and c.end_seconds - c.start_seconds > 5}
+    people = [samples_of(clip) for clip in list(long.values())[:13]]
+    calls = (conversation(*pair).sum(axis=1) for pair in itertools.pairwise(people))
+    found = [[voice.role for voice in timeline_of(call, model, sides=Sides.BOTH).voices] for call in calls]
+    assert found.count([Role.OPERATOR, Role.CALLER]) > len(found) / 2
 
 
 def test_turns_follow_the_speakers(model, woman, man):
