@@ -1,6 +1,5 @@
 """One call's state: it takes audio and returns updates, with no thread, clock or I/O."""
 
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -27,7 +26,7 @@ class CallAnalyzer:
 
     def __init__(self, model: Model, setup: CallSetup) -> None:
         self._model, self.setup = model, setup
-        channels, ids = range(setup.channels), itertools.count()
+        channels, ids = range(setup.channels), iter(range(2**15))  # itertools.count cannot be copied for a rejoin
         expected_voices = 2 if setup.sides is Sides.BOTH and setup.channels == 1 else 1
         self._lines = [TelephoneLine(setup.rate_hz) for _ in channels]
         self._chains = [SignalChain(model.network) for _ in channels]
