@@ -166,11 +166,16 @@ def _start_worker(worker: _Worker) -> None:
     with worker.started.get_lock():
         worker.slot = worker.started.value
         worker.started.value += 1
+    follow_parent()
+
+
+def follow_parent() -> None:
+    """For a worker process: leaves Ctrl+C to its parent, and ends when the parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
-def end_with_parent() -> None:
+def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

@@ -11,6 +11,7 @@ FRAME_SAMPLES = 160
 FRAME_SECONDS = FRAME_SAMPLES / RATE_HZ
 HOP_FRAMES = 4
 HOP_SAMPLES = HOP_FRAMES * FRAME_SAMPLES
+BLOCK_SAMPLES = 64 * HOP_SAMPLES  # the most analysed at once, which keeps the network's layers in the processor's cache
 
 
 def to_samples(seconds: float, rate_hz: int = RATE_HZ) -> int:

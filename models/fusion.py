@@ -9,6 +9,8 @@ from models.classes import CHILD, FEMALE, MALE
 from models.probability import Array, Labels, sigmoid
 
 SCORERS = ("pitch", "ivector", "network")
+CLASS_SHARES = (0.43, 0.43, 0.14)
+"""What the probabilities assume of a caller. A manifest's own shares say what was labelled, not who calls."""
 ENOUGH_SECONDS = 5.0
 """More speech than this adds no confidence: what doubt is left lies in the voice."""
 

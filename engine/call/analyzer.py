@@ -12,10 +12,9 @@ from engine.call.voices import TrackedVoice, VoiceTracker
 from engine.signal.chain import SignalChain, whole_hops
 from engine.signal.telephone import TelephoneLine
 from engine.types import CallSetup, Label, Merge, Moment, Reading, Role, Sides, Turn, Update, Voice
-from engine.units import FRAME_SAMPLES, HOP_SAMPLES, Flags, Floats
+from engine.units import BLOCK_SAMPLES, FRAME_SAMPLES, HOP_SAMPLES, Flags, Floats
 from models.model import Model
 
-_MOST_SAMPLES = 64 * HOP_SAMPLES  # keeps the network's layers in the processor's cache
 _LOUDEST = 1e5
 _SETTLED_SECONDS = 4.0
 _SETTLED_STEP_SECONDS = 1.5
@@ -92,8 +91,8 @@ class CallAnalyzer:
         self._waiting = np.concatenate([self._waiting, band], axis=1)
 
     def _analyse(self, hops: Floats) -> None:
-        for first in range(0, hops.shape[1], _MOST_SAMPLES):
-            block = hops[:, first : first + _MOST_SAMPLES]
+        for first in range(0, hops.shape[1], BLOCK_SAMPLES):
+            block = hops[:, first : first + BLOCK_SAMPLES]
             channels = [chain.process(samples) for chain, samples in zip(self._chains, block, strict=True)]
             speech, duplicated = self._crosstalk.process(channels)
             pitch_hz = np.where(speech, [frames.pitch_hz for frames in channels], np.float32(np.nan))

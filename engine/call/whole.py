@@ -9,10 +9,8 @@ from engine.signal.chain import SignalChain, whole_hops
 from engine.signal.telephone import telephone_band
 from engine.timeline import Timeline
 from engine.types import CallSetup, Reading
-from engine.units import HOP_SAMPLES, Floats
+from engine.units import BLOCK_SAMPLES, Floats
 from models.model import Model
-
-_BLOCK_SAMPLES = 64 * HOP_SAMPLES
 
 
 def analyze_blocks(blocks: Iterable[Floats], model: Model, setup: CallSetup) -> Timeline:
@@ -28,8 +26,8 @@ def evidence_of(samples: Floats, rate_hz: int, model: Model) -> Evidence:
     """All the speech in mono audio, taken as one voice."""
     hops, chain = whole_hops(telephone_band(samples, rate_hz)), SignalChain(model.network)
     parts = (
-        Evidence.of_speech(chain.process(hops[first : first + _BLOCK_SAMPLES]), model.background)
-        for first in range(0, len(hops), _BLOCK_SAMPLES)
+        Evidence.of_speech(chain.process(hops[first : first + BLOCK_SAMPLES]), model.background)
+        for first in range(0, len(hops), BLOCK_SAMPLES)
     )
     return sum(parts, next(parts))
 

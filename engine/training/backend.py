@@ -13,7 +13,7 @@ from engine.training.degrade import Surroundings
 from engine.training.examples import Examples, Recipe, Spoken
 from engine.units import to_frames, to_samples
 from models.classes import CHILD, CLASSES
-from models.fusion import Fusion
+from models.fusion import CLASS_SHARES, Fusion
 from models.ivector import BackgroundModel, CosineScorer, TotalVariability
 from models.model import Model
 from models.network import Network
@@ -31,7 +31,7 @@ _USUAL_CHILD_HZ = 260.0  # for a corpus that has none
 _BACKGROUND_EXAMPLES = 1500
 _SCORER_RECIPE = Recipe(class_shares=(0.38, 0.38, 0.24, 0))
 # Calibration wants real voices, in the shares that the probabilities are to assume.
-_FUSION_RECIPE = Recipe(class_shares=(0.43, 0.43, 0.14, 0), raised_share=0.12, resized_shares=(0, 0, 0), speed_spread=0)
+_FUSION_RECIPE = Recipe(class_shares=(*CLASS_SHARES, 0), raised_share=0.12, resized_shares=(0, 0, 0), speed_spread=0)
 
 
 def _heard(examples: Examples, network: Network, rng: np.random.Generator) -> tuple[Frames, int]:

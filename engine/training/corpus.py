@@ -1,8 +1,6 @@
 """Loads the audio that a manifest lists, and keeps to the caller's speech."""
 
 import multiprocessing
-import signal
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
@@ -13,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from engine.audio.recording import Recording
-from engine.batch import end_with_parent, usable_cores
+from engine.batch import follow_parent, usable_cores
 from engine.call.whole import analyze_blocks
 from engine.errors import InputError
 from engine.signal.resampler import Resampler
@@ -25,7 +23,7 @@ from engine.training.file_finder import FileFinder
 from engine.training.manifest import Clip, split_of
 from engine.training.table import Row, convert_all, read_table
 from engine.types import CallSetup, Sides
-from engine.units import RATE_HZ, Floats, to_samples
+from engine.units import BLOCK_SAMPLES, RATE_HZ, Floats, to_samples
 from models.model import Model
 
 MOST_HOURS = 4
@@ -33,7 +31,6 @@ _MOST_CALLER_SECONDS = 60
 _MOST_WORKERS = 4
 _LEAST_SECONDS_TO_SHARE = 600  # below this, starting processes costs more than they save
 _END_SLACK_SECONDS = 1.0
-_BLOCK_SAMPLES = to_samples(5.12)
 _LEAST_SAMPLES = to_samples(0.2)
 _ROOM_CATEGORY = "room_impulse_response"
 _ROOM_SAMPLES = 3200
@@ -62,8 +59,8 @@ class Excerpt:
     setup: CallSetup
 
     def analyzed(self, model: Model) -> Timeline:
-        firsts = range(0, len(self.samples), _BLOCK_SAMPLES)
-        return analyze_blocks((self.samples[first : first + _BLOCK_SAMPLES] for first in firsts), model, self.setup)
+        firsts = range(0, len(self.samples), BLOCK_SAMPLES)
+        return analyze_blocks((self.samples[first : first + BLOCK_SAMPLES] for first in firsts), model, self.setup)
 
     def callers_speech(self, model: Model) -> Floats:
         """A span as it is; of a whole call, the turns of the voice that the model takes for the caller."""
@@ -153,8 +150,7 @@ _worker_task: list[Callable[[list[Clip]], Any]] = []
 
 
 def _start_worker(work: Callable[[list[Clip]], Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    follow_parent()
     _worker_task.append(work)
 
 

@@ -18,6 +18,7 @@ from engine.training.manifest import Clip
 from engine.training.sampling import class_numbers, sample, speakers_by_class
 from engine.units import RATE_HZ, to_samples
 from models.classes import CHILD, CLASSES, FEMALE, MALE
+from models.fusion import CLASS_SHARES
 from models.model import Model
 from models.probability import Array, Labels
 
@@ -27,8 +28,6 @@ LEAST_SPEAKERS = 3
 _MOST_SPEAKERS, _CLIPS_EACH = 300, 2
 # A live call is read from its first syllables on, so the fusion must be right about brief speech too.
 _STRETCHES_SECONDS = (1.0, 2.5, 7.0)
-# What the probabilities assume of a caller. A manifest's own shares say what was labelled, not who calls.
-_CLASS_SHARES = np.array([0.43, 0.43, 0.14])
 _WEIGHT_OF_A_SPEAKER = 2.0
 _INERTIA = 2.0
 
@@ -76,7 +75,8 @@ def example_weights(speakers: Sequence[str], labels: Labels) -> Array:
     )
     weights = 1 / hearings[person]
     people = np.bincount(labels, weights, len(CLASSES))
-    wanted = _CLASS_SHARES * min(people[[FEMALE, MALE]] / _CLASS_SHARES[[FEMALE, MALE]])
+    shares = np.array(CLASS_SHARES)
+    wanted = shares * min(people[[FEMALE, MALE]] / shares[[FEMALE, MALE]])
     if people[CHILD] < wanted[CHILD] / 2:
         wanted[CHILD] = 0
     return _WEIGHT_OF_A_SPEAKER * weights * wanted[labels] / people[labels]
