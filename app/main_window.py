@@ -18,11 +18,11 @@ from app.live.live_page import LivePage
 from app.live.session import LiveSession
 from app.settings import Settings, ThemeName
 from app.settings_dialog import SettingsDialog
-from engine.audio.formats import EXTENSIONS, needs_rate
-from engine.audio.recording import LEAST_RATE_HZ, MOST_RATE_HZ
 from engine.errors import InputError
 from engine.live.demo import busy_room, demo_calls, tour
 from engine.live.recordings import Cue
+from engine.sources.files.formats import EXTENSIONS, needs_rate
+from engine.sources.files.recording import LEAST_RATE_HZ, MOST_RATE_HZ
 from engine.units import RATE_HZ
 from models.model import Model
 from widgets.controls import Notices

@@ -10,8 +10,8 @@ from typing import Any, get_args, get_origin, get_type_hints
 import platformdirs
 
 from engine.errors import InputError
-from engine.telephony.config import PhoneConfig
-from engine.types import Sides
+from engine.schema.voices import Sides
+from engine.sources.telephony.config import PhoneConfig
 
 FORMAT_VERSION = 1
 RANGES = {

@@ -13,8 +13,8 @@ from engine.errors import InputError
 from engine.library import default_library_path
 from engine.live.devices import Device, DeviceError, list_devices
 from engine.model_file import open_model
-from engine.telephony.config import PhoneConfig
-from engine.types import Sides
+from engine.schema.voices import Sides
+from engine.sources.telephony.config import PhoneConfig
 from widgets.controls import button
 from widgets.forms import Choice, Form, Number, PathField, Switch
 from widgets.theme import plain_label

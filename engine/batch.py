@@ -14,10 +14,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from engine.audio.recording import Recording, RecordingError
-from engine.call.whole import analyze_blocks
-from engine.timeline import Timeline
-from engine.types import CallSetup
+from engine.analysis.offline import analyze_blocks
+from engine.schema.timeline import Timeline
+from engine.schema.voices import CallSetup
+from engine.sources.files.recording import Recording, RecordingError
 from engine.units import Floats
 from models.model import Model
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from engine.types import ANSWERS, CallResult, Probabilities, Reading
+from engine.schema.voices import ANSWERS, CallResult, Probabilities, Reading
 from engine.units import RATE_HZ
 
 

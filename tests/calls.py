@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from engine.call.whole import analyze_blocks
-from engine.types import CallSetup
+from engine.analysis.offline import analyze_blocks
+from engine.schema.voices import CallSetup
 from engine.units import RATE_HZ, to_samples
 
 

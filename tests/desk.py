@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QApplication
 
 from app.main_window import MainWindow
 from app.settings import Settings
-from engine.audio.recording import Recording
 from engine.model_file import open_model
 from engine.signal.resampler import Resampler
+from engine.sources.files.recording import Recording
 
 
 def choose_platform():

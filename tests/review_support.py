@@ -11,8 +11,8 @@ import soundfile
 from engine.batch import FileOptions
 from engine.library import Library
 from engine.library.importing import request_import, run_import
-from engine.timeline import NO_VOICE, Timeline
-from engine.types import ANSWERS, Label, Moment, Reading, Role, Voice
+from engine.schema.timeline import NO_VOICE, Timeline
+from engine.schema.voices import ANSWERS, Label, Reading, Role, ShownReading, Voice
 from engine.units import FRAME_SAMPLES, RATE_HZ, to_frames
 
 COMMAND = [sys.executable, "-m", "app"]
@@ -46,14 +46,14 @@ def made_up(*labels, confidence=0.95, turns=4, channels=1, assumed=True):
         Voice(n, n % channels, roles[n], assumed and len(labels) > 1, reading_of(label, confidence))
         for n, label in enumerate(labels)
     )
-    moments = [Moment(0, Reading(Label.LISTENING))]
+    moments = [ShownReading(0, Reading(Label.LISTENING))]
     for turn in range(turns):
         voice, frames = voices[turn % len(voices)], slice(turn * step, turn * step + spoken)
         pitch_hz[voice.channel, frames] = _PITCHES_HZ[voice.reading.label] + 10 * np.sin(np.arange(spoken) / 6)
         ids[voice.channel, frames] = voice.id
         subject = voices[0] if turn == 0 else voices[min(1, len(voices) - 1)]
         reading = replace(subject.reading, speech_seconds=3.0 + turn)
-        moments.append(Moment((turn * step + to_frames(1)) * FRAME_SAMPLES, reading, subject.id))
+        moments.append(ShownReading((turn * step + to_frames(1)) * FRAME_SAMPLES, reading, subject.id))
     return Timeline.restore(pitch_hz, np.full(pitch_hz.shape, -30, np.float32), ids, moments, voices)
 
 

@@ -22,8 +22,8 @@ from engine.batch import FileOptions
 from engine.library import Library
 from engine.library.importing import request_import, run_import
 from engine.model_file import open_model
-from engine.records import Query
-from engine.types import ANSWERS
+from engine.schema.records import Query
+from engine.schema.voices import ANSWERS
 from tests.support import ROOT
 from widgets.review.library_page import Tab
 from widgets.theme import apply_theme

@@ -7,8 +7,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPainterPath, QPen
 
-from engine.timeline import Timeline
-from engine.types import Label
+from engine.schema.timeline import Timeline
+from engine.schema.voices import Label
 from engine.units import FRAME_SECONDS
 from widgets.theme import faded, font, theme
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from PySide6.QtGui import QColor
 
-from engine.types import ANSWERS, Label, Reading, Voice
+from engine.schema.voices import ANSWERS, Label, Reading, Voice
 from widgets.theme import theme
 from widgets.wording import LABELS, NO_AUDIO_HINT, NOUNS, REASONS, percent, reading_words, role_words
 

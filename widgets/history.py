@@ -9,8 +9,8 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.timeline import NO_VOICE, Timeline
-from engine.types import ANSWERS
+from engine.schema.timeline import NO_VOICE, Timeline
+from engine.schema.voices import ANSWERS
 from engine.units import FRAME_SAMPLES, FRAME_SECONDS, to_frames
 from widgets.painting import RIGHT, paint_text
 from widgets.theme import faded, theme
@@ -63,8 +63,8 @@ class History(QWidget):
             paint_text(painter, foot, clock((first + frames) * FRAME_SECONDS), colours.muted, 11, align=RIGHT)
             painter.fillRect(lane, colours.raised)
 
-            since = bisect_right(timeline.moments, first * FRAME_SAMPLES, key=lambda moment: moment.sample)
-            moments = timeline.moments[max(0, since - 1) :]
+            since = bisect_right(timeline.readings, first * FRAME_SAMPLES, key=lambda moment: moment.sample)
+            moments = timeline.readings[max(0, since - 1) :]
             edges = [moment.sample // FRAME_SAMPLES for moment in moments] + [stop]
             for moment, (start, end) in zip(moments, pairwise(edges), strict=True):
                 if confidence := moment.reading.confidence:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QRectF, Qt, QTimer
 from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 from PySide6.QtWidgets import QFrame, QGraphicsPathItem, QGraphicsRectItem
 
-from engine.timeline import Timeline
+from engine.schema.timeline import Timeline
 from engine.units import FRAME_SECONDS, to_frames
 from widgets.contour import TICKS_HZ, contour_paths, contour_pen, height_of, paint_ranges
 from widgets.theme import faded, font, theme

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.types import ANSWERS, Label, Reading, Voice
+from engine.schema.voices import ANSWERS, Label, Reading, Voice
 from widgets.headline import Headline
 from widgets.painting import RIGHT, paint_card, paint_text
 from widgets.symbols import paint_symbol

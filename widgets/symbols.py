@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from engine.types import Label
+from engine.schema.voices import Label
 
 
 def _points(*pairs: tuple[float, float]) -> list[QPointF]:

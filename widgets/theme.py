@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QFont, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QLabel
 
 import resources
-from engine.types import Label
+from engine.schema.voices import Label
 
 
 @dataclass(frozen=True)

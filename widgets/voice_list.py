@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.types import Role, Voice
+from engine.schema.voices import Role, Voice
 from widgets.painting import RIGHT, paint_bar, paint_text
 from widgets.theme import theme
 from widgets.wording import reading_words, role_words

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.types import ANSWERS, Vote
+from engine.schema.voices import ANSWERS, Vote
 from widgets.painting import RIGHT, paint_bar, paint_text
 from widgets.symbols import paint_symbol
 from widgets.theme import theme

@@ -7,8 +7,8 @@ from PySide6.QtCore import QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QResizeEvent, QTransform
 from PySide6.QtWidgets import QAbstractButton, QScrollArea, QWidget
 
-from engine.timeline import Timeline
-from engine.types import ANSWERS, Label
+from engine.schema.timeline import Timeline
+from engine.schema.voices import ANSWERS, Label
 from engine.units import FRAME_SECONDS, to_frames
 from widgets.contour import contour_paths, contour_pen, paint_ranges
 from widgets.headline import Headline

@@ -1,6 +1,6 @@
 """The words for labels, reasons, roles and times."""
 
-from engine.types import Label, Reading, Reason, Role, Voice
+from engine.schema.voices import Label, Reading, Reason, Role, Voice
 
 LABELS = {
     Label.FEMALE: "Likely a woman",
@@ -23,6 +23,7 @@ REASONS = {
     Reason.TOO_NOISY: "Too noisy",
     Reason.VOICE_RAISED: "Voice raised",
     Reason.BETWEEN_RANGES: "Between ranges",
+    Reason.ROLES_UNCLEAR: "Not sure which voice is the caller",
 }
 ROLES = {Role.CALLER: "Caller", Role.OPERATOR: "Operator", Role.UNKNOWN: "Only voice heard"}
 SCORERS = {"pitch": "Pitch", "ivector": "i-vector", "network": "Network"}

@@ -7,10 +7,10 @@ from typing import Any
 
 from app.commands import options
 from app.commands.terminal import FileProgress, table_heading, table_row
-from engine.audio.formats import find_recordings
 from engine.batch import Failure, analyze_files, usable_cores
 from engine.errors import InputError
 from engine.results import result_line
+from engine.sources.files.formats import find_recordings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -102,10 +102,10 @@ def _self_test(arguments: argparse.Namespace) -> Iterator[str]:
     """Two easy calls and silence through the real engine. It shows that the parts work, not how accurate they are."""
     import numpy as np
 
-    from engine.audio.recording import Recording
-    from engine.call.whole import analyze_blocks
+    from engine.analysis.offline import analyze_blocks
     from engine.live.demo import demo_calls
-    from engine.types import ANSWERS, CallSetup, Label
+    from engine.schema.voices import ANSWERS, CallSetup, Label
+    from engine.sources.files.recording import Recording
     from engine.units import RATE_HZ
 
     model = chosen_model(arguments)

@@ -9,8 +9,8 @@ from app.commands.terminal import FileProgress, printable
 from app.review.exporting import FORMATS, export
 from engine.errors import InputError
 from engine.library import Library
-from engine.records import Query, ReviewState
-from engine.types import Label
+from engine.schema.records import Query, ReviewState
+from engine.schema.voices import Label
 from widgets.review.wording import FINAL_LABELS
 
 

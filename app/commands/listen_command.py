@@ -14,9 +14,9 @@ from app.commands import options
 from app.commands.terminal import table_heading, table_row
 from app.settings import Settings
 from engine.errors import InputError
-from engine.telephony.addresses import format_address
-from engine.telephony.config import PhoneConfig
-from engine.types import Sides
+from engine.schema.voices import Sides
+from engine.sources.telephony.addresses import format_address
+from engine.sources.telephony.config import PhoneConfig
 
 if TYPE_CHECKING:
     from engine.live.events import Event
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
     from engine.live.engine import LiveEngine
     from engine.live.events import CallEnded
     from engine.live.state import CallBoard
-    from engine.telephony.server import PhoneSystem
+    from engine.sources.telephony.server import PhoneSystem
 
     settings = Settings.load()
     config = chosen_config(arguments, settings.phone)

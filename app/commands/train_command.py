@@ -70,7 +70,7 @@ def _afresh(
     surroundings: "Surroundings",
     progress: StageProgress,
 ) -> "Model":
-    from engine.training.fresh import DEFAULT_STEPS, train_afresh
+    from engine.training.from_scratch import DEFAULT_STEPS, train_afresh
 
     speech = corpus.speech([clip for clip in clips if clip.split != "test"], progress)
     train, dev = ([spoken for spoken in speech if spoken.clip.split == split] for split in ("train", "dev"))

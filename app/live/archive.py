@@ -12,8 +12,8 @@ from weakref import WeakKeyDictionary
 from engine.errors import InputError
 from engine.library import Library
 from engine.live.state import CallState
-from engine.timeline import Timeline
-from engine.types import Label, Moment, Reading
+from engine.schema.timeline import Timeline
+from engine.schema.voices import Label, Reading, ShownReading
 from engine.units import FRAME_SAMPLES
 
 RETRY_SECONDS = 5.0
@@ -31,9 +31,9 @@ class Receipt:
 def _snapshot(call: CallState) -> Timeline:
     """The window may yet rejoin the call, and go on changing its timeline."""
     live = call.timeline
-    moments = list(live.moments)
+    moments = list(live.readings)
     if call.failed:
-        moments.append(Moment(live.frame_count * FRAME_SAMPLES, Reading(Label.UNCERTAIN)))
+        moments.append(ShownReading(live.frame_count * FRAME_SAMPLES, Reading(Label.UNCERTAIN)))
     return Timeline.restore(live.pitch_hz, live.level_db, live.voice_ids, moments, live.voices)
 
 

@@ -6,8 +6,8 @@ from app.live.health import Health
 from app.live.session import LiveSession
 from engine.live.feed import LineFeed
 from engine.live.state import CallState
-from engine.timeline import NO_VOICE
-from engine.types import Label, Reading, Sides
+from engine.schema.timeline import NO_VOICE
+from engine.schema.voices import Label, Reading, Sides
 from engine.units import FRAME_SECONDS, to_frames
 from widgets.call_header import Heading
 from widgets.headline import Headline

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from app.live.session import LiveSession
 from engine.live.feed import LineFeed
-from engine.types import Sides
+from engine.schema.voices import Sides
 from widgets.controls import KeyButton
 from widgets.theme import plain_label
 from widgets.wording import CORRECTIONS, NOUNS

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from app.live import describe
 from app.live.session import LiveSession
-from engine.telephony.addresses import format_address
+from engine.sources.telephony.addresses import format_address
 from widgets.call_header import CallTitle, Heading
 from widgets.wall import Wall
 

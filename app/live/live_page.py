@@ -69,7 +69,7 @@ class LivePage(QWidget):
         trusted = timeline if call and not call.failed and not session.watch.health.hides_readings else None
         live = timeline if call and not call.ended else None
 
-        plotted = call and (call.key, call.sample_count, len(call.timeline.moments), call.ended)
+        plotted = call and (call.key, call.sample_count, len(call.timeline.readings), call.ended)
         if plotted != self._plotted:
             self._plotted = plotted
             self.plot.show_call(timeline, gaps, moving=live is not None)

@@ -20,7 +20,7 @@ from engine.live.line import REJOIN_SECONDS
 from engine.live.playback import Player
 from engine.live.recordings import Cue
 from engine.live.state import CallBoard, CallState
-from engine.types import Label
+from engine.schema.voices import Label
 from engine.units import to_samples
 from models.model import Model
 

@@ -11,10 +11,10 @@ from engine.live.capture import Capture, Input
 from engine.live.engine import LiveEngine
 from engine.live.own_sound import OwnSound
 from engine.live.recordings import Cue, PacedRecordings
-from engine.telephony.config import PhoneConfig
+from engine.sources.telephony.config import PhoneConfig
 
 if TYPE_CHECKING:
-    from engine.telephony.server import PhoneSystem
+    from engine.sources.telephony.server import PhoneSystem
 
 
 def chosen_input(settings: Settings) -> Input | None:
@@ -70,7 +70,7 @@ class Sources:
             self.phone.stop()
         self.phone = self._phone_problem = self.phone_notice = None
         if config.enabled:
-            from engine.telephony.server import PhoneSystem  # most desks never need it
+            from engine.sources.telephony.server import PhoneSystem  # most desks never need it
 
             try:
                 phone = PhoneSystem(self._engine, config, self._note)

@@ -7,14 +7,14 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer
 
 from app.review.background import Helper
-from engine.audio.listening import Listening
-from engine.call.whole import read_span
+from engine.analysis.offline import read_span
 from engine.library import Library
 from engine.library.originals import NOT_KEPT, CallAudio, OriginalMissing
 from engine.live.playback import Player
-from engine.records import Call
+from engine.schema.records import Call
+from engine.schema.voices import ANSWERS, Reading
 from engine.signal.resampler import Resampler
-from engine.types import ANSWERS, Reading
+from engine.sources.files.listening import Listening
 from engine.units import RATE_HZ, to_frames, to_samples
 from models.model import Model
 from widgets.review.call_page import CallPage

@@ -18,9 +18,9 @@ from engine.errors import InputError
 from engine.library import Library
 from engine.library.originals import find_again
 from engine.live.playback import Player
-from engine.records import Call, reviewed_result
-from engine.timeline import Timeline
-from engine.types import Label
+from engine.schema.records import Call, reviewed_result
+from engine.schema.timeline import Timeline
+from engine.schema.voices import Label
 from models.model import Model
 from widgets.review.call_page import CallPage
 from widgets.review.call_table import Ids

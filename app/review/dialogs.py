@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QMenu, QPlainTextEdit, QVBoxLayout, QWidget
 
-from engine.audio.formats import EXTENSIONS
 from engine.library import bundle
+from engine.sources.files.formats import EXTENSIONS
 from widgets.controls import button
 
 

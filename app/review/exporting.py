@@ -9,7 +9,7 @@ from engine.errors import InputError
 from engine.exports import annotations, tables
 from engine.exports.files import make_folder, stem_of, whole_file, whole_text
 from engine.library import Library, bundle
-from engine.records import Call
+from engine.schema.records import Call
 from widgets.review.page import call_page
 from widgets.review.wording import counted
 

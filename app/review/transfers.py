@@ -13,13 +13,13 @@ from app.review.background import Job
 from app.review.dialogs import Dialogs, pop_up
 from app.review.exporting import FORMATS
 from app.review.tasks import export_task, import_task
-from engine.audio.formats import needs_rate
 from engine.batch import FileOptions
 from engine.errors import InputError
 from engine.exports.files import stem_of
 from engine.library import Library
 from engine.library.importing import Request, forget_import, request_import, unfinished_imports
 from engine.library.packing import legible
+from engine.sources.files.formats import needs_rate
 from models.model import Model
 from widgets.review.banner import Banner
 from widgets.review.call_table import Ids

@@ -18,7 +18,7 @@ from engine.batch import FileOptions
 from engine.errors import InputError
 from engine.library import Library
 from engine.live.playback import Player
-from engine.records import AuditEntry, Query, Statistics
+from engine.schema.records import AuditEntry, Query, Statistics
 from models.model import Model
 from widgets.review.banner import Banner
 from widgets.review.call_table import Ids

@@ -9,11 +9,11 @@ import numpy as np
 
 from engine.evaluation.resampling import Resampled, f_score, mean_percent
 from engine.evaluation.tables import Cell, Estimate, Plot, Table
+from engine.schema.voices import ANSWERS, Label, Reading
 from engine.training.backend import Progress
 from engine.training.corpus import Corpus, Excerpt
 from engine.training.manifest import Clip
 from engine.training.sampling import class_numbers
-from engine.types import ANSWERS, Label, Reading
 from models.model import Model
 from models.probability import Array, Labels
 
@@ -43,7 +43,7 @@ class Outcome:
 def outcome_of(excerpt: Excerpt, model: Model) -> Outcome:
     timeline = excerpt.analyzed(model)
     final = timeline.shown
-    own = [moment.reading for moment in timeline.moments if moment.voice == final.voice]
+    own = [moment.reading for moment in timeline.readings if moment.voice == final.voice]
     early = (next((each for each in own if each.speech_seconds >= at), None) for at in _CHECKPOINTS_SECONDS)
     return Outcome(excerpt.clip, final.reading, tuple(early))
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from engine.exports.files import stem_of, whole_text
 from engine.library import Library
-from engine.records import Call, reviewed_result
-from engine.timeline import Timeline
-from engine.types import CallResult, Moment, Role, Voice
+from engine.schema.records import Call, reviewed_result
+from engine.schema.timeline import Timeline
+from engine.schema.voices import CallResult, Role, ShownReading, Voice
 from engine.units import RATE_HZ
 
 _Span = tuple[float, float, str]
@@ -25,10 +25,10 @@ def _turns(result: CallResult, voice: Voice) -> list[tuple[float, float]]:
 def _readings(timeline: Timeline, result: CallResult) -> list[_Span]:
     operators = {voice.id for voice in result.voices if voice.role is Role.OPERATOR}
 
-    def words(moment: Moment) -> str:
+    def words(moment: ShownReading) -> str:
         return ("operator: " if moment.voice in operators else "") + moment.reading.label
 
-    starts = [(next(alike).sample / RATE_HZ, label) for label, alike in groupby(timeline.moments, words)]
+    starts = [(next(alike).sample / RATE_HZ, label) for label, alike in groupby(timeline.readings, words)]
     return [(start, end, label) for (start, label), (end, _) in pairwise([*starts, (timeline.seconds, "")])]
 
 

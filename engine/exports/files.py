@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from engine.errors import InputError
-from engine.records import Call
+from engine.schema.records import Call
 
 
 @contextmanager

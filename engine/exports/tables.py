@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from engine.audio.formats import needs_rate
 from engine.exports.files import make_folder, stem_of, whole_file, whole_text
 from engine.library import Library
 from engine.library.originals import in_place
-from engine.records import Call, reviewed_result, reviewed_voices
 from engine.results import result_line
-from engine.types import ANSWERS, Role
+from engine.schema.records import Call, reviewed_result, reviewed_voices
+from engine.schema.voices import ANSWERS, Role
+from engine.sources.files.formats import needs_rate
 from engine.units import RATE_HZ
 
 _FORMULA_STARTS = tuple("=+-@\t\r\n\uff1d\uff0b\uff0d\uff20")

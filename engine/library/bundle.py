@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from engine.audio.recording import RecordingError
 from engine.library import packing
 from engine.library.library import Library
-from engine.records import Call, Review
+from engine.schema.records import Call, Review
+from engine.sources.files.recording import RecordingError
 
 EXTENSION = ".callerscope"
 FORMAT_VERSION = 1

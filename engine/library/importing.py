@@ -8,15 +8,15 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
-from engine.audio.formats import EXTENSIONS, find_recordings
-from engine.audio.recording import RecordingError
 from engine.batch import Analysis, Failure, FileOptions, analyze_files
 from engine.errors import InputError
 from engine.library import bundle
 from engine.library.dating import recording_time
 from engine.library.library import Library, call_of
 from engine.library.originals import identify, in_place, untouched
-from engine.records import Original
+from engine.schema.records import Original
+from engine.sources.files.formats import EXTENSIONS, find_recordings
+from engine.sources.files.recording import RecordingError
 from models.model import Model
 
 

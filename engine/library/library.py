@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.audio.flac import to_flac
 from engine.library import packing, search
 from engine.library.database import Database, LibraryError, default_library_path
-from engine.records import MOST_NOTE_CHARACTERS, AuditEntry, Call, Original, Query, Review, Statistics
-from engine.timeline import Timeline
-from engine.types import Label, Role, Voice
+from engine.schema.records import MOST_NOTE_CHARACTERS, AuditEntry, Call, Original, Query, Review, Statistics
+from engine.schema.timeline import Timeline
+from engine.schema.voices import Label, Role, Voice
+from engine.sources.files.flac import to_flac
 
 Audio = NDArray[np.float32] | NDArray[np.int16]
 """(sample,) or (sample, channel), at 8 kHz."""

@@ -3,10 +3,10 @@
 import hashlib
 from pathlib import Path
 
-from engine.audio.recording import Recording, RecordingError
 from engine.errors import InputError
 from engine.library.library import Library
-from engine.records import Call, Original
+from engine.schema.records import Call, Original
+from engine.sources.files.recording import Recording, RecordingError
 
 NOT_KEPT = "The audio of this call was not kept."
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from engine.records import MOST_NOTE_CHARACTERS, Call, Original, Review
-from engine.timeline import Timeline
-from engine.types import ANSWERS, Label, Moment, Probabilities, Reading, Reason, Role, Voice, Vote
+from engine.schema.records import MOST_NOTE_CHARACTERS, Call, Original, Review
+from engine.schema.timeline import Timeline
+from engine.schema.voices import ANSWERS, Label, Probabilities, Reading, Reason, Role, ShownReading, Voice, Vote
 
 DAMAGE = (ValueError, TypeError, LookupError, OverflowError, OSError, RecursionError, zlib.error)
 """What unpacking raises when given something else."""
@@ -62,7 +62,7 @@ def pack_timeline(timeline: Timeline) -> bytes:
     """A line of JSON, then the frames. Half precision holds a pitch to 0.05%."""
     head = {
         "shape": timeline.pitch_hz.shape,
-        "moments": [(moment.sample, pack_reading(moment.reading), moment.voice) for moment in timeline.moments],
+        "moments": [(moment.sample, pack_reading(moment.reading), moment.voice) for moment in timeline.readings],
         "voices": [(v.id, v.channel, v.role, v.role_assumed, pack_reading(v.reading)) for v in timeline.voices],
     }
     arrays = zip((timeline.pitch_hz, timeline.level_db, timeline.voice_ids), _ARRAYS, strict=True)
@@ -79,7 +79,7 @@ def unpack_timeline(packed: bytes) -> Timeline:
     planes = np.frombuffer(frames, "<u2").reshape(3, channels, frame_count)
     pitch_hz, level_db, voice_ids = (plane.view(kind) for plane, kind in zip(planes, _ARRAYS, strict=True))
     moments = [
-        Moment(int(_number(sample)), unpack_reading(reading), None if voice is None else int(voice))
+        ShownReading(int(_number(sample)), unpack_reading(reading), None if voice is None else int(voice))
         for sample, reading, voice in head["moments"]
     ]
     voices = tuple(

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.records import Query, ReviewState, SortKey, Statistics
-from engine.types import Label
+from engine.schema.records import Query, ReviewState, SortKey, Statistics
+from engine.schema.voices import Label
 
 _MOST_WORDS = 32
 _LAST_MOMENT = time(23, 59, 59, 999_999)

@@ -8,9 +8,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Self
 
-from engine.call.analyzer import CallAnalyzer
+from engine.analysis.analyzer import CallAnalyzer
 from engine.live.events import CallDetails, CallEnded, CallFailed, CallOpened, CallUpdated, DetailsChanged, Event
-from engine.types import CallSetup, Update
+from engine.schema.voices import CallSetup, Update
 from engine.units import RATE_HZ, Floats
 from models.model import Model
 

@@ -13,7 +13,7 @@ from engine.live.devices import DeviceError, open_stream
 from engine.live.engine import LiveEngine
 from engine.live.feed import RESAMPLER_SECONDS, LineFeed
 from engine.live.own_sound import OwnSound
-from engine.types import CallSetup, Sides
+from engine.schema.voices import CallSetup, Sides
 from engine.units import HOP_SAMPLES, RATE_HZ
 
 _HOP_SECONDS = HOP_SAMPLES / RATE_HZ

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import resources
 from engine.live.recordings import Cue
-from engine.types import Label, Sides
+from engine.schema.voices import Label, Sides
 
 ROOM_LINES = 12
 _FOLDER = resources.FOLDER / "demo"

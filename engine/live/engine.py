@@ -11,7 +11,7 @@ from engine.live.events import Event
 from engine.live.feed import Feed, LineFeed, Schedule
 from engine.live.line import SoundCardLine
 from engine.live.own_sound import OwnSound
-from engine.types import CallSetup
+from engine.schema.voices import CallSetup
 from models.model import Model
 
 _CROWD = 12

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from engine.types import CallSetup, Update
+from engine.schema.voices import CallSetup, Update
 from engine.units import Floats
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ import numpy as np
 from engine.live.call import RunningCall
 from engine.live.events import CallDetails
 from engine.live.line import SoundCardLine
+from engine.schema.voices import CallSetup, Sides
 from engine.signal.resampler import Resampler
-from engine.types import CallSetup, Sides
 from engine.units import HOP_SAMPLES, RATE_HZ, Floats
 
 QUEUE_SECONDS = 10.0

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.call.analyzer import CallAnalyzer
+from engine.analysis.analyzer import CallAnalyzer
 from engine.live.call import Command, Emit, RunningCall
 from engine.live.events import CallDetails, CallRejoined, LineIdle
 from engine.live.own_sound import OwnSound
-from engine.types import CallSetup, Turn, Update
+from engine.schema.voices import CallSetup, Turn, Update
 from engine.units import FRAME_SAMPLES, HOP_SAMPLES, RATE_HZ, Floats, to_samples
 from models.model import Model
 

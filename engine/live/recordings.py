@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from engine.audio.recording import Recording
 from engine.errors import InputError
 from engine.live.engine import LiveEngine
-from engine.types import CallSetup, Sides
+from engine.schema.voices import CallSetup, Sides
+from engine.sources.files.recording import Recording
 
 TICK_SECONDS = 0.04
 _LATEST_SECONDS = 1.0

@@ -15,8 +15,8 @@ from engine.live.events import (
     Event,
     LineIdle,
 )
-from engine.timeline import Timeline
-from engine.types import Label
+from engine.schema.timeline import Timeline
+from engine.schema.voices import Label
 from engine.units import FRAME_SAMPLES, RATE_HZ, Floats, to_samples
 
 _FULL_SCALE = 32767
@@ -37,7 +37,7 @@ class CallState:
         self.correction: Label | None = None
         self.keep = False
         self._audio = bytearray() if with_audio else None
-        self._live_moments = 0
+        self._live_readings = 0
 
     @property
     def seconds(self) -> float:
@@ -68,12 +68,12 @@ class CallState:
             case CallFailed():
                 self.failed = True
             case CallEnded():
-                self.ended, self.rejoinable, self._live_moments = True, event.rejoinable, len(self.timeline.moments)
+                self.ended, self.rejoinable, self._live_readings = True, event.rejoinable, len(self.timeline.readings)
                 if event.update:
                     self.timeline.apply(event.update)
             case CallRejoined():
                 self.ended = self.rejoinable = False
-                del self.timeline.moments[self._live_moments :]
+                del self.timeline.readings[self._live_readings :]
 
     def _add_audio(self, audio: Floats, lost: bool) -> None:
         start = self.sample_count // FRAME_SAMPLES

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.signal.history import History
+from engine.signal.lookback import Lookback
 from engine.signal.spectrum import BIN_HZ
 from engine.signal.telephone import BAND_HZ
 from engine.units import Floats
@@ -28,7 +28,7 @@ class Cepstra:
     def __init__(self, count: int = 19) -> None:
         angles = np.outer(np.arange(_FILTERS) + 0.5, np.arange(1, count + 1)) * np.pi / _FILTERS
         self._cosines = (np.cos(angles) * np.sqrt(2 / _FILTERS)).astype(np.float32)
-        self._history = History(_DELTA_FRAMES)
+        self._history = Lookback(_DELTA_FRAMES)
 
     def process(self, power: Floats) -> Floats:
         """For each frame, `count` coefficients and then their deltas."""

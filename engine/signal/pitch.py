@@ -4,7 +4,7 @@ import numpy as np
 import parselmouth
 from numpy.typing import NDArray
 
-from engine.signal.history import History
+from engine.signal.lookback import Lookback
 from engine.units import FRAME_SECONDS, HOP_FRAMES, HOP_SAMPLES, RATE_HZ, Flags, Floats
 
 FLOOR_HZ, CEILING_HZ = 65.0, 650.0
@@ -44,7 +44,7 @@ class PitchTracker:
         seconds = (self._per_hop - 1) * step_seconds + 3 / FLOOR_HZ + min(0.004, step_seconds / 2)
         spare = round((_PIECE_SAMPLES / RATE_HZ - seconds) * _ENVELOPE_RATE_HZ)
         self._heard = slice(spare // 2, spare // 2 - spare)
-        self._history = History(_PIECE_SAMPLES - HOP_SAMPLES)
+        self._history = Lookback(_PIECE_SAMPLES - HOP_SAMPLES)
 
     def process(self, samples: Floats, speech: Flags) -> Floats:
         """f0 at each step of whole hops of telephone speech; NaN where unvoiced or where `speech` is not set."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.signal.history import History
+from engine.signal.lookback import Lookback
 from engine.units import FRAME_SAMPLES, RATE_HZ, Floats
 
 WINDOW_SAMPLES = 2 * FRAME_SAMPLES
@@ -18,7 +18,7 @@ _SHAPE_FLOOR = 1e-4
 
 class Spectrum:
     def __init__(self) -> None:
-        self._history = History(1)
+        self._history = Lookback(1)
 
     def process(self, samples: Floats) -> Floats:
         """Power by frame and bin, for a whole number of frames."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.signal.history import History, windows
+from engine.signal.lookback import Lookback, windows
 from engine.signal.spectrum import BIN_HZ
 from engine.units import Flags, Floats
 
@@ -22,8 +22,8 @@ class SpeechDetector:
     """
 
     def __init__(self) -> None:
-        self._bands = History(_VARIANCE_FRAMES - 1)
-        self._levels = History(_PEAK_FRAMES - 1)
+        self._bands = Lookback(_VARIANCE_FRAMES - 1)
+        self._levels = Lookback(_PEAK_FRAMES - 1)
 
     def process(self, power: Floats) -> tuple[Flags, Floats, Floats]:
         """For each frame: may it be speech, its level in dBFS, and its loudness (0 to 1) within the last second."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.signal.history import History
+from engine.signal.lookback import Lookback
 from engine.signal.resampler import Resampler
 from engine.units import RATE_HZ, Floats
 
@@ -28,7 +28,7 @@ class TelephoneLine:
 
     def __init__(self, rate_hz: int = RATE_HZ) -> None:
         self._resampler = Resampler(rate_hz, RATE_HZ)
-        self._history = History(len(_TAPS) - 1)
+        self._history = Lookback(len(_TAPS) - 1)
 
     def process(self, samples: Floats, last: bool = False) -> Floats:
         samples = self._resampler.process(samples, last)

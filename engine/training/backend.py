@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.call.evidence import Evidence, score, sketches, summands
-from engine.call.reading import LEAST_SECONDS
+from engine.analysis.evidence import Evidence, score, sketches, summands
+from engine.analysis.reading import LEAST_SECONDS
 from engine.errors import InputError
 from engine.signal.chain import Frames, frames_of
 from engine.training.degrade import Surroundings

@@ -10,19 +10,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from engine.audio.recording import Recording
+from engine.analysis.offline import analyze_blocks
 from engine.batch import follow_parent, usable_cores
-from engine.call.whole import analyze_blocks
 from engine.errors import InputError
+from engine.schema.timeline import Timeline
+from engine.schema.voices import CallSetup, Sides
 from engine.signal.resampler import Resampler
-from engine.timeline import Timeline
+from engine.sources.files.recording import Recording
 from engine.training.backend import Progress
 from engine.training.degrade import Surroundings
 from engine.training.examples import Spoken
 from engine.training.file_finder import FileFinder
 from engine.training.manifest import Clip, split_of
 from engine.training.table import Row, convert_all, read_table
-from engine.types import CallSetup, Sides
 from engine.units import BLOCK_SAMPLES, RATE_HZ, Floats, to_samples
 from models.model import Model
 

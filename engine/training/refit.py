@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from engine.call.evidence import Evidence, score
-from engine.call.reading import LEAST_SECONDS
-from engine.call.whole import evidence_of
+from engine.analysis.evidence import Evidence, score
+from engine.analysis.offline import evidence_of
+from engine.analysis.reading import LEAST_SECONDS
 from engine.errors import InputError
 from engine.training.backend import Progress
 from engine.training.corpus import Corpus, Excerpt

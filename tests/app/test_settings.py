@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from app.settings import Settings, ThemeName, settings_path
 from engine.errors import InputError
-from engine.telephony.config import PhoneConfig
-from engine.types import Sides
+from engine.schema.voices import Sides
+from engine.sources.telephony.config import PhoneConfig
 
 
 def write(content):

@@ -12,10 +12,10 @@ import soundfile
 
 from engine.model_file import open_model
 from engine.results import result_line
+from engine.schema.voices import ANSWERS, Label
 from engine.signal.telephone import telephone_band
 from engine.training import sounds
 from engine.training.degrade import active_rms, frame_power
-from engine.types import ANSWERS, Label
 from engine.units import FRAME_SAMPLES, RATE_HZ
 from models.fusion import SCORERS
 from tests.benchmarks.corpus import SPLIT
@@ -114,7 +114,7 @@ def line_sounds(model):
     kinds["recorded music"] = np.array_split(recorded, len(recorded) // count)
     for name, pieces in kinds.items():
         on_line = (0.05 * band / active_rms(band) for band in map(telephone_band, pieces))
-        answered = [any(m.reading.label in ANSWERS for m in timeline_of(piece, model).moments) for piece in on_line]
+        answered = [any(m.reading.label in ANSWERS for m in timeline_of(piece, model).readings) for piece in on_line]
         yield Figure(f"{name} ({len(pieces)} pieces) answered at any moment", 100 * np.mean(answered), "%", at_most=1)
 
 
@@ -129,7 +129,7 @@ def measure():
             samples = soundfile.read(folder / "audio" / row["file"], dtype="float32")[0]
             timeline, power = timeline_of(samples, model), frame_power(samples)
             row["onset"] = FRAME_SAMPLES * np.argmax(power > np.percentile(power, 95) / 30)
-            row["moments"], row["line"] = timeline.moments, result_line(row["file"], timeline.result(), model.version)
+            row["moments"], row["line"] = timeline.readings, result_line(row["file"], timeline.result(), model.version)
         yield from acceptance(folder, rows)
     yield from groups(rows)
     yield from live(rows)

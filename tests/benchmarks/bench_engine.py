@@ -8,10 +8,10 @@ import numpy as np
 import parselmouth
 import soundfile
 
-from engine.audio.recording import Recording
-from engine.call.whole import analyze_blocks
+from engine.analysis.offline import analyze_blocks
 from engine.model_file import open_model
-from engine.types import CallSetup
+from engine.schema.voices import CallSetup
+from engine.sources.files.recording import Recording
 from engine.units import RATE_HZ
 from tests.benchmarks.figure import Figure
 from tests.calls import conversation

@@ -19,8 +19,8 @@ from app.settings import Settings
 from engine.library import Library
 from engine.library.library import call_of
 from engine.model_file import open_model
-from engine.records import Query, Review, SortKey
-from engine.types import ANSWERS, Label
+from engine.schema.records import Query, Review, SortKey
+from engine.schema.voices import ANSWERS, Label
 from tests.benchmarks.figure import Figure
 from tests.benchmarks.recordings import long_call
 from tests.review_support import made_up

@@ -7,7 +7,7 @@ import re
 import time
 
 from tests.benchmarks.figure import Figure
-from tests.engine.telephony.checks import PARSERS
+from tests.engine.sources.telephony.checks import PARSERS
 
 RUN_BYTES = 30_000
 RUNS = (b" ", b"a", b"1", b";", b'"', b"<", b"\\", b"/", b":", b"\r\n ")

@@ -12,7 +12,7 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from engine.call.whole import read_span
+from engine.analysis.offline import read_span
 from engine.evaluation.features import utterance_of
 from engine.evaluation.resampling import mean_percent
 from engine.model_file import open_model

@@ -17,7 +17,15 @@ import psutil
 from engine.units import HOP_SAMPLES, RATE_HZ
 from tests.benchmarks.figure import Figure
 from tests.calls import conversation
-from tests.engine.telephony.client import CALLER, Dialog, emergency_metadata, exchange, offer, packets, rfc_metadata
+from tests.engine.sources.telephony.client import (
+    CALLER,
+    Dialog,
+    emergency_metadata,
+    exchange,
+    offer,
+    packets,
+    rfc_metadata,
+)
 from tests.support import speech
 
 CALLS = 50
@@ -68,7 +76,7 @@ def _room(model, mixed, library):
     from app.main_window import MainWindow, Page
     from app.settings import Settings
     from engine.live.events import CallEnded, CallUpdated
-    from engine.telephony.config import PhoneConfig
+    from engine.sources.telephony.config import PhoneConfig
 
     window = MainWindow(model, Settings(phone=PhoneConfig(siprec="127.0.0.1:0")), library)
     window.resize(1920, 1080)
@@ -88,7 +96,9 @@ def _room(model, mixed, library):
 
     session.board.apply = watched
     _run_until(lambda: session.sources.phone, 30)
-    network = next(child for child in psutil.Process().children() if "engine.telephony.network" in child.cmdline())
+    network = next(
+        child for child in psutil.Process().children() if "engine.sources.telephony.network" in child.cmdline()
+    )
     started = context.Value("d")
     sender = context.Process(
         target=_send, args=(session.sources.phone.addresses["siprec"], mixed, started), daemon=True

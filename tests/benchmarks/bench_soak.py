@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from app.main_window import Page
 from engine.live.demo import demo_calls
-from engine.types import CallSetup, Label, Sides
+from engine.schema.voices import CallSetup, Label, Sides
 from tests.benchmarks.figure import Figure
 from tests.desk import open_window, run_for, run_until, samples_of
 from tests.sound import fake_portaudio, hiss

@@ -6,10 +6,10 @@ from collections import Counter
 import numpy as np
 
 from engine.model_file import open_model
+from engine.schema.voices import ANSWERS, Role, Sides
 from engine.signal.telephone import telephone_band
 from engine.training.codecs import through_wav_coding
 from engine.training.degrade import active_rms
-from engine.types import ANSWERS, Role, Sides
 from engine.units import RATE_HZ, to_samples
 from tests.benchmarks.corpus import clips, samples_of
 from tests.benchmarks.figure import Figure
@@ -57,7 +57,7 @@ def outcomes(model, made, mixed, sides):
         samples = through_wav_coding(channels.sum(axis=1) if mixed else channels, "ULAW")
         timeline = timeline_of(samples, model, sides=sides)
         label = timeline.result().reading.label
-        as_caller = [m.reading.label for m in timeline.moments if sides is Sides.BOTH and m.reading.label in ANSWERS]
+        as_caller = [m.reading.label for m in timeline.readings if sides is Sides.BOTH and m.reading.label in ANSWERS]
         counts["right"] += label == caller
         counts["wrong"] += label in ANSWERS and label != caller
         counts["two voices"] += [voice.role for voice in timeline.voices] == [Role.OPERATOR, Role.CALLER]
@@ -81,7 +81,7 @@ def measure():
             yield Figure(f"{name}: operator's gender shown at any moment, in mixed pairs", 2 * shares["leak"], "%")
     # The operator's turns with the gaps closed up: a long greeting that nobody answers.
     greetings = (own[np.convolve(np.abs(own) > 2e-3, np.ones(2400), "same") > 0] for own in (c[:, 0] for *_, c in made))
-    shown = [{m.reading.label for m in timeline_of(each, model, sides=Sides.BOTH).moments} for each in greetings]
+    shown = [{m.reading.label for m in timeline_of(each, model, sides=Sides.BOTH).readings} for each in greetings]
     yield Figure(
         "an operator alone is answered as the caller", 100 * np.mean([bool(s & set(ANSWERS)) for s in shown]), "%"
     )

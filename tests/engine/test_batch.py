@@ -8,7 +8,7 @@ import pytest
 
 from engine import batch
 from engine.batch import Analysis, Failure, FileOptions, analyze_files
-from engine.types import Label, Role
+from engine.schema.voices import Label, Role
 from tests.calls import conversation
 from tests.review_support import save, save_many
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PySide6.QtGui import QColor
 
-from engine.timeline import Timeline
-from engine.types import ANSWERS, Label, Reading, Reason
+from engine.schema.timeline import Timeline
+from engine.schema.voices import ANSWERS, Label, Reading, Reason
 from widgets.contour import contour_paths, height_of
 from widgets.headline import Headline
 from widgets.theme import THEMES

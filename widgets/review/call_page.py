@@ -5,8 +5,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
-from engine.records import Call
-from engine.types import CallResult, Label
+from engine.schema.records import Call
+from engine.schema.voices import CallResult, Label
 from engine.units import Floats
 from widgets.controls import KeyButton, button, card
 from widgets.reading_card import ReadingCard

@@ -19,8 +19,8 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from engine.records import Call, ReviewState, SortKey
-from engine.types import ANSWERS
+from engine.schema.records import Call, ReviewState, SortKey
+from engine.schema.voices import ANSWERS
 from widgets.painting import paint_text
 from widgets.review.wording import local_time, noun, review_words
 from widgets.symbols import paint_symbol

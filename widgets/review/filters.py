@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtCore import QDate, Signal
 from PySide6.QtWidgets import QComboBox, QDateEdit, QLineEdit, QWidget
 
-from engine.records import Query
+from engine.schema.records import Query
 from widgets.review.rows import row
 from widgets.review.wording import FINAL_LABELS, STATES, noun
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QImage, QPainter
 
-from engine.timeline import NO_VOICE, Timeline
-from engine.types import ANSWERS, CallResult, Label, Role
+from engine.schema.timeline import NO_VOICE, Timeline
+from engine.schema.voices import ANSWERS, CallResult, Label, Role
 from engine.units import FRAME_SECONDS, RATE_HZ
 from widgets.contour import TICKS_HZ, contour_paths, contour_pen, height_of, paint_ranges
 from widgets.painting import RIGHT, paint_text
@@ -82,10 +82,10 @@ class LanePainter:
         for turn in result.turns:
             frames = slice(*(round(s / RATE_HZ / FRAME_SECONDS) for s in (turn.start_sample, turn.end_sample)))
             self._speakers[turn.channel, frames] = turn.voice
-        self._moment_seconds = np.array([moment.sample / RATE_HZ for moment in timeline.moments])
-        self._labels = np.array([_LABELS.index(moment.reading.label) for moment in timeline.moments])
-        self._subjects = np.array([NO_VOICE if moment.voice is None else moment.voice for moment in timeline.moments])
-        self._confidences = np.array([moment.reading.confidence or 0 for moment in timeline.moments])
+        self._moment_seconds = np.array([moment.sample / RATE_HZ for moment in timeline.readings])
+        self._labels = np.array([_LABELS.index(moment.reading.label) for moment in timeline.readings])
+        self._subjects = np.array([NO_VOICE if moment.voice is None else moment.voice for moment in timeline.readings])
+        self._confidences = np.array([moment.reading.confidence or 0 for moment in timeline.readings])
 
     def paint(self, painter: QPainter, box: QRectF, start_seconds: float, seconds: float) -> None:
         channels, width = len(self._speakers), int(box.width()) - LEFT_MARGIN

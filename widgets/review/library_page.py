@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedLayout, QTabBar, QTableWidget, QTableWidgetItem, QWidget
 
-from engine.records import AuditEntry, Call, Query
+from engine.schema.records import AuditEntry, Call, Query
 from widgets.controls import KeyButton
 from widgets.review.call_table import CallTable, Ids, style_table
 from widgets.review.filters import Filters

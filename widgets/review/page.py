@@ -7,9 +7,9 @@ from html import escape
 
 import numpy as np
 
-from engine.records import AuditEntry, Call, reviewed_result
-from engine.timeline import Timeline
-from engine.types import ANSWERS, Reading
+from engine.schema.records import AuditEntry, Call, reviewed_result
+from engine.schema.timeline import Timeline
+from engine.schema.voices import ANSWERS, Reading
 from engine.units import RATE_HZ
 from widgets.review.wording import noun, review_words
 from widgets.wording import clock, percent, reading_words, role_words

@@ -9,8 +9,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.records import ReviewState, Statistics
-from engine.types import ANSWERS, Label
+from engine.schema.records import ReviewState, Statistics
+from engine.schema.voices import ANSWERS, Label
 from widgets.painting import RIGHT, paint_bar, paint_card, paint_text
 from widgets.review.wording import FINAL_LABELS, counted, noun
 from widgets.symbols import paint_symbol

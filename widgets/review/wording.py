@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from engine.records import Call, ReviewState
-from engine.types import Label
+from engine.schema.records import Call, ReviewState
+from engine.schema.voices import Label
 from widgets.wording import LABELS, NOUNS, clock
 
 STATES = {

@@ -7,8 +7,8 @@ import psutil
 from app.cli import main
 from engine.library import Library
 from engine.library.importing import unfinished_imports
-from engine.records import Query
-from engine.types import Label
+from engine.schema.records import Query
+from engine.schema.voices import Label
 from tests.review_support import COMMAND, save_many, store
 from tests.support import ROOT
 

@@ -16,9 +16,9 @@ import soundfile
 from app.cli import main
 from app.commands import listen_command
 from engine.library import Library
-from engine.telephony.config import PhoneConfig
-from engine.types import Label, Sides
-from tests.engine.telephony.client import CALLER, Dialog, emergency_metadata, encode, exchange, offer
+from engine.schema.voices import Label, Sides
+from engine.sources.telephony.config import PhoneConfig
+from tests.engine.sources.telephony.client import CALLER, Dialog, emergency_metadata, encode, exchange, offer
 
 PATIENCE = 120
 

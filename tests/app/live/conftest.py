@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from app.main_window import MainWindow
 from app.settings import Settings
 from engine.live import capture
-from engine.types import Sides
+from engine.schema.voices import Sides
 from tests.sound import FakePortAudio, fake_portaudio
 
 PATIENCE_MS = 40_000

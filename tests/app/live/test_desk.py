@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QApplication
 from app.live import archive
 from app.settings import Settings
 from engine.library import Library, LibraryError
-from engine.records import Query
-from engine.types import Label
+from engine.schema.records import Query
+from engine.schema.voices import Label
 from tests.sound import FakePortAudio, hiss
 
 CTRL = Qt.KeyboardModifier.ControlModifier

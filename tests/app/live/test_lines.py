@@ -7,11 +7,11 @@ import numpy as np
 from PySide6.QtCore import Qt
 
 from app.main_window import Page
-from engine.call.analyzer import CallAnalyzer
+from engine.analysis.analyzer import CallAnalyzer
 from engine.library import Library, default_library_path
-from engine.records import Query
-from engine.telephony.config import PhoneConfig
-from engine.types import CallSetup, Label, Sides
+from engine.schema.records import Query
+from engine.schema.voices import CallSetup, Label, Sides
+from engine.sources.telephony.config import PhoneConfig
 
 NUMBER = "+441632960961"
 CALLER = CallSetup(8000, sides=Sides.CALLER_ONLY)

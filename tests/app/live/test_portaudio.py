@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 from engine.live import devices
-from engine.types import Sides
+from engine.schema.voices import Sides
 from tests.sound import private_pulseaudio, pulseaudio_is_installed
 from tests.support import SHARED
 

@@ -10,9 +10,9 @@ from parselmouth.praat import call as praat
 from app.review.exporting import FORMATS, export
 from engine.errors import InputError
 from engine.exports import tables
-from engine.records import Query
+from engine.schema.records import Query
+from engine.schema.voices import Label
 from engine.training.manifest import read_manifest
-from engine.types import Label
 from tests.review_support import import_paths, save, store
 
 WOMAN, MAN, CHILD = Label.FEMALE, Label.MALE, Label.CHILD

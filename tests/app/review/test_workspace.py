@@ -13,8 +13,8 @@ from app.review.workspace import ReviewWorkspace
 from app.settings import Settings
 from engine.batch import FileOptions
 from engine.library.importing import request_import, unfinished_imports
-from engine.records import Query, Review
-from engine.types import Label
+from engine.schema.records import Query, Review
+from engine.schema.voices import Label
 from tests.calls import conversation
 from tests.review_support import import_paths, save, save_many, store
 from widgets.review.library_page import Tab

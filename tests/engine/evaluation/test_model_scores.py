@@ -7,8 +7,8 @@ from engine.evaluation.model_scores import Outcome, tables_of
 from engine.evaluation.report import report_page
 from engine.evaluation.resampling import mean_percent
 from engine.evaluation.tables import Findings
+from engine.schema.voices import Label, Reading
 from engine.training.manifest import Clip
-from engine.types import Label, Reading
 
 
 def outcome(speaker, label, shown, probabilities, seconds=3.0, **known):

@@ -13,8 +13,8 @@ from engine.library import Library, packing
 from engine.library.bundle import write_bundle
 from engine.library.importing import Status, unfinished_imports
 from engine.library.originals import CallAudio, OriginalMissing, find_again
-from engine.records import Query
-from engine.types import Label
+from engine.schema.records import Query
+from engine.schema.voices import Label
 from tests.review_support import import_paths, made_up, save, save_many, store
 
 
@@ -80,7 +80,7 @@ def test_a_bundle_carries_calls_and_never_undoes_a_review(library, model, woman,
             Status.ADDED
         ]
         assert supervisor.call(1) == library.call(number)
-        assert supervisor.timeline(1).moments == library.timeline(number).moments
+        assert supervisor.timeline(1).readings == library.timeline(number).readings
         supervisor.review(1, supervisor_label=Label.MALE, note="mine")
         library.keep_audio(number, woman)
         library.review(number, supervisor_label=Label.FEMALE, note="theirs")

@@ -7,8 +7,8 @@ import pytest
 
 from engine.library import Library, LibraryError
 from engine.library.originals import CallAudio
-from engine.records import Query, Review, ReviewState, SortKey, reviewed_result
-from engine.types import Label, Role
+from engine.schema.records import Query, Review, ReviewState, SortKey, reviewed_result
+from engine.schema.voices import Label, Role
 from tests.review_support import NOON, made_up, store
 
 WOMAN, MAN, CHILD, UNCERTAIN = Label.FEMALE, Label.MALE, Label.CHILD, Label.UNCERTAIN
@@ -26,7 +26,7 @@ def test_a_live_call_comes_back_as_the_operator_saw_it(library):
         assert other.voices(number) == seen.voices
     assert (call.name, call.recorded_at, call.label, call.model_version) == ("Desk 2", NOON, MAN, "v1")
     assert (call.review.operator_label, call.state, call.audio_kept) == (CHILD, ReviewState.CORRECTED, False)
-    assert (timeline.moments, timeline.result()) == (seen.moments, seen.result())
+    assert (timeline.readings, timeline.result()) == (seen.readings, seen.result())
     np.testing.assert_allclose(timeline.pitch_hz, seen.pitch_hz, rtol=1e-3)
 
 

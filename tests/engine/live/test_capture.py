@@ -6,7 +6,7 @@ import soxr
 
 from engine.live import capture as capture_module
 from engine.live.capture import Capture, Input
-from engine.types import Label, Sides
+from engine.schema.voices import Label, Sides
 from tests.sound import FakePortAudio, eventually
 
 

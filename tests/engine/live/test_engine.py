@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import soxr
 
-from engine.call.analyzer import CallAnalyzer
-from engine.call.whole import analyze_blocks
+from engine.analysis.analyzer import CallAnalyzer
+from engine.analysis.offline import analyze_blocks
 from engine.live.events import CallDetails, CallUpdated
 from engine.live.feed import QUEUE_SECONDS
-from engine.types import CallSetup, Label, Sides
+from engine.schema.voices import CallSetup, Label, Sides
 from tests.sound import eventually
 
 MONO = CallSetup(8000)

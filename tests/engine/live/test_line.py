@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from engine.call.analyzer import CallAnalyzer
+from engine.analysis.analyzer import CallAnalyzer
 from engine.live.events import LineIdle
-from engine.types import CallSetup, Label, Role, Sides
+from engine.schema.voices import CallSetup, Label, Role, Sides
 from tests.sound import eventually, hiss
 
 QUIET = 5
@@ -50,7 +50,7 @@ def test_new_call_starts_afresh_at_once(rig, line, woman, man):
     line.new_call()
     rig.play(line, man[:32000])
     assert [(label(call), call.ended) for call in rig.calls] == [(Label.FEMALE, True), (Label.MALE, False)]
-    assert all(moment.reading.label is not Label.FEMALE for moment in rig.calls[1].timeline.moments)
+    assert all(moment.reading.label is not Label.FEMALE for moment in rig.calls[1].timeline.readings)
 
 
 @pytest.mark.parametrize("spoke_first", [False, True])
@@ -73,7 +73,7 @@ def test_the_greeting_is_never_the_caller(rig, woman, man):
     line = rig.engine.open_line("Desk", CallSetup(8000, sides=Sides.BOTH), QUIET)
     rig.play(line, woman[:32000], hiss(0.6))
     (call,) = rig.calls
-    assert {moment.reading.label for moment in call.timeline.moments} == {Label.WAITING}
+    assert {moment.reading.label for moment in call.timeline.readings} == {Label.WAITING}
     rig.play(line, man)
     assert label(call) is Label.MALE
 
@@ -85,7 +85,7 @@ def test_own_speech_marked_before_the_call_began_is_left_out(rig, line, woman, m
     rig.play(line, man[:32000])
     timeline = rig.calls[0].timeline
     assert [voice.role for voice in timeline.voices] == [Role.OPERATOR, Role.CALLER]
-    assert Label.FEMALE not in [moment.reading.label for moment in timeline.moments]
+    assert Label.FEMALE not in [moment.reading.label for moment in timeline.readings]
 
 
 def test_a_fault_shows_as_a_failed_call_and_the_line_recovers(rig, line, monkeypatch, man):

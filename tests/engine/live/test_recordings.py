@@ -4,7 +4,7 @@ import soundfile
 
 from engine.live import recordings
 from engine.live.recordings import Cue, PacedRecordings
-from engine.types import Label, Role
+from engine.schema.voices import Label, Role
 from tests.sound import eventually
 
 

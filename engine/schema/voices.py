@@ -1,0 +1,143 @@
+"""The values that leave the engine. All are frozen, so they may cross threads."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from engine.units import Flags, Floats
+
+
+class Label(StrEnum):
+    FEMALE = "female"
+    MALE = "male"
+    CHILD = "child"
+    UNCERTAIN = "uncertain"
+    NO_SPEECH = "no_speech"
+    # A finished call is never left in one of these:
+    LISTENING = "listening"
+    WAITING = "waiting"
+    NO_AUDIO = "no_audio"
+
+
+ANSWERS = (Label.FEMALE, Label.MALE, Label.CHILD)
+"""The labels that say something about a voice, in the order of every tuple of probabilities."""
+
+Probabilities = tuple[float, ...]
+
+
+class Reason(StrEnum):
+    TOO_LITTLE_SPEECH = "too_little_speech"
+    TOO_NOISY = "too_noisy"
+    VOICE_RAISED = "voice_raised"
+    BETWEEN_RANGES = "between_ranges"
+    ROLES_UNCLEAR = "roles_unclear"
+    """It is not known which voice is the caller's, and they read differently. Each has the role `unknown`."""
+
+
+class Role(StrEnum):
+    CALLER = "caller"
+    OPERATOR = "operator"
+    UNKNOWN = "unknown"
+
+
+class Sides(StrEnum):
+    """Who can be heard on an input. Of a file it is not known."""
+
+    CALLER_ONLY = "caller_only"
+    BOTH = "both"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class CallSetup:
+    rate_hz: int
+    channels: int = 1
+    sides: Sides = Sides.UNKNOWN
+    caller_channel: int | None = None
+    """Counted from 0. Users count from 1."""
+
+
+@dataclass(frozen=True)
+class Vote:
+    scorer: str
+    """`pitch`, `ivector` or `network`."""
+    probabilities: Probabilities
+    share: float
+    """Its part, from 0 to 1, of the trust that the fusion placed in the scorers."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    label: Label
+    probabilities: Probabilities | None = None
+    speech_seconds: float = 0.0
+    reason: Reason | None = None
+    """Why it is uncertain."""
+    votes: tuple[Vote, ...] = ()
+    mean_pitch_hz: float | None = None
+
+    @property
+    def confidence(self) -> float | None:
+        return max(self.probabilities) if self.probabilities else None
+
+
+@dataclass(frozen=True)
+class Voice:
+    id: int
+    """From 0, in order of appearance; it means nothing outside its call."""
+    channel: int
+    role: Role
+    role_assumed: bool
+    reading: Reading
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A stretch of one voice, in samples at 8 kHz from the start of the call."""
+
+    voice: int
+    channel: int
+    start_sample: int
+    end_sample: int
+
+
+@dataclass(frozen=True)
+class ShownReading:
+    """What the large reading said from `sample` on."""
+
+    sample: int
+    reading: Reading
+    voice: int | None = None
+
+
+@dataclass(frozen=True)
+class Merge:
+    """Two voices proved to be one."""
+
+    gone: int
+    kept: int
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """What some more audio showed. Arrays are (channel, frame). `Timeline.apply` puts updates together."""
+
+    start_frame: int
+    pitch_hz: Floats
+    """NaN where unvoiced."""
+    level_db: Floats
+    speech: Flags
+    attributions: tuple[Turn | Merge, ...]
+    """In order. A turn may give speech from the last few seconds to another voice."""
+    readings: tuple[ShownReading, ...]
+    voices: tuple[Voice, ...]
+    """Every voice so far."""
+
+
+@dataclass(frozen=True)
+class CallResult:
+    reading: Reading
+    voice: int | None
+    """Whose reading it is: the caller who spoke longest, or the only voice."""
+    voices: tuple[Voice, ...]
+    turns: tuple[Turn, ...]
+    seconds: float

@@ -1,0 +1,1 @@
+"""Where audio comes from: files, the sound card and the phone system."""

@@ -1,0 +1,131 @@
+"""A call's streams, kept level with one another and sent on as channels. No clock or socket."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+
+from engine.schema.voices import Sides
+from engine.sources.telephony.events import Audio, Count, Details, Ended, Opened, Outbox, Roles
+from engine.sources.telephony.limits import CALLS
+from engine.sources.telephony.parties import Parties
+from engine.sources.telephony.stream import LONGEST_BURST_SECONDS, Stream
+from engine.units import HOP_SAMPLES, to_samples
+
+_CODEC_NAMES = {"PCMU": "µ-law", "PCMA": "A-law", "G722": "G.722"}
+_LEVEL_SAMPLES = to_samples(0.06)
+_LONGEST_LAG_SECONDS = 1.0
+_FASTEST = 5  # times real time: a file sent all at once must not crowd other calls out of the engine
+
+
+class Call:
+    def __init__(self, key: int, line: str, streams: list[Stream], outbox: Outbox, now: float) -> None:
+        self.key, self.line, self.streams = key, line, streams
+        self.parties = Parties()
+        self.keeps_time = True
+        """Whether time without packets becomes silence as it passes, and not only when they resume."""
+        self.hung_up = False
+        self._outbox = outbox
+        self._filled_at = self._sent_at = self._described_at = now
+        self._level_at = [now] * len(streams)
+        self._roles: Roles | None = None
+        self._details = Details(key, "", "", 0.0)
+
+    def hang_up(self, now: float) -> None:
+        self.hung_up = True
+        for stream in self.streams:
+            stream.flush(now)
+        self._pad_to(max(stream.buffered for stream in self.streams))
+
+    def tick(self, now: float, hurry: bool = False) -> bool:
+        """Sends what is ready. False once the call has ended and nothing is left."""
+        if not self.hung_up:
+            self._level(now)
+        ready = min(stream.buffered for stream in self.streams)
+        allowed = ready if hurry else min(ready, to_samples(_FASTEST * min(1.0, now - self._sent_at)))
+        last = self.hung_up and allowed == ready
+        self._describe(now, last)
+        # The engine works in whole hops, so anything less would only wake it for nothing.
+        if samples := ready if last else allowed // HOP_SAMPLES * HOP_SAMPLES:
+            self._outbox.events.append(Audio(self.key, np.stack([s.take(samples) for s in self.streams], axis=1)))
+            self._sent_at = now
+        if last:
+            self._outbox.events.append(Ended(self.key))
+        return not last
+
+    def _level(self, now: float) -> None:
+        """Silence stands in for a stream that has stopped, or that has fallen behind the others for good."""
+        for stream in self.streams:
+            stream.tick(now)
+        lead = max(stream.buffered for stream in self.streams)
+        for channel, stream in enumerate(self.streams):
+            if stream.quiet(now) or now - self._level_at[channel] > _LONGEST_LAG_SECONDS:
+                stream.pad(lead - stream.buffered)
+            if lead - stream.buffered <= _LEVEL_SAMPLES:
+                self._level_at[channel] = now
+        audio_at = max(stream.audio_at for stream in self.streams)
+        self._filled_at = max(self._filled_at, audio_at)
+        if self.keeps_time and now - audio_at > LONGEST_BURST_SECONDS:
+            self._pad_to(lead + to_samples(now - self._filled_at))
+            self._filled_at = now
+
+    def _pad_to(self, samples: int) -> None:
+        for stream in self.streams:
+            stream.pad(samples - stream.buffered)
+
+    def _describe(self, now: float, last: bool) -> None:
+        sides = self.parties.sides
+        if sides is Sides.UNKNOWN and sum(bool(s.received or s.suppresses_silence) for s in self.streams) > 1:
+            sides = Sides.BOTH  # both ends are sending, so a lone voice is the greeting on a silent call
+        roles = Roles(self.key, sides, self.parties.caller_channel)
+        if roles != self._roles:
+            self._roles = roles
+            self._outbox.events.append(roles)
+        details = self._details
+        if self.parties.number != details.number:
+            details = replace(details, number=self.parties.number)
+        if last or not details.codec or now - self._described_at >= 1.0:
+            self._described_at = now
+            codecs = dict.fromkeys(_CODEC_NAMES[stream.codec] for stream in self.streams if stream.codec)
+            loss = max(stream.lost / max(1, stream.lost + stream.received) for stream in self.streams)
+            details = replace(details, codec=" / ".join(codecs), loss=round(loss, 3))
+        if details != self._details:
+            self._details = details
+            self._outbox.events.append(details)
+
+
+class Calls:
+    """Every call that is open, or still sending its last audio."""
+
+    def __init__(self, outbox: Outbox) -> None:
+        self.outbox = outbox
+        self._calls: list[Call] = []
+        self._keys = itertools.count()
+
+    def __len__(self) -> int:
+        return len(self._calls)
+
+    @property
+    def full(self) -> bool:
+        return len(self._calls) >= CALLS
+
+    def open(self, call_id: str, streams: list[Stream], parties: Parties, now: float) -> Call:
+        taken = {call.line for call in self._calls}
+        free = next(line for number in itertools.count(1) if (line := f"Line {number}") not in taken)
+        call = Call(next(self._keys), parties.line or free, streams, self.outbox, now)
+        call.parties = parties
+        self._calls.append(call)
+        self.outbox.counts[Count.CALLS] += 1
+        self.outbox.events.append(Opened(call.key, call_id, call.line, len(streams), parties.sides))
+        return call
+
+    def tick(self, now: float, hurry: bool = False) -> None:
+        self._calls = [call for call in self._calls if self._goes_on(call, now, hurry)]
+
+    def _goes_on(self, call: Call, now: float, hurry: bool) -> bool:
+        try:
+            return call.tick(now, hurry)
+        except Exception as error:
+            self.outbox.fault(error)
+            self.outbox.events.append(Ended(call.key))
+            return False

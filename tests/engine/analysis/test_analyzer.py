@@ -1,0 +1,115 @@
+import json
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import resources
+from engine.analysis.analyzer import CallAnalyzer
+from engine.analysis.offline import analyze_blocks, evidence_of, read_span
+from engine.analysis.reading import read
+from engine.schema.timeline import Timeline
+from engine.schema.voices import ANSWERS, CallSetup, Label, Reason, Sides
+from engine.training import sounds
+from engine.units import RATE_HZ
+from tests.calls import conversation, timeline_of
+from tests.support import speech
+
+DEMO = resources.FOLDER / "demo"
+
+
+@settings(max_examples=20)
+@given(st.sampled_from([8000, 44100]), st.booleans(), st.integers(0, 2**16), st.integers(1, 200))
+def test_any_cutting_into_blocks_gives_the_same_result(model, rate_hz, mixed, seed, cuts):
+    samples = soxr.resample(conversation(speech("woman"), speech("man"), turns=3), RATE_HZ, rate_hz)
+    samples = samples.sum(axis=1, keepdims=True) if mixed else samples
+    blocks = np.split(samples, np.sort(np.random.default_rng(seed).integers(len(samples), size=cuts)))
+    cut = analyze_blocks(blocks, model, CallSetup(rate_hz, samples.shape[1]))
+    whole = timeline_of(samples, model, rate_hz)
+
+    np.testing.assert_array_equal(cut.voice_ids, whole.voice_ids)
+    np.testing.assert_allclose(cut.pitch_hz, whole.pitch_hz, rtol=1e-3)
+    assert len(whole.readings) > 3
+    for ours, theirs in zip(cut.readings, whole.readings, strict=True):
+        assert (ours.sample, ours.voice, ours.reading.label) == (theirs.sample, theirs.voice, theirs.reading.label)
+        assert ours.reading.probabilities == pytest.approx(theirs.reading.probabilities, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "label"), [("woman", "female"), ("other_woman", "female"), ("man", "male"), ("other_man", "male")]
+)
+def test_a_clear_voice_is_read_soon_and_steadily(model, name, label):
+    moments = timeline_of(speech(name), model).readings
+    answers = [moment for moment in moments if moment.reading.label in ANSWERS]
+    assert moments[0].reading.label is Label.LISTENING
+    assert {moment.reading.label for moment in answers} == {moments[-1].reading.label} == {label}
+    assert answers[0].reading.speech_seconds < 2
+    assert [vote.scorer for vote in answers[-1].reading.votes] == ["pitch", "ivector", "network"]
+    assert all(vote.share > 0 for vote in answers[-1].reading.votes)
+
+
+@pytest.mark.parametrize("call", json.loads((DEMO / "calls.json").read_text()), ids=lambda call: call["file"])
+def test_the_demo_calls_read_as_scripted(model, call):
+    samples = soundfile.read(DEMO / call["file"], dtype="float32")[0]
+    timeline = timeline_of(samples, model, sides=Sides(call["sides"]))
+    result = timeline.result()
+    if call["sides"] == Sides.BOTH:
+        assert {moment.reading.label for moment in timeline.readings} & set(ANSWERS) == {call["caller"]}
+    assert (result.reading.label, len(result.voices)) == (call["caller"], call["voices"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: x * 0.003,
+        lambda x: x * 32768,
+        lambda x: x + 0.3,
+        lambda x: np.stack([0 * x, x], axis=1),
+        lambda x: np.stack([x, -x], axis=1),
+        lambda x: np.stack([x, 0.5 * x], axis=1),
+        lambda x: np.stack([0.1 * x, x], axis=1),
+        lambda x: np.where(np.arange(len(x)) == 100, np.nan, x),
+    ],
+    ids=["quiet", "unscaled", "offset", "one of two", "opposite phase", "duplicate", "faint duplicate", "nan"],
+)
+def test_how_it_was_recorded_does_not_matter(model, man, change):
+    plain, changed = timeline_of(man, model).result(), timeline_of(change(man), model).result()
+    assert len(changed.voices) == 1
+    assert changed.reading.label == plain.reading.label
+    assert changed.reading.probabilities == pytest.approx(plain.reading.probabilities, abs=0.02)
+
+
+@pytest.mark.parametrize("sound", [sounds.hiss, sounds.hum, sounds.siren, sounds.tones, sounds.music])
+def test_other_sounds_are_never_labelled(model, sound):
+    for seed in range(3):
+        timeline = timeline_of(0.05 * sound(10 * RATE_HZ, np.random.default_rng(seed)), model)
+        assert not any(moment.reading.label in ANSWERS for moment in timeline.readings)
+
+
+@pytest.mark.parametrize("count", [0, 1, 639, 20_000])
+def test_silence_of_any_length_has_no_speech(model, count):
+    reading = timeline_of(np.zeros(count, np.float32), model).result().reading
+    assert (reading.label, reading.probabilities) == (Label.NO_SPEECH, None)
+
+
+def test_exact_zeros_show_no_audio_until_there_is_some(model, woman):
+    analyzer, timeline = CallAnalyzer(model, CallSetup(RATE_HZ)), Timeline()
+    timeline.apply(analyzer.push(np.zeros(2 * RATE_HZ, np.float32)))
+    assert timeline.shown.reading.label is Label.NO_AUDIO
+    timeline.apply(analyzer.push(np.concatenate([woman, np.zeros(2 * RATE_HZ, np.float32)])))
+    assert timeline.shown.reading.label is Label.FEMALE
+
+
+def test_one_syllable_is_uncertain_for_too_little_speech(model, woman):
+    reading = read_span(woman[: RATE_HZ * 3 // 10], RATE_HZ, model)
+    assert (reading.label, reading.reason) == (Label.UNCERTAIN, Reason.TOO_LITTLE_SPEECH)
+
+
+def test_minutes_of_speech_add_no_confidence(model, woman, man):
+    ambiguous = evidence_of(woman, RATE_HZ, model) + evidence_of(man, RATE_HZ, model)
+    minutes = sum([ambiguous] * 30, ambiguous)
+    assert minutes.seconds > 300
+    assert read(minutes, model).probabilities == pytest.approx(read(ambiguous, model).probabilities, abs=1e-3)
