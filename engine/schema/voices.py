@@ -131,6 +131,8 @@ class Update:
     readings: tuple[ShownReading, ...]
     voices: tuple[Voice, ...]
     """Every voice so far."""
+    next_call_sample: int | None = None
+    """Where another call seems to have begun, for a source that does not mark the ends of its calls."""
 
 
 @dataclass(frozen=True)
