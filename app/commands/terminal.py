@@ -39,6 +39,44 @@ def table_row(line: dict[str, Any]) -> str:
     )
 
 
+class ProgressBar:
+    """A `Progress` that draws a bar for each stage on standard error, if that is a terminal."""
+
+    def __init__(self) -> None:
+        self._bar: Any = None
+        self._shown = sys.stderr.isatty()
+
+    def __call__(self, stage: str, done: float, total: int) -> None:
+        if not self._shown:
+            return
+        if self._bar is None or (stage, total) != (self._bar.desc, self._bar.total) or done < self._bar.n - 1:
+            from tqdm import tqdm
+
+            self.__exit__()
+            tqdm.monitor_interval = 0  # its thread would be running when workers are forked
+            layout = "{l_bar}{bar}| {n:.0f}/{total}, {remaining} left"
+            self._bar = tqdm(desc=stage, total=total, leave=False, miniters=0, smoothing=0, bar_format=layout)
+        self._bar.update(min(done, total) - self._bar.n)
+
+    def print(self, line: str, file: TextIO | None = None) -> None:
+        """Prints above the bar."""
+        if self._bar is not None:
+            self._bar.clear()
+        print(line, file=file, flush=True)
+        if self._bar is not None:
+            self._bar.refresh()
+
+    def complain(self, path: Path, cause: str) -> None:
+        self.print(printable(f"callerscope: {path}: {cause}"), sys.stderr)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
 class FileProgress:
     """A bar on standard error, if that is a terminal."""
 
