@@ -12,7 +12,7 @@ from unittest import mock
 
 import numpy as np
 
-from engine.live import devices
+from engine.sources.soundcard import devices
 
 
 def eventually(condition, seconds=30):

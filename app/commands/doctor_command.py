@@ -73,7 +73,7 @@ def _display(_: argparse.Namespace) -> Iterator[str]:
 
 
 def _sound(_: argparse.Namespace) -> Iterator[str]:
-    from engine.live.devices import DeviceError, list_devices, portaudio
+    from engine.sources.soundcard.devices import DeviceError, list_devices, portaudio
 
     try:
         yield portaudio().get_portaudio_version()[1]

@@ -12,15 +12,15 @@ from app.live.archive import Archive
 from app.live.health import CHECK_SECONDS, Health, HealthWatch
 from app.live.sources import Sources, chosen_input
 from app.settings import Settings
-from engine.live.devices import rescan
 from engine.live.engine import LiveEngine
 from engine.live.events import CallEnded, CallOpened, CallRejoined, CallUpdated, Event, LineIdle
 from engine.live.feed import Feed, LineFeed
 from engine.live.line import REJOIN_SECONDS
-from engine.live.playback import Player
 from engine.live.recordings import Cue
 from engine.live.state import CallBoard, CallState
 from engine.schema.voices import Label
+from engine.sources.soundcard.devices import rescan
+from engine.sources.soundcard.playback import Player
 from engine.units import to_samples
 from models.model import Model
 

@@ -9,8 +9,8 @@ from app.settings import Settings
 from engine.errors import InputError
 from engine.live.capture import Capture, Input
 from engine.live.engine import LiveEngine
-from engine.live.own_sound import OwnSound
 from engine.live.recordings import Cue, PacedRecordings
+from engine.sources.soundcard.own_sound import OwnSound
 from engine.sources.telephony.config import PhoneConfig
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from engine.live.devices import DeviceError, open_stream
 from engine.live.engine import LiveEngine
 from engine.live.feed import RESAMPLER_SECONDS, LineFeed
-from engine.live.own_sound import OwnSound
 from engine.schema.voices import CallSetup, Sides
+from engine.sources.soundcard.devices import DeviceError, open_stream
+from engine.sources.soundcard.own_sound import OwnSound
 from engine.units import HOP_SAMPLES, RATE_HZ
 
 _HOP_SECONDS = HOP_SAMPLES / RATE_HZ

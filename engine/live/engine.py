@@ -10,8 +10,8 @@ from engine.live.call import RunningCall
 from engine.live.events import Event
 from engine.live.feed import Feed, LineFeed, Schedule
 from engine.live.line import SoundCardLine
-from engine.live.own_sound import OwnSound
 from engine.schema.voices import CallSetup
+from engine.sources.soundcard.own_sound import OwnSound
 from models.model import Model
 
 _CROWD = 12

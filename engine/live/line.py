@@ -9,8 +9,8 @@ import numpy as np
 from engine.analysis.analyzer import CallAnalyzer
 from engine.live.call import Command, Emit, RunningCall
 from engine.live.events import CallDetails, CallRejoined, LineIdle
-from engine.live.own_sound import OwnSound
 from engine.schema.voices import CallSetup, Turn, Update
+from engine.sources.soundcard.own_sound import OwnSound
 from engine.units import FRAME_SAMPLES, HOP_SAMPLES, RATE_HZ, Floats, to_samples
 from models.model import Model
 

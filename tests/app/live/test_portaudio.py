@@ -5,8 +5,8 @@ import csv
 import pytest
 import soundfile
 
-from engine.live import devices
 from engine.schema.voices import Sides
+from engine.sources.soundcard import devices
 from tests.sound import private_pulseaudio, pulseaudio_is_installed
 from tests.support import SHARED
 

@@ -1,7 +1,7 @@
 import numpy as np
 import soxr
 
-from engine.live.own_sound import OwnSound
+from engine.sources.soundcard.own_sound import OwnSound
 from tests.sound import hiss
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from engine.errors import InputError
-from engine.live.playback import Player
+from engine.sources.soundcard.playback import Player
 from tests.sound import eventually
 
 

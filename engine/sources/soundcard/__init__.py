@@ -1,0 +1,1 @@
+"""Sound devices: capture from an input, and the one audio output."""

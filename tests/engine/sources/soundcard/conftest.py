@@ -1,0 +1,9 @@
+import pytest
+
+from tests.sound import fake_portaudio
+
+
+@pytest.fixture
+def sound():
+    with fake_portaudio() as fake:
+        yield fake
