@@ -1,7 +1,12 @@
 """What the widgets that paint themselves share."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QFontMetrics, QImage, QPainter, QPen
 
 from widgets.theme import font, theme
 
@@ -38,3 +43,23 @@ def paint_card(painter: QPainter, box: QRectF, edge: QColor | str | None = None,
     painter.setBrush(QColor(theme().card))
     inset = edge_width / 2
     painter.drawRoundedRect(box.adjusted(inset, inset, -inset, -inset), 10, 10)
+
+
+def paint_caption(painter: QPainter, box: QRectF, text: str, ink: QColor | str, bold: bool = True) -> None:
+    """Small text that is drawn whole, or not at all."""
+    roomy = box.height() > 13 and box.width() > 24
+    if roomy and QFontMetrics(font(11, bold)).horizontalAdvance(text) + 6 < box.width():
+        paint_text(painter, box.adjusted(4, 0, 0, 0), text, ink, 11, bold)
+
+
+def paint_pixels(painter: QPainter, area: QRectF, pixels: NDArray[Any], colours: Sequence[int]) -> None:
+    """Stretches (row, column) indexes into `colours`, which are RGBA, over the area."""
+    pixels = np.ascontiguousarray(pixels, np.uint8)
+    image = QImage(pixels.data, pixels.shape[1], len(pixels), pixels.shape[1], QImage.Format.Format_Indexed8)
+    image.setColorTable(list(colours))
+    painter.drawImage(area, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
+
+
+def split_rows(area: QRectF, count: int) -> list[QRectF]:
+    height = area.height() // count
+    return [QRectF(area.left(), area.top() + row * height, area.width(), height - (count > 1)) for row in range(count)]

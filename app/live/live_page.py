@@ -10,10 +10,10 @@ from app.live.key_bar import KeyBar
 from app.live.session import LiveSession
 from widgets.call_header import CallTimer, CallTitle
 from widgets.controls import card
-from widgets.history import History
 from widgets.level_meter import LevelMeter
 from widgets.pitch_plot import PitchPlot
 from widgets.reading_card import ReadingCard
+from widgets.recent_lanes import RecentLanes
 from widgets.voice_list import VoiceList
 from widgets.votes import Votes
 from widgets.wording import clock
@@ -26,7 +26,7 @@ class LivePage(QWidget):
         super().__init__()
         self._session = session
         self.title, self.level, self.timer = CallTitle(), LevelMeter(), CallTimer()
-        self.reading, self.plot, self.history = ReadingCard(), PitchPlot(), History()
+        self.reading, self.plot, self.history = ReadingCard(), PitchPlot(), RecentLanes()
         self.voices, self.votes, self.keys = VoiceList(), Votes(), KeyBar(session)
         self._plotted: object = None
         self._slow_due = 0.0
@@ -76,7 +76,9 @@ class LivePage(QWidget):
             # Text and history change slowly, or they would be a blur and cost more than the contour.
             if live is None or time.monotonic() >= self._slow_due:
                 self._slow_due = time.monotonic() + _SLOW_SECONDS
-                self.history.show_call(timeline, gaps)
+                self.history.show_call(
+                    timeline, timeline.voices if timeline else (), [(a * 160, b * 160) for a, b in gaps]
+                )
         self.reading.show_headline(describe.headline(session))
         self.voices.show_voices(trusted.voices if trusted else ())
         self.votes.show_votes(trusted.shown.reading.votes if trusted else ())

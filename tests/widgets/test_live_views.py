@@ -8,7 +8,7 @@ from widgets.contour import contour_paths, height_of
 from widgets.headline import Headline
 from widgets.theme import THEMES
 from widgets.wall import TileFace, Wall
-from widgets.wording import clock, percent
+from widgets.wording import REASONS, clock, percent
 
 
 def test_the_contour_has_gaps_where_unvoiced_and_a_line_for_each_voice():
@@ -23,7 +23,7 @@ def test_the_contour_has_gaps_where_unvoiced_and_a_line_for_each_voice():
 def test_uncertain_gives_its_reason_and_no_confidence(reason):
     headline = Headline.of(Reading(Label.UNCERTAIN, (0.7, 0.2, 0.1), 2.0, reason))
     assert (headline.words, headline.confidence) == ("Uncertain", "")
-    assert headline.detail.lower() == reason.replace("_", " ")
+    assert headline.detail == REASONS[reason]
 
 
 def test_figures():

@@ -1,0 +1,102 @@
+"""The lanes that the Live page and Review share: who spoke, the reading and its confidence, and lost audio.
+
+Each takes `edges`, the time in seconds at each edge of the area's columns of pixels. The work depends on the pixels,
+not on the length of the call.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor, QPainter
+
+from engine.schema.timeline import NO_VOICE, Timeline
+from engine.schema.voices import ANSWERS, Label, Role, Voice
+from engine.units import FRAME_SECONDS, RATE_HZ, to_frames
+from widgets.painting import paint_caption, paint_pixels, split_rows
+from widgets.theme import faded, theme
+from widgets.wording import LABELS, ROLES
+
+Seconds = NDArray[np.float64]
+
+_PAUSE_FRAMES = to_frames(0.6)
+_MOST_FRAMES = 40_000
+_KINDS = (*Label, "operator", "nothing")
+
+
+def paint_voice_lane(
+    painter: QPainter, area: QRectF, edges: Seconds, timeline: Timeline, voices: Sequence[Voice]
+) -> None:
+    """A row for each channel. Speech that belongs to no voice is grey."""
+    colours, roles = theme(), {voice.id: ROLES[voice.role] for voice in voices}
+    table = [QColor(each).rgba() for each in (colours.raised, faded(colours.muted, 0.6), *colours.voices)]
+    for row, ids in zip(split_rows(area, len(timeline.voice_ids)), timeline.voice_ids, strict=True):
+        speakers = _speakers(ids, (edges[:-1] / FRAME_SECONDS).astype(int))
+        inks = np.where(speakers < 0, speakers != NO_VOICE, 2 + speakers % len(colours.voices))
+        paint_pixels(painter, row, inks[None], table)
+        for box, voice in _runs(row, speakers):
+            paint_caption(painter, box, roles.get(voice, ""), colours.card)
+
+
+def paint_reading_lane(
+    painter: QPainter, area: QRectF, edges: Seconds, timeline: Timeline, voices: Sequence[Voice]
+) -> None:
+    """What the large reading said. The fill is as high as the confidence."""
+    colours = theme()
+    painter.fillRect(area, colours.raised)
+    kinds, confidences = _readings(timeline, voices, edges)
+    inks = [colours.label_colour(Label(kind)) if kind in ANSWERS else QColor(colours.muted) for kind in _KINDS]
+    words = [*(LABELS[label] for label in Label), "Operator’s voice", ""]
+    filled = np.linspace(1, 0, int(area.height()))[:, None] < confidences
+    paint_pixels(painter, area, filled * (1 + kinds), [0, *(faded(ink, 0.22).rgba() for ink in inks)])
+    for box, kind in _runs(area, kinds):
+        paint_caption(painter, box, words[kind], inks[kind])
+
+
+def paint_gaps(painter: QPainter, area: QRectF, edges: Seconds, gaps: Sequence[tuple[int, int]]) -> None:
+    """Marks lost audio in red. `gaps` has the samples at which each stretch starts and ends."""
+    if gaps:
+        lost = np.zeros(len(edges) - 1, np.uint8)
+        for start, end in np.searchsorted(edges, np.divide(gaps, RATE_HZ), "right"):
+            lost[max(0, start - 1) : end] = 1
+        paint_pixels(painter, area, lost[None], (0, faded(theme().danger, 0.3).rgba()))
+
+
+def _speakers(ids: NDArray[np.int16], frames: NDArray[Any]) -> NDArray[Any]:
+    """Who is speaking at each of `frames`. A short pause within one voice's turn is that voice's."""
+    stride = 1 + (frames[-1] - frames[0]) // _MOST_FRAMES
+    first = max(0, frames[0] - _PAUSE_FRAMES) // stride * stride
+    spoken = first + stride * np.flatnonzero(ids[first : frames[-1] + _PAUSE_FRAMES : stride] != NO_VOICE)
+    if not len(spoken):
+        return np.full(len(frames), NO_VOICE)
+    before = spoken[(np.searchsorted(spoken, frames, "right") - 1).clip(0)]
+    after = spoken[np.searchsorted(spoken, frames).clip(max=len(spoken) - 1)]
+    within = (before <= frames) & (frames <= after) & (after - before <= _PAUSE_FRAMES) & (ids[before] == ids[after])
+    return np.where(within, ids[before], NO_VOICE)
+
+
+def _readings(timeline: Timeline, voices: Sequence[Voice], edges: Seconds) -> tuple[NDArray[Any], NDArray[Any]]:
+    """For each column, an index into `_KINDS` and a confidence."""
+    first, stop = (bisect_right(timeline.readings, edge * RATE_HZ, key=lambda r: r.sample) for edge in edges[[0, -1]])
+    visible = timeline.readings[max(0, first - 1) : stop]
+    latest = np.searchsorted([shown.sample for shown in visible], edges[1:] * RATE_HZ, "right") - 1
+    latest[edges[:-1] >= timeline.seconds] = -1
+    # Until a second voice is heard, the reading may have been the operator's. It must not pass for the caller's.
+    operators = {voice.id for voice in voices if voice.role is Role.OPERATOR}
+    kinds, confidences = np.full(len(visible) + 1, _KINDS.index("nothing")), np.zeros(len(visible) + 1)
+    for index in set(latest.tolist()) - {-1}:
+        shown = visible[index]
+        kinds[index] = _KINDS.index("operator" if shown.voice in operators else shown.reading.label)
+        confidences[index] = shown.reading.confidence or 0
+    return kinds[latest], confidences[latest]
+
+
+def _runs(area: QRectF, values: NDArray[Any]) -> Iterator[tuple[QRectF, int]]:
+    """The box and the value of each run of equal columns."""
+    edges = [0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]
+    for left, right in pairwise(edges):
+        yield QRectF(area.left() + left, area.top(), right - left, area.height()), int(values[left])
