@@ -1,0 +1,162 @@
+"""The words for readings, roles, reviews and times, for the window, the command line and exports alike."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from engine.schema.record import CallRecord, CallStatus, DateSource, Gap, ReviewState
+from engine.schema.voices import ANSWERS, Label, Reading, Reason, Role, Voice
+from engine.units import RATE_HZ
+
+LABELS = {
+    Label.FEMALE: "Likely a woman",
+    Label.MALE: "Likely a man",
+    Label.CHILD: "Likely a child",
+    Label.UNCERTAIN: "Uncertain",
+    Label.NO_SPEECH: "No speech",
+    Label.LISTENING: "Listening",
+    Label.WAITING: "Waiting for the caller",
+    Label.NO_AUDIO: "No audio",
+}
+NOUNS = {Label.FEMALE: "Woman", Label.MALE: "Man", Label.CHILD: "Child", Label.UNCERTAIN: "Uncertain"}
+"""For what a person says, which is not a guess, and for narrow columns."""
+
+CORRECTIONS = {"W": Label.FEMALE, "M": Label.MALE, "C": Label.CHILD, "U": Label.UNCERTAIN}
+"""By key."""
+
+REASONS = {
+    Reason.TOO_LITTLE_SPEECH: "Too little speech",
+    Reason.TOO_NOISY: "Too noisy",
+    Reason.VOICE_RAISED: "Voice raised",
+    Reason.BETWEEN_RANGES: "Between ranges",
+    Reason.ROLES_UNCLEAR: "Not sure which voice is the caller",
+}
+ROLES = {Role.CALLER: "Caller", Role.OPERATOR: "Operator", Role.UNKNOWN: "Caller or operator"}
+SCORERS = {"pitch": "Pitch", "ivector": "i-vector", "network": "Network", "encoder": "Encoder"}
+STATES = {
+    ReviewState.UNREVIEWED: "Not reviewed",
+    ReviewState.CONFIRMED: "Confirmed",
+    ReviewState.CORRECTED: "Corrected",
+}
+DATE_SOURCES = {
+    DateSource.LIVE: "the start of the live call",
+    DateSource.HEADER: "the file’s header",
+    DateSource.NAME: "the file’s name",
+    DateSource.HEADER_DAY: "the file’s header (day only)",
+    DateSource.NAME_DAY: "the file’s name (day only)",
+    DateSource.MODIFIED: "when the file was last changed",
+}
+ANALYSIS_FAILED = "Analysis failed"
+NO_AUDIO_HINT = "The line is idle, or Callerscope has no permission to use the microphone"
+
+_DETAILS = {
+    Label.LISTENING: "Not enough speech yet",
+    Label.WAITING: "The first voice is taken to be the operator’s",
+    Label.NO_SPEECH: "No caller was heard",
+    Label.NO_AUDIO: NO_AUDIO_HINT,
+}
+
+
+# Readings and voices
+
+
+def noun(label: Label) -> str:
+    return NOUNS.get(label, LABELS[label])
+
+
+def reading_words(reading: Reading) -> str:
+    """`Likely a woman`, or `Uncertain: too noisy`."""
+    return LABELS[reading.label] + (f": {REASONS[reading.reason].lower()}" if reading.reason else "")
+
+
+def reading_detail(reading: Reading) -> str:
+    """The line under a large reading."""
+    return REASONS[reading.reason] if reading.reason else _DETAILS.get(reading.label, "By the sound of the voice")
+
+
+def confidence_words(reading: Reading) -> str:
+    """`95%` for an answer, and nothing otherwise."""
+    return percent(reading.confidence) if reading.confidence and reading.label in ANSWERS else ""
+
+
+def speech_words(reading: Reading) -> str:
+    """`2.4 s`, never rounded up."""
+    return f"{int(reading.speech_seconds * 10) / 10:.1f} s" if reading.speech_seconds else ""
+
+
+def reading_with_confidence(reading: Reading) -> str:
+    """`Likely a woman, 95%`."""
+    return ", ".join(filter(None, (reading_words(reading), confidence_words(reading))))
+
+
+def role_words(voice: Voice) -> str:
+    return ROLES[voice.role] + (" (assumed)" if voice.role_assumed else "")
+
+
+def either_words(voices: Sequence[Voice]) -> str:
+    """`Woman or man`: the readings of the voices that may be the caller's."""
+    nouns = dict.fromkeys(noun(voice.reading.label) for voice in voices if voice.role is not Role.OPERATOR)
+    return " or ".join(nouns).capitalize()
+
+
+# Stored calls
+
+
+def listed_words(call: CallRecord) -> str:
+    """The model's answer, for a narrow column."""
+    if call.analysis.failed:
+        return ANALYSIS_FAILED
+    if call.listed.reading.reason is not Reason.ROLES_UNCLEAR:
+        return noun(call.label)
+    voices = call.listed.voices
+    return f"One voice: {either_words(voices).lower()}" if len(voices) == 1 else either_words(voices)
+
+
+def review_words(call: CallRecord) -> str:
+    review = call.review
+    if review.label is None:
+        return "Roles swapped" if call.roles_swapped else STATES[call.state]
+    who = " by the operator" if review.supervisor.label is None else ""
+    state = "Roles swapped" if call.roles_swapped and not who else STATES[call.state]
+    return f"{state}{who}: {noun(review.label).lower()}"
+
+
+def gap_words(gaps: Sequence[Gap]) -> str:
+    seconds = sum(gap.end_sample - gap.start_sample for gap in gaps) / RATE_HZ
+    return f"{seconds:.1f} s of audio was skipped or lost" if gaps else ""
+
+
+def trouble_words(call: CallRecord) -> str:
+    """Everything that is missing from a call, or nothing."""
+    troubles = (
+        "interrupted: the program stopped before the call ended" if call.status is CallStatus.INTERRUPTED else "",
+        "the analysis failed" if call.analysis.failed else "",
+        gap_words(call.gaps),
+        call.warning,
+    )
+    return "; ".join(filter(None, troubles))
+
+
+# Numbers and times
+
+
+def percent(share: float) -> str:
+    """Never rounds up to certainty."""
+    return f"{min(round(share * 100), 99) if share < 1 else 100}%"
+
+
+def counted(count: int, thing: str = "call") -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+
+
+def precise_clock(seconds: float) -> str:
+    whole, hundredths = divmod(round(seconds * 100), 100)
+    return f"{clock(whole)}.{hundredths:02}"
+
+
+def local_time(time: datetime) -> str:
+    return time.astimezone().strftime("%Y-%m-%d %H:%M")
