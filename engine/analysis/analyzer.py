@@ -175,9 +175,10 @@ class CallAnalyzer:
             pitch_hz,
             level_db,
             speech,
-            tuple(self._attributions),
+            tuple(change for change in self._attributions if isinstance(change, Turn)),
             tuple(self._readings),
             self._voices,
+            tuple(change for change in self._attributions if isinstance(change, Merge)),
         )
         self._reported_frame, self._heard, self._attributions, self._readings = self._frame, [], [], []
         return update

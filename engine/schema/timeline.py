@@ -1,9 +1,11 @@
 """One call's history, put together from updates. Views, the library and exports all read this."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.schema.voices import CallResult, Label, Merge, Reading, ShownReading, Turn, Update, Voice
+from engine.schema.voices import CallResult, Label, Reading, ShownReading, Turn, Update, Voice
 from engine.units import FRAME_SAMPLES, FRAME_SECONDS, Floats, to_frames
 
 NO_VOICE = -1
@@ -76,13 +78,15 @@ class Timeline:
     def apply(self, update: Update) -> None:
         self._write(update.start_frame, update.pitch_hz, update.level_db, np.where(update.speech, UNPLACED, NO_VOICE))
         ids = self.voice_ids
-        for change in update.attributions:
-            if isinstance(change, Merge):
-                ids[ids == change.gone] = change.kept
-            else:
-                span = ids[change.channel, change.start_sample // FRAME_SAMPLES : change.end_sample // FRAME_SAMPLES]
-                span[span != NO_VOICE] = change.voice
+        for turn in update.attributions:
+            span = ids[turn.channel, turn.start_sample // FRAME_SAMPLES : turn.end_sample // FRAME_SAMPLES]
+            span[span != NO_VOICE] = turn.voice
         self.readings += update.readings
+        for merge in update.merges:
+            ids[ids == merge.gone] = merge.kept
+            self.readings = [
+                replace(shown, voice=merge.kept) if shown.voice == merge.gone else shown for shown in self.readings
+            ]
         self.voices = update.voices
 
     def _write(self, start: int, pitch_hz: Floats, level_db: Floats, voice_ids: NDArray[np.int16]) -> None:

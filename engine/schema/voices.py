@@ -126,11 +126,13 @@ class Update:
     """NaN where unvoiced."""
     level_db: Floats
     speech: Flags
-    attributions: tuple[Turn | Merge, ...]
-    """In order. A turn may give speech from the last few seconds to another voice."""
+    attributions: tuple[Turn, ...]
+    """In order. A turn may give earlier speech to another voice."""
     readings: tuple[ShownReading, ...]
     voices: tuple[Voice, ...]
     """Every voice so far."""
+    merges: tuple[Merge, ...] = ()
+    """They apply after the turns and the readings."""
     next_call_sample: int | None = None
     """Where another call seems to have begun, for a source that does not mark the ends of its calls."""
 

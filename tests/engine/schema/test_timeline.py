@@ -1,0 +1,20 @@
+import numpy as np
+
+from engine.schema.timeline import Timeline
+from engine.schema.voices import Label, Merge, Reading, ShownReading, Turn, Update
+from engine.units import FRAME_SAMPLES
+
+
+def update(start_frame, voice, merges=()):
+    frames = np.zeros((1, 10), np.float32)
+    turn = Turn(voice, 0, start_frame * FRAME_SAMPLES, (start_frame + 10) * FRAME_SAMPLES)
+    shown = ShownReading(turn.end_sample, Reading(Label.FEMALE), voice)
+    return Update(start_frame, frames, frames, frames == 0, (turn,), (shown,), (), merges)
+
+
+def test_a_merged_voice_leaves_its_id_nowhere():
+    timeline = Timeline()
+    timeline.apply(update(0, voice=0))
+    timeline.apply(update(10, voice=1))
+    timeline.apply(update(20, voice=1, merges=(Merge(gone=1, kept=0),)))
+    assert set(timeline.voice_ids[0]) == {shown.voice for shown in timeline.readings} == {0}
