@@ -49,11 +49,15 @@ class Sides(StrEnum):
 
 @dataclass(frozen=True)
 class CallSetup:
+    """What is known of a call's audio before it is heard."""
+
     rate_hz: int
     channels: int = 1
     sides: Sides = Sides.UNKNOWN
     caller_channel: int | None = None
     """Counted from 0. Users count from 1."""
+    calls_follow_on: bool = False
+    """The source does not mark where one call ends and the next begins, as on a sound card."""
 
 
 @dataclass(frozen=True)
