@@ -5,9 +5,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from app.commands.labelled import StageProgress, add_manifest_arguments, check_writable, chosen_corpus, print_tables
+from app.commands.labelled import add_manifest_arguments, check_writable, chosen_corpus, print_tables
+from app.commands.terminal import ProgressBar
 from engine.errors import InputError
-from engine.evaluation.report import report_page
 from engine.evaluation.tables import Findings
 from engine.evaluation.text import as_json
 from engine.exports.files import whole_text
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError(f"the report's name must end in .html, and {arguments.report} does not")
         check_writable(arguments.report)
     clips, corpus = read_manifest(arguments.manifest), chosen_corpus(arguments)
-    with StageProgress() as progress:
+    with ProgressBar() as progress:
         if arguments.experiments:
             from engine.evaluation.experiments import run_experiments
 
@@ -74,6 +74,8 @@ def run(arguments: argparse.Namespace) -> int:
             findings = Findings(arguments.manifest.name, corpus.model.version, tables)
     try:
         if arguments.report:
+            from engine.evaluation.report import report_page
+
             with whole_text(arguments.report) as file:
                 file.write(report_page(findings))
     finally:

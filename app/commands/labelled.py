@@ -1,4 +1,4 @@
-"""What `train` and `evaluate` share: the manifest's options, progress in stages, and tables."""
+"""What `train` and `evaluate` share: the manifest's options, and printing tables."""
 
 import argparse
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 from app.commands import options
-from app.commands.terminal import FileProgress, printable
+from app.commands.terminal import printable
 from app.settings import Settings
 from engine.errors import InputError
 from engine.evaluation.tables import Table
@@ -22,13 +22,14 @@ def add_manifest_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model_option(parser)
     options.add_caller_channel_option(parser)
     options.add_rate_option(parser)
+    options.add_channels_option(parser)
 
 
 def chosen_corpus(arguments: argparse.Namespace) -> "Corpus":
     from engine.training.corpus import Corpus
 
     channel = Settings.load().caller_channel if arguments.caller_channel is None else arguments.caller_channel
-    return Corpus(options.chosen_model(arguments), channel, arguments.rate)
+    return Corpus(options.chosen_model(arguments), channel, arguments.rate, arguments.channels)
 
 
 def check_writable(path: Path) -> None:
@@ -39,19 +40,6 @@ def check_writable(path: Path) -> None:
         TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
-
-
-class StageProgress(FileProgress):
-    """A bar for each stage in turn."""
-
-    _done = 0
-
-    def __call__(self, stage: str, done: int, total: int) -> None:
-        if f"({stage})" != self._unit or done < self._done:
-            self._unit, self._done = f"({stage})", 0
-            self.begin(total)
-        self.advance(done - self._done)
-        self._done = done
 
 
 def print_tables(tables: Iterable[Table]) -> None:

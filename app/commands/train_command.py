@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.commands import options
-from app.commands.labelled import StageProgress, add_manifest_arguments, check_writable, chosen_corpus, print_tables
-from app.commands.terminal import printable
+from app.commands.labelled import add_manifest_arguments, check_writable, chosen_corpus, print_tables
+from app.commands.terminal import ProgressBar, printable
 from engine.errors import InputError
 from engine.evaluation.tables import Estimate, Table
 from engine.exports.files import whole_file
+from engine.progress import Progress
 from engine.training.manifest import Clip, read_manifest
 from engine.training.sampling import sample
 
@@ -68,7 +69,7 @@ def _afresh(
     clips: Sequence[Clip],
     corpus: "Corpus",
     surroundings: "Surroundings",
-    progress: StageProgress,
+    progress: Progress,
 ) -> "Model":
     from engine.training.from_scratch import DEFAULT_STEPS, train_afresh
 
@@ -109,7 +110,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("no speaker is held out to check the new model: list more calls, or put some in a test split")
     corpus.check(held_out)
     surroundings = read_surroundings(arguments.noise) if arguments.noise else Surroundings()
-    with StageProgress() as progress:
+    with ProgressBar() as progress:
         if arguments.refit:
             model = refit(clips, corpus, surroundings, progress)
         else:

@@ -5,19 +5,25 @@ from collections.abc import Callable, Sequence
 from engine.errors import InputError
 from engine.evaluation.features import extract
 from engine.evaluation.ivector_experiment import IVectorExperiment
-from engine.evaluation.pitch_experiments import Children, CrossLingual, PitchTrajectories, Rule, Statistics
+from engine.evaluation.pitch_experiments import (
+    ChildrenExperiment,
+    CrossLingualExperiment,
+    NearestMeanExperiment,
+    StatisticsExperiment,
+    TrajectoryExperiment,
+)
 from engine.evaluation.tables import Table
 from engine.evaluation.trials import Experiment, TooLittleData
-from engine.training.backend import Progress
+from engine.progress import Progress
 from engine.training.corpus import Corpus
 from engine.training.manifest import Clip
 
 EXPERIMENTS: dict[str, Callable[[Sequence[Clip]], Experiment]] = {
-    "rule": Rule,
-    "statistics": Statistics,
-    "trajectories": PitchTrajectories,
-    "children": Children,
-    "cross-lingual": CrossLingual,
+    "rule": NearestMeanExperiment,
+    "statistics": StatisticsExperiment,
+    "trajectories": TrajectoryExperiment,
+    "children": ChildrenExperiment,
+    "cross-lingual": CrossLingualExperiment,
     "ivectors": IVectorExperiment,
 }
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from engine.progress import Progress
 from engine.signal.cepstra import Cepstra
 from engine.signal.chain import whole_hops
 from engine.signal.pitch import PitchTracker
 from engine.signal.spectrum import Spectrum
 from engine.signal.speech import SpeechDetector
 from engine.signal.telephone import telephone_band
-from engine.training.backend import Progress
 from engine.training.corpus import Corpus, Excerpt
 from engine.training.manifest import Clip
 from engine.units import FRAME_SAMPLES, Floats

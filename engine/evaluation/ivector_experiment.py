@@ -6,8 +6,8 @@ from functools import partial
 from engine.evaluation.features import pooled
 from engine.evaluation.resampling import f_score
 from engine.evaluation.tables import Cell, Plot, Table
-from engine.evaluation.trials import ADULTS, FOLDS, Features, Speech, choices, cross_validated, require
-from engine.training.backend import Progress
+from engine.evaluation.trials import ADULTS, FOLDS, Features, LabelledSpeech, choices, cross_validated, require
+from engine.progress import Progress
 from engine.training.manifest import Clip
 from engine.training.sampling import by_speaker
 from models.classes import FEMALE, MALE
@@ -29,12 +29,12 @@ def _first_seconds(clips: Sequence[Clip]) -> tuple[list[Clip], bool]:
     return list(clips), False
 
 
-def _recordings(speakers: Sequence[Sequence[Clip]], features: Features) -> Speech:
+def _recordings(speakers: Sequence[Sequence[Clip]], features: Features) -> LabelledSpeech:
     utterances = [pooled([features[clip] for clip in own]).first(2 * _LONG_SECONDS) for own in speakers]
-    return Speech([own[0] for own in speakers], utterances)
+    return LabelledSpeech([own[0] for own in speakers], utterances)
 
 
-def _scores(speech: Speech, chosen: Labels) -> dict[str, Cell]:
+def _scores(speech: LabelledSpeech, chosen: Labels) -> dict[str, Cell]:
     return {
         "F-score": f_score(speech.labels, chosen, speech.speakers),
         "recall, women": speech.recall(chosen, FEMALE),
@@ -43,6 +43,8 @@ def _scores(speech: Speech, chosen: Labels) -> dict[str, Cell]:
 
 
 class IVectorExperiment:
+    """I-vectors by the number of Gaussian components, cross-validated and from long recordings to short ones."""
+
     steps_ms: tuple[int, ...] = ()
 
     def __init__(self, clips: Sequence[Clip]) -> None:

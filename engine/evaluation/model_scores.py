@@ -9,8 +9,8 @@ import numpy as np
 
 from engine.evaluation.resampling import Resampled, f_score, mean_percent
 from engine.evaluation.tables import Cell, Estimate, Plot, Table
+from engine.progress import Progress
 from engine.schema.voices import ANSWERS, Label, Reading
-from engine.training.backend import Progress
 from engine.training.corpus import Corpus, Excerpt
 from engine.training.manifest import Clip
 from engine.training.sampling import class_numbers
@@ -33,35 +33,37 @@ _MEANINGS = (
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ClipReading:
+    """What a model made of one labelled clip."""
+
     clip: Clip
     reading: Reading
     early: tuple[Reading | None, ...] = ()
     """What was on screen at each checkpoint that the caller's speech reached."""
 
 
-def outcome_of(excerpt: Excerpt, model: Model) -> Outcome:
+def _read_clip(excerpt: Excerpt, model: Model) -> ClipReading:
     timeline = excerpt.analyzed(model)
     final = timeline.shown
-    own = [moment.reading for moment in timeline.readings if moment.voice == final.voice]
+    own = [shown.reading for shown in timeline.readings if shown.voice == final.voice]
     early = (next((each for each in own if each.speech_seconds >= at), None) for at in _CHECKPOINTS_SECONDS)
-    return Outcome(excerpt.clip, final.reading, tuple(early))
+    return ClipReading(excerpt.clip, final.reading, tuple(early))
 
 
 class _Marks:
-    """How each outcome compares with its label."""
+    """How each call compares with its label."""
 
-    def __init__(self, outcomes: Sequence[Outcome]) -> None:
-        readings = [outcome.reading for outcome in outcomes]
-        self.speakers = [outcome.clip.speaker for outcome in outcomes]
-        self.truth = class_numbers(outcome.clip for outcome in outcomes)
+    def __init__(self, calls: Sequence[ClipReading]) -> None:
+        readings = [call.reading for call in calls]
+        self.speakers = [call.clip.speaker for call in calls]
+        self.truth = class_numbers(call.clip for call in calls)
         self.chosen: Labels = np.array(
             [np.argmax(r.probabilities) if r.probabilities else _NO_CHOICE for r in readings]
         )
         self.confidence = np.array([reading.confidence or 0 for reading in readings])
         self.right = (self.chosen == self.truth).astype(float)
         self.answered = np.array([reading.label in ANSWERS for reading in readings], float)
-        self.wrong = self.answered * [outcome.reading.label != outcome.clip.label for outcome in outcomes]
+        self.wrong = self.answered * [call.reading.label != call.clip.label for call in calls]
         self.bins = np.where(self.chosen == _NO_CHOICE, -1, np.minimum(self.confidence * _BINS, _BINS - 1).astype(int))
 
     def shares(self) -> dict[str, Array]:
@@ -95,18 +97,18 @@ def _band(value: float, edges: Sequence[int], unit: str, gap: int = 0) -> Group:
     return index, f"{edges[index - 1]} to {edges[index] - gap}{unit}" if index else f"under {edges[0]}{unit}"
 
 
-def _seconds(outcome: Outcome) -> Group:
-    return _band(outcome.reading.speech_seconds, _SECONDS_EDGES, " s")
+def _seconds(call: ClipReading) -> Group:
+    return _band(call.reading.speech_seconds, _SECONDS_EDGES, " s")
 
 
-def _gender(outcome: Outcome) -> Group:
-    clip = outcome.clip
+def _gender(call: ClipReading) -> Group:
+    clip = call.clip
     name = f"child, {clip.gender}" if clip.label == Label.CHILD and clip.gender not in ("", "child") else clip.label
     return ANSWERS.index(Label(clip.label)), name
 
 
-def _age(outcome: Outcome) -> Group:
-    age = outcome.clip.age
+def _age(call: ClipReading) -> Group:
+    age = call.clip.age
     if age in _DECADES:
         return _band(20 + 10 * _DECADES.index(age), _AGE_EDGES, "", gap=1)
     try:
@@ -117,31 +119,31 @@ def _age(outcome: Outcome) -> Group:
         return dict(bands).get(name, len(_AGE_EDGES) + 1), name
 
 
-def _by(heading: str, outcomes: Sequence[Outcome], group_of: Callable[[Outcome], Group]) -> list[Table]:
+def _by(heading: str, calls: Sequence[ClipReading], group_of: Callable[[ClipReading], Group]) -> list[Table]:
     """Nothing, if the manifest says nothing of it. The rarest of very many groups are taken together."""
-    groups = [group_of(outcome) for outcome in outcomes]
+    groups = [group_of(call) for call in calls]
     counts = Counter(groups)
     if not any(name for _, name in counts):
         return []
     common = {group for group, _ in counts.most_common(_MOST_GROUPS)}
-    members: dict[Group, list[Outcome]] = {}
-    for outcome, group in zip(outcomes, groups, strict=True):
+    members: dict[Group, list[ClipReading]] = {}
+    for call, group in zip(calls, groups, strict=True):
         shown = (np.inf, _NOT_GIVEN) if not group[1] else group if group in common else (np.inf, "all others")
-        members.setdefault(shown, []).append(outcome)
+        members.setdefault(shown, []).append(call)
     order = sorted(members, key=lambda group: (group[0], -len(members[group]), group[1]))
     rows = {group[1]: _Marks(members[group]).row(by_class=heading == "gender") for group in order}
     key = f"by_{heading.replace(' ', '_')}"
     return [Table(key, f"By {heading}", "In percent.", heading, rows, Plot.INTERVALS, ("accuracy", "answered"))]
 
 
-def _confusion(outcomes: Sequence[Outcome]) -> Table:
-    counts = Counter((outcome.clip.label, outcome.reading.label) for outcome in outcomes)
+def _confusion(calls: Sequence[ClipReading]) -> Table:
+    counts = Counter((call.clip.label, call.reading.label) for call in calls)
     rows = {
         str(label): {
             shown.replace("_", " "): counts[label, shown] for shown in (*ANSWERS, Label.UNCERTAIN, Label.NO_SPEECH)
         }
         for label in ANSWERS
-        if any(outcome.clip.label == label for outcome in outcomes)
+        if any(call.clip.label == label for call in calls)
     }
     return Table(
         "confusion", "Confusion matrix", "Calls, by their label and what was shown.", "label", rows, Plot.SHADES
@@ -163,10 +165,10 @@ def _calibration(marks: _Marks) -> Table:
     )
 
 
-def _as_speech_arrives(outcomes: Sequence[Outcome]) -> Table:
+def _as_speech_arrives(calls: Sequence[ClipReading]) -> Table:
     rows = {}
     for index, seconds in enumerate(_CHECKPOINTS_SECONDS):
-        if reached := [replace(each, reading=reading) for each in outcomes if (reading := each.early[index])]:
+        if reached := [replace(each, reading=reading) for each in calls if (reading := each.early[index])]:
             rows[f"{seconds:g} s"] = _Marks(reached).row()
     note = "In percent. The first reading shown once the caller had spoken so long, in the calls that lasted."
     return Table(
@@ -174,35 +176,35 @@ def _as_speech_arrives(outcomes: Sequence[Outcome]) -> Table:
     )
 
 
-def tables_of(outcomes: Sequence[Outcome], which: str) -> list[Table]:
-    marks = _Marks(outcomes)
+def tables_of(calls: Sequence[ClipReading], which: str) -> list[Table]:
+    marks = _Marks(calls)
     tables = [
         Table("overall", "Overall", _MEANINGS, "rows", {which: marks.row()}),
-        _confusion(outcomes),
+        _confusion(calls),
         _calibration(marks),
-        *_by("seconds of speech", outcomes, _seconds),
-        _as_speech_arrives(outcomes),
-        *_by("gender", outcomes, _gender),
-        *_by("age", outcomes, _age),
-        *_by("language", outcomes, lambda outcome: (0, outcome.clip.language)),
-        *_by("emotion", outcomes, lambda outcome: (0, outcome.clip.emotion)),
+        *_by("seconds of speech", calls, _seconds),
+        _as_speech_arrives(calls),
+        *_by("gender", calls, _gender),
+        *_by("age", calls, _age),
+        *_by("language", calls, lambda call: (0, call.clip.language)),
+        *_by("emotion", calls, lambda call: (0, call.clip.emotion)),
     ]
     return [table for table in tables if table.rows]
 
 
 def score_model(clips: Sequence[Clip], which: str, corpus: Corpus, progress: Progress) -> list[Table]:
     """`which` names the clips, such as "test split"."""
-    return tables_of(corpus.map(outcome_of, clips, "analysing", progress), which)
+    return tables_of(corpus.map(_read_clip, clips, "analysing", progress), which)
 
 
-def _both_outcomes(new: Model, excerpt: Excerpt, old: Model) -> tuple[Outcome, Outcome]:
-    return outcome_of(excerpt, old), outcome_of(excerpt, new)
+def _read_by_both(new: Model, excerpt: Excerpt, old: Model) -> tuple[ClipReading, ClipReading]:
+    return _read_clip(excerpt, old), _read_clip(excerpt, new)
 
 
 def compare_models(new: Model, clips: Sequence[Clip], corpus: Corpus, progress: Progress) -> Table:
     """The corpus's model against `new`, on the same calls."""
-    pairs = corpus.map(partial(_both_outcomes, new), clips, "comparing", progress)
-    before, after = (_Marks(outcomes) for outcomes in zip(*pairs, strict=True))
+    pairs = corpus.map(partial(_read_by_both, new), clips, "comparing", progress)
+    before, after = (_Marks(calls) for calls in zip(*pairs, strict=True))
     old = before.shares()
     change = {name: mean_percent(share - old[name], after.speakers, least=-1) for name, share in after.shares().items()}
     rows: dict[str, Mapping[str, Cell]] = {"old": before.row(), "new": after.row(), "change": change}

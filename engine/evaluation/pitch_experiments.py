@@ -10,7 +10,7 @@ from engine.evaluation.trials import (
     ADULTS,
     FOLDS,
     Features,
-    Speech,
+    LabelledSpeech,
     TooLittleData,
     accuracy,
     choices,
@@ -19,7 +19,7 @@ from engine.evaluation.trials import (
     has_speakers,
     require,
 )
-from engine.training.backend import Progress
+from engine.progress import Progress
 from engine.training.manifest import Clip
 from engine.training.sampling import sample
 from models.classes import CHILD, CLASSES
@@ -59,16 +59,21 @@ class _TwoClasses:
     def _by_duration(self, scorers: Scorers, features: Features, stage: str, progress: Progress) -> dict[str, dict]:
         rows: dict[str, dict[str, Cell]] = {name: {} for name in scorers}
         for column, seconds in _DURATIONS.items():
-            train, test = Speech.of(self._train, features, seconds), Speech.of(self._test, features, seconds)
+            train, test = (
+                LabelledSpeech.of(self._train, features, seconds),
+                LabelledSpeech.of(self._test, features, seconds),
+            )
             for name, make_scorer in scorers.items():
                 rows[name][column] = accuracy(make_scorer(), train, test)
                 progress(stage, sum(map(len, rows.values())), len(rows) * len(_DURATIONS))
         return rows
 
 
-class Rule(_TwoClasses):
+class NearestMeanExperiment(_TwoClasses):
+    """Takes the class whose average pitch statistics are nearest, against always guessing the commonest."""
+
     def run(self, features: Features, progress: Progress) -> list[Table]:
-        train, test = Speech.of(self._train, features), Speech.of(self._test, features)
+        train, test = LabelledSpeech.of(self._train, features), LabelledSpeech.of(self._test, features)
         statistics = feature_rows(train.utterances, "f0")
         averages = {}
         for label, name in enumerate(ADULTS):
@@ -84,7 +89,9 @@ class Rule(_TwoClasses):
         ]
 
 
-class Statistics(_TwoClasses):
+class StatisticsExperiment(_TwoClasses):
+    """Each learner on each set of statistics, by seconds of speech."""
+
     def run(self, features: Features, progress: Progress) -> list[Table]:
         scorers = {
             f"{learner}, {name}": partial(StatisticsScorer, learner, name)
@@ -105,7 +112,9 @@ class Statistics(_TwoClasses):
         ]
 
 
-class PitchTrajectories(_TwoClasses):
+class TrajectoryExperiment(_TwoClasses):
+    """Maximum entropy on the pitch contour at three time steps, against binned statistics."""
+
     steps_ms: tuple[int, ...] = (10, 5, 2)
 
     def run(self, features: Features, progress: Progress) -> list[Table]:
@@ -116,7 +125,9 @@ class PitchTrajectories(_TwoClasses):
         return [Table("trajectories", title, self._note, "words", rows, Plot.LINES)]
 
 
-class Children:
+class ChildrenExperiment:
+    """Three classes: how well each learner finds children among women and men."""
+
     steps_ms: tuple[int, ...] = (10,)
 
     def __init__(self, clips: Sequence[Clip]) -> None:
@@ -131,7 +142,7 @@ class Children:
         self.clips = self._train + self._test
 
     def run(self, features: Features, progress: Progress) -> list[Table]:
-        train, test = Speech.of(self._train, features), Speech.of(self._test, features)
+        train, test = LabelledSpeech.of(self._train, features), LabelledSpeech.of(self._test, features)
         sets = ("f0", "f0+", "f0+ and MFCC")
         overall: dict[str, dict[str, Cell]] = {}
         found: dict[str, dict[str, Cell]] = {}
@@ -149,8 +160,8 @@ class Children:
         ]
 
 
-class CrossLingual:
-    """On the f0 statistics of two seconds."""
+class CrossLingualExperiment:
+    """Fits on English and tries on other languages, with the f0 statistics of two seconds."""
 
     steps_ms: tuple[int, ...] = (10,)
 
@@ -171,11 +182,11 @@ class CrossLingual:
         self.clips = [clip for part in (self._english, *self._german, *self._others.values()) for clip in part]
 
     def run(self, features: Features, progress: Progress) -> list[Table]:
-        english, tables = Speech.of(self._english, features, 2), []
+        english, tables = LabelledSpeech.of(self._english, features, 2), []
         fitted = f"Accuracy in percent, on f0 of 2 s. English: {described(self._english)}."
         rows: dict[str, dict[str, Cell]]
         if self._german:
-            train, test = (Speech.of(part, features, 2) for part in self._german)
+            train, test = (LabelledSpeech.of(part, features, 2) for part in self._german)
             sources = {"English to German": english, "German only": train}
             rows = {
                 learner: {column: accuracy(make_scorer(), source, test) for column, source in sources.items()}
@@ -187,7 +198,7 @@ class CrossLingual:
         if self._others:
             logistic, rows = partial(StatisticsScorer, _LOGISTIC, "f0"), {}
             for language, clips in self._others.items():
-                speech = Speech.of(clips, features, 2)
+                speech = LabelledSpeech.of(clips, features, 2)
                 rows[language] = {
                     "speakers": len(set(speech.speakers)),
                     "from English": accuracy(logistic(), english, speech),

@@ -19,6 +19,8 @@ Cell = Estimate | int | None
 
 
 class Plot(Enum):
+    """How the report draws a table."""
+
     LINES = "a line for each row, across the columns"
     INTERVALS = "the plotted columns of each row, with their intervals"
     CALIBRATION = "the second plotted column against the first"
@@ -27,6 +29,8 @@ class Plot(Enum):
 
 @dataclass(frozen=True)
 class Table:
+    """Figures by row and column, with a title and a note on how to read them."""
+
     key: str
     title: str
     note: str
@@ -43,6 +47,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Findings:
+    """All the tables from one run of `evaluate`."""
+
     manifest: str
     model: str | None
     """The version of the model that was measured."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.evaluation.resampling import mean_percent
 from engine.evaluation.tables import Estimate, Table
-from engine.training.backend import Progress
+from engine.progress import Progress
 from engine.training.manifest import Clip
 from engine.training.sampling import class_numbers, speakers_by_class
 from models.probability import Labels
@@ -47,12 +47,14 @@ def described(clips: Sequence[Clip]) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Speech:
+class LabelledSpeech:
+    """Clips with their features, to fit a scorer on or to try it on."""
+
     clips: Sequence[Clip]
     utterances: Sequence[Utterance]
 
     @classmethod
-    def of(cls, clips: Sequence[Clip], features: Features, seconds: float | None = None) -> "Speech":
+    def of(cls, clips: Sequence[Clip], features: Features, seconds: float | None = None) -> "LabelledSpeech":
         return cls(clips, [features[clip].first(seconds) if seconds else features[clip] for clip in clips])
 
     @property
@@ -63,9 +65,9 @@ class Speech:
     def speakers(self) -> list[str]:
         return [clip.speaker for clip in self.clips]
 
-    def at(self, indexes: Iterable[int]) -> "Speech":
+    def at(self, indexes: Iterable[int]) -> "LabelledSpeech":
         chosen = list(indexes)
-        return Speech([self.clips[i] for i in chosen], [self.utterances[i] for i in chosen])
+        return LabelledSpeech([self.clips[i] for i in chosen], [self.utterances[i] for i in chosen])
 
     def accuracy(self, chosen: Labels) -> Estimate | None:
         return mean_percent((chosen == self.labels).astype(float), self.speakers)
@@ -75,15 +77,15 @@ class Speech:
         return self.at(own).accuracy(chosen[own])
 
 
-def choices(scorer: Scorer, fitted: Speech, tried: Speech) -> Labels:
+def choices(scorer: Scorer, fitted: LabelledSpeech, tried: LabelledSpeech) -> Labels:
     return scorer.fit(fitted.utterances, fitted.labels).predict_proba(tried.utterances).argmax(axis=1)
 
 
-def accuracy(scorer: Scorer, fitted: Speech, tried: Speech) -> Estimate | None:
+def accuracy(scorer: Scorer, fitted: LabelledSpeech, tried: LabelledSpeech) -> Estimate | None:
     return tried.accuracy(choices(scorer, fitted, tried))
 
 
-def cross_validated(make_scorer: Callable[[], Scorer], speech: Speech) -> Labels:
+def cross_validated(make_scorer: Callable[[], Scorer], speech: LabelledSpeech) -> Labels:
     """Each clip's class, from a scorer that never heard its speaker."""
     speakers = (speaker for own in speakers_by_class(speech.clips).values() for speaker in own)
     fold_of = {speaker: rank % FOLDS for rank, speaker in enumerate(speakers)}

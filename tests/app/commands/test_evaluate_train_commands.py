@@ -8,7 +8,7 @@ import soundfile
 from app.cli import main
 from app.commands import train_command
 from engine.model_file import open_model
-from engine.training import fresh
+from engine.training import from_scratch
 from engine.units import RATE_HZ
 from tests.calls import conversation
 
@@ -117,7 +117,7 @@ def test_training_afresh_never_gets_the_test_split_nor_replaces_a_file_made_mean
 
     calls(3, 3)
     monkeypatch.setattr(train_command, "find_spec", lambda _: True)
-    monkeypatch.setattr(fresh, "train_afresh", train_afresh)
+    monkeypatch.setattr(from_scratch, "train_afresh", train_afresh)
     assert main(["train", "calls.csv", "--steps", "7", "--output", "new.npz"]) == 0
     assert given == [["f1", "m1"], ["f0", "m0"], 7, None]
     assert (tmp_path / "new.npz").read_text() == "precious"

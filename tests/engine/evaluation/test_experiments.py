@@ -10,7 +10,7 @@ from engine.evaluation.experiments import EXPERIMENTS
 from engine.evaluation.features import utterance_of
 from engine.evaluation.report import report_page
 from engine.evaluation.tables import Findings
-from engine.evaluation.trials import Speech, TooLittleData, cross_validated
+from engine.evaluation.trials import LabelledSpeech, TooLittleData, cross_validated
 from engine.training.manifest import Clip
 from models.classes import CLASSES
 from models.published.ivectors import IVectors
@@ -68,7 +68,7 @@ def test_an_experiment_learns_from_train_and_reports_on_test(name, key, row, col
     for swap_in_test, expected in ((False, 100), (True, 0)):
         tables = experiment.run(features_of(experiment.clips, swap_in_test), lambda *_: None)
         assert {table.key: table for table in tables}[key].rows[row][column].value == pytest.approx(expected, abs=10)
-    assert "<figure>" in report_page(Findings("calls.csv", None, tables))
+    assert "<svg" in report_page(Findings("calls.csv", None, tables))
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
@@ -87,7 +87,7 @@ def test_cross_validation_never_tries_a_speaker_that_it_fitted_on():
             return np.array([[0.5, utterance in self.known] for utterance in utterances])
 
     clips = [*CLIPS, *(replace(clip, start_seconds=1) for clip in CLIPS)]
-    assert not cross_validated(Recogniser, Speech(clips, [clip.speaker for clip in clips])).any()
+    assert not cross_validated(Recogniser, LabelledSpeech(clips, [clip.speaker for clip in clips])).any()
 
 
 def test_features_leave_out_pauses_and_agree_at_every_step(man):

@@ -1,9 +1,10 @@
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from engine.evaluation.model_scores import Outcome, tables_of
+from engine.evaluation.model_scores import ClipReading, tables_of
 from engine.evaluation.report import report_page
 from engine.evaluation.resampling import mean_percent
 from engine.evaluation.tables import Findings
@@ -11,23 +12,23 @@ from engine.schema.voices import Label, Reading
 from engine.training.manifest import Clip
 
 
-def outcome(speaker, label, shown, probabilities, seconds=3.0, **known):
+def call(speaker, label, shown, probabilities, seconds=3.0, **known):
     clip = Clip(Path(speaker), label, speaker, "test", **known)
-    return Outcome(clip, Reading(Label(shown), probabilities, seconds), (None,) * 6)
+    return ClipReading(clip, Reading(Label(shown), probabilities, seconds), (None,) * 6)
 
 
-OUTCOMES = [
-    outcome("a", "female", "female", (0.95, 0.05, 0), age="34", language="<script>"),
-    outcome("b", "female", "uncertain", (0.55, 0.45, 0), 0.5, age="thirties"),
-    outcome("c", "male", "female", (0.95, 0.05, 0), age="20-29"),
-    outcome("d", "male", "male", (0.05, 0.95, 0), age="21.0"),
-    outcome("e", "male", "no_speech", None, 0),
+CALLS = [
+    call("a", "female", "female", (0.95, 0.05, 0), age="34", language="<script>$\\x$呼"),
+    call("b", "female", "uncertain", (0.55, 0.45, 0), 0.5, age="thirties"),
+    call("c", "male", "female", (0.95, 0.05, 0), age="20-29"),
+    call("d", "male", "male", (0.05, 0.95, 0), age="21.0"),
+    call("e", "male", "no_speech", None, 0),
 ]
 
 
 @pytest.fixture(scope="module")
 def tables():
-    return {table.key: table for table in tables_of(OUTCOMES, "all")}
+    return {table.key: table for table in tables_of(CALLS, "all")}
 
 
 def test_the_overall_figures(tables):
@@ -65,5 +66,7 @@ def test_a_few_speakers_all_read_rightly_prove_little():
 
 def test_the_report_has_plots_keeps_users_text_as_text_and_fetches_nothing(tables):
     page = report_page(Findings("<b>.csv", "abc", list(tables.values())))
-    assert page.count("<figure>") == 5 and "&lt;script&gt;" in page
-    assert not any(risk in page for risk in ("<script", "<b>", "http", "src="))
+    assert page.count("<figure") == 5 and "&lt;script&gt;" in page
+    assert page.count("&lt;script&gt;$\\x$呼") == 2  # in the table and in its plot
+    without_namespaces = re.sub(r'xmlns(:xlink)?="[^"]*"', "", page)
+    assert not any(risk in without_namespaces for risk in ("<script", "<b>", "http", "src="))
