@@ -1,29 +1,26 @@
 """Loads the audio that a manifest lists, and keeps to the caller's speech."""
 
-import multiprocessing
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from engine.analysis.offline import analyze_blocks
-from engine.batch import follow_parent, usable_cores
 from engine.errors import InputError
+from engine.progress import Progress
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallSetup, Sides
 from engine.signal.resampler import Resampler
 from engine.sources.files.recording import Recording
-from engine.training.backend import Progress
 from engine.training.degrade import Surroundings
 from engine.training.examples import Spoken
-from engine.training.file_finder import FileFinder
 from engine.training.manifest import Clip, split_of
-from engine.training.table import Row, convert_all, read_table
+from engine.training.spreadsheet import Row, convert_all, read_spreadsheet
 from engine.units import BLOCK_SAMPLES, RATE_HZ, Floats, to_samples
+from engine.workers import WorkerLost, map_in_workers, usable_cores
 from models.model import Model
 
 MOST_HOURS = 4
@@ -38,9 +35,9 @@ _ROOM_SAMPLES = 3200
 T = TypeVar("T")
 
 
-def _decoded(file: Path, rate_hz: int | None = None) -> Floats:
+def _decoded(file: Path, rate_hz: int | None = None, channels: int | None = None) -> Floats:
     """(sample, channel) at 8 kHz, with the whole band."""
-    with Recording(file, rate_hz) as recording:
+    with Recording(file, rate_hz, channels=channels) as recording:
         resamplers = [Resampler(recording.rate_hz, RATE_HZ) for _ in range(recording.channels)]
         parts = [
             np.transpose([each.process(column) for each, column in zip(resamplers, block.T, strict=True)])
@@ -82,8 +79,16 @@ class Corpus:
     caller_channel: int | None = None
     """For rows that name none. Files with one channel ignore it."""
     rate_hz: int | None = None
+    channels: int | None = None
+    """Like the rate, for headerless files."""
 
-    def map(self, job: Callable[[Excerpt, Model], T], clips: Sequence[Clip], stage: str, progress: Progress) -> list[T]:
+    def map(
+        self,
+        job: Callable[[Excerpt, Model], T],
+        clips: Sequence[Clip],
+        stage: str,
+        progress: Callable[[str, int, int], object],
+    ) -> list[T]:
         """`job` for each clip, on several cores, with each file decoded once. `job` must be picklable."""
         by_file: dict[Path, list[Clip]] = {}
         for clip in clips:
@@ -91,7 +96,10 @@ class Corpus:
         work, files = partial(self._work, job), list(by_file.values())
         shared = len(files) > 1 and self.check(clips) >= _LEAST_SECONDS_TO_SHARE
         done: dict[Clip, T] = {}
-        for own, results in zip(files, _in_processes(work, files) if shared else map(work, files), strict=True):
+        by_files = map_in_workers(work, files, min(usable_cores(), _MOST_WORKERS)) if shared else map(work, files)
+        for own, results in zip(files, by_files, strict=True):
+            if isinstance(results, WorkerLost):
+                raise InputError(f"{own[0].origin}: reading it crashed: memory ran out, or the file is damaged")
             done.update(zip(own, results, strict=True))
             progress(stage, len(done), len(clips))
         return [done[clip] for clip in clips]
@@ -107,7 +115,7 @@ class Corpus:
 
         def seconds_in(clip: Clip) -> float:
             if clip.file not in headers:
-                with Recording(clip.file, self.rate_hz) as recording:
+                with Recording(clip.file, self.rate_hz, channels=self.channels) as recording:
                     headers[clip.file] = recording.seconds, recording.channels
             seconds, channels = headers[clip.file]
             self._check_row(clip, seconds, channels)
@@ -129,7 +137,10 @@ class Corpus:
             raise InputError(f"the span runs past the end of {clip.file.name}, which lasts {seconds:.1f} s")
 
     def _work(self, job: Callable[[Excerpt, Model], T], clips: list[Clip]) -> list[T]:
-        (audio,) = convert_all(lambda clip: _decoded(clip.file, self.rate_hz), clips[:1], lambda clip: clip.origin)
+        def decode(clip: Clip) -> Floats:
+            return _decoded(clip.file, self.rate_hz, self.channels)
+
+        (audio,) = convert_all(decode, clips[:1], lambda clip: clip.origin)
         excerpts = convert_all(partial(self._excerpt, audio), clips, lambda clip: clip.origin)
         return [job(excerpt, self.model) for excerpt in excerpts]
 
@@ -146,38 +157,14 @@ class Corpus:
         return Excerpt(clip, span[:, channel : channel + 1], CallSetup(RATE_HZ, 1, Sides.CALLER_ONLY))
 
 
-_worker_task: list[Callable[[list[Clip]], Any]] = []
-
-
-def _start_worker(work: Callable[[list[Clip]], Any]) -> None:
-    follow_parent()
-    _worker_task.append(work)
-
-
-def _run_in_worker(clips: list[Clip]) -> Any:
-    return _worker_task[0](clips)
-
-
-def _in_processes(work: Callable[[list[Clip]], T], files: list[list[Clip]]) -> Iterator[T]:
-    """The model goes to each process once, not with every file."""
-    workers = min(usable_cores(), _MOST_WORKERS)
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (work,))
-    try:
-        yield from pool.map(_run_in_worker, files)
-    except BrokenExecutor as error:
-        raise InputError("reading the audio crashed: memory ran out, or a file is damaged") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
 def read_surroundings(noise_list: Path) -> Surroundings:
     """Reads a table of `file`, with optional `category` and `split`. Test rows are left alone."""
-    found, files = Surroundings(), FileFinder(noise_list.parent)
+    found, sheet = Surroundings(), read_spreadsheet(noise_list, ("file",), ("category", "split"))
 
     def add(row: Row) -> None:
         if split_of(row) == "test":
             return
-        samples, category = _decoded(files.find(row["file"]))[:, 0], row["category"].casefold()
+        samples, category = _decoded(sheet.file_named(row["file"]))[:, 0], row["category"].casefold()
         if not samples.any():
             raise InputError(f"{row['file']} is silent")
         if category == _ROOM_CATEGORY:
@@ -185,5 +172,5 @@ def read_surroundings(noise_list: Path) -> Surroundings:
         else:
             found.noises.setdefault(category, []).append(samples)
 
-    read_table(noise_list, ("file",), ("category", "split")).convert(add)
+    sheet.convert(add)
     return found

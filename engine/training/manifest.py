@@ -1,14 +1,14 @@
 """Reads the list of labelled clips that training and evaluation start from."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from engine.errors import InputError
-from engine.training.file_finder import FileFinder, folded
 from engine.training.splits import SPLITS, make_splits
-from engine.training.table import Row, Table, read_table
+from engine.training.spreadsheet import Row, Spreadsheet, read_spreadsheet
 from models.classes import CLASSES
 
 AROUSED_EMOTIONS = frozenset({"anger", "fear", "happiness", "surprise"})
@@ -24,12 +24,13 @@ _LABELS = {name: name for name in CLASSES} | {
 _SPLITS = {name: name for name in SPLITS} | {"training": "train", "val": "dev", "validation": "dev"}
 _SECONDS = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?(\d{1,9}(?:[.,]\d*)?|[.,]\d+)(e[-+]?\d{1,2})?\s*s?", re.A | re.I)
 _MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
-_THOUSANDS = re.compile(r"(?<=\d)(?:\s(?=\d{3}\b)|,(?=\d{3}\.)|\.(?=\d{3},))")
 _CHANNEL = re.compile(r"0*([1-9]\d?)(?:[.,]0*)?")
 
 
 @dataclass(frozen=True)
 class Clip:
+    """One row of a manifest: a call, or a span of one, and what is known of its caller."""
+
     file: Path
     label: str
     speaker: str
@@ -58,6 +59,10 @@ class Clip:
         return not self.start_seconds and self.end_seconds is None
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def split_of(row: Row) -> str:
     return _choice(row, "split", _SPLITS, "train, dev or test") if row["split"] else ""
 
@@ -77,24 +82,24 @@ def _channel(row: Row) -> int | None:
 
 
 class _ClipReader:
-    def __init__(self, table: Table) -> None:
-        self._table = table
-        self._folder = table.path.parent.resolve()
-        self._files = FileFinder(table.path.parent)
+    def __init__(self, sheet: Spreadsheet) -> None:
+        self._sheet = sheet
+        self._folder = sheet.path.parent.resolve()
         self._lines: dict[tuple[object, ...], int] = {}
         self.named_splits: dict[str, tuple[str, int]] = {}
-        times = (_THOUSANDS.sub("", row[column]) for row in table.rows for column in ("start", "end"))
+        # 1.250 is a fraction only where the table's other times, or its commas, show that a point marks one.
+        times = (row[column] for row in sheet.rows for column in ("start", "end"))
         plain = "".join(time for time in times if not _MAY_BE_THOUSANDS.fullmatch(time))
-        self._decimal_marks = {mark for mark in ".," if mark in plain} or ({"."} if table.delimiter == "," else set())
+        self._decimal_marks = {mark for mark in ".," if mark in plain} or ({"."} if sheet.delimiter == "," else set())
 
     def _seconds(self, row: Row, column: str) -> float | None:
         text = row[column]
         if not text:
             return None
-        match, doubtful = _SECONDS.fullmatch(_THOUSANDS.sub("", text)), _MAY_BE_THOUSANDS.fullmatch(text)
+        match, doubtful = _SECONDS.fullmatch(text), _MAY_BE_THOUSANDS.fullmatch(text)
         if not match:
             raise InputError(
-                f"the {column} is {text!r}: give seconds from the start of the file, such as 75.5 or 1:15.5"
+                f"the {column} is {text!r}: give seconds with no thousands separator, such as 1275.5, or 21:15.5"
             )
         if doubtful and doubtful[1] not in self._decimal_marks:
             raise InputError(
@@ -105,7 +110,7 @@ class _ClipReader:
 
     def __call__(self, row: Row) -> Clip:
         label = _choice(row, "label", _LABELS, "female, male or child (F, M or C)")
-        file, channel, split = self._files.find(row["file"]), _channel(row), split_of(row)
+        file, channel, split = self._sheet.file_named(row["file"]), _channel(row), split_of(row)
         start, end = self._seconds(row, "start") or 0.0, self._seconds(row, "end")
         if end is not None and end <= start:
             raise InputError(f"the end, {end:g} s, is not after the start, {start:g} s")
@@ -113,7 +118,7 @@ class _ClipReader:
             raise InputError(f"it lists the same audio as line {first}")
         # With no speaker named, a file is one. Its path from the manifest keeps the splits when the folder moves.
         name = row["speaker"] or (file.relative_to(self._folder) if self._folder in file.parents else file).as_posix()
-        speaker = folded(name)
+        speaker = _folded(name)
         if split:
             other, line = self.named_splits.setdefault(speaker, (split, row.line))
             if other != split:
@@ -126,20 +131,20 @@ class _ClipReader:
             start,
             end,
             channel,
-            corpus=folded(row["corpus"]),
-            age=folded(row["age"]),
-            language=folded(row["language"]),
-            emotion=folded(row["emotion"]),
-            gender=_LABELS.get(folded(row["gender"]), folded(row["gender"])),
-            origin=self._table.origin(row),
+            corpus=_folded(row["corpus"]),
+            age=_folded(row["age"]),
+            language=_folded(row["language"]),
+            emotion=_folded(row["emotion"]),
+            gender=_LABELS.get(_folded(row["gender"]), _folded(row["gender"])),
+            origin=self._sheet.origin(row),
         )
 
 
 def read_manifest(path: Path) -> list[Clip]:
     """Every clip has a split, and no speaker is in two."""
-    table = read_table(path, ("file", "label"), _OPTIONAL)
-    reader = _ClipReader(table)
-    clips = table.convert(reader)
+    sheet = read_spreadsheet(path, ("file", "label"), _OPTIONAL)
+    reader = _ClipReader(sheet)
+    clips = sheet.convert(reader)
     named = {speaker: split for speaker, (split, _) in reader.named_splits.items()}
     by_label = sorted(clips, key=lambda clip: clip.label)  # so that the order of rows cannot matter
     unplaced = {clip.speaker: clip.label for clip in by_label if clip.speaker not in named}

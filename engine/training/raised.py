@@ -1,7 +1,7 @@
 """Makes a calm voice sound raised, without changing whose voice it is."""
 
-import multiprocessing
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import parselmouth
@@ -10,6 +10,7 @@ from parselmouth.praat import call
 
 from engine.training.vocoder import revoiced, shouted
 from engine.units import RATE_HZ, Floats
+from engine.workers import WorkerLost, map_in_workers, usable_cores
 
 # Where a shifted clip's median pitch lands. All three are moved, so that the artefact says nothing.
 _TARGET_HZ = {"male": (115.0, 370.0), "female": (150.0, 520.0), "child": (215.0, 560.0)}
@@ -68,18 +69,16 @@ def _versions(samples: Floats, label: str, count: int, seed: int) -> list[Versio
     return versions
 
 
+def _versions_or_none(count: int, numbered: tuple[int, tuple[Floats, str]]) -> list[Version]:
+    seed, (samples, label) = numbered
+    try:
+        return _versions(samples, label, count, seed)
+    except parselmouth.PraatError:
+        return []
+
+
 def raised_versions(clips: Sequence[tuple[Floats, str]], count: int) -> Iterator[list[Version]]:
     """`count` versions of each (samples, label). Praat can hang, so it runs in processes that time out."""
-    done = 0
-    while done < len(clips):
-        with multiprocessing.get_context("spawn").Pool() as pool:
-            jobs = [pool.apply_async(_versions, (*clips[i], count, i)) for i in range(done, len(clips))]
-            for job in jobs:
-                done += 1
-                try:
-                    yield job.get(_TIMEOUT_SECONDS)
-                except parselmouth.PraatError:
-                    yield []
-                except multiprocessing.TimeoutError:
-                    yield []
-                    break
+    job = partial(_versions_or_none, count)
+    for versions in map_in_workers(job, enumerate(clips), usable_cores(), timeout_seconds=_TIMEOUT_SECONDS):
+        yield [] if isinstance(versions, WorkerLost) else versions

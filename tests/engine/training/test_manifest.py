@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from engine.training import table
+from engine.training import spreadsheet
 from engine.training.manifest import read_manifest
 
 CLEAN = """file,label,speaker,split,start,end,channel
@@ -44,15 +44,12 @@ def continental(text):
 
 SAVED = {
     "semicolons and decimal commas": continental(CLEAN),
-    "thousands points": continental(CLEAN).replace("1250", "1.250"),
-    "thousands spaces": continental(CLEAN).replace("1250", "1\xa0250"),
-    "thousands commas": CLEAN.replace("1250.25", '"1,250.25"'),
     "clock times": CLEAN.replace("1250.25", "0:20:50.25").replace("0.5,", "0:00.5,"),
     "BOM and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "Excel's plain CSV": CLEAN.encode("cp1252"),
-    "capitals": CLEAN.upper(),
+    "capitals": re.sub(r"calls/\S+?wav|.", lambda part: part[0] if len(part[0]) > 1 else part[0].upper(), CLEAN),
     "F and M": CLEAN.replace("female", "F").replace("male", "m"),
     "empty rows": CLEAN.replace("\n", "\n,,,,,,\n\n"),
     "a title": "Calls; March, by file\n\nsep=,\n" + CLEAN,
@@ -60,8 +57,6 @@ SAVED = {
     "Windows paths": CLEAN.replace("calls/", ".\\calls\\"),
     "two lists joined": CLEAN.replace("calls/M", CLEAN.splitlines()[0] + "\ncalls/M"),
 }
-if os.name != "nt":
-    SAVED["paths from a Windows machine"] = CLEAN.replace("calls/", "D:\\Logger\\calls\\")
 
 
 @pytest.mark.parametrize("saved", SAVED)
@@ -81,6 +76,9 @@ def test_it_reads_the_same_as_spreadsheets_save_it(folder, saved):
         ("calls/b.wav,male,,,nan,4", "the start is 'nan'"),
         ("calls/b.wav,male,,,-1,4", "the start is '-1'"),
         ('calls/b.wav,male,,,0,"1,250"', "write 1250, or 1,2500"),
+        ('calls/b.wav,male,,,0,"1,250.25"', "no thousands separator"),
+        ('calls/b.wav,male,,,0,"1.250,25"', "no thousands separator"),
+        ("calls/b.wav,male,,,0,1\xa0250", "no thousands separator"),
         ("calls/b.wav,male,,,,,0", "channels count from 1"),
         ("calls/b.wav,male,,,0,5,2,5", "more cells than the header"),
         ("calls/b.wav,female,ZOË,test", "in test here and in train on line 2"),
@@ -105,9 +103,16 @@ def test_several_bad_rows_are_named_at_once(folder):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="there the paths are taken as they are")
-def test_two_windows_paths_are_never_taken_for_one_file(folder):
-    with pytest.raises(InputError, match="would both be"):
-        read(folder, "file,label,end\nC:\\jan\\calls\\a.wav,f,1\nC:\\feb\\calls\\a.wav,m,2")
+def test_a_path_from_a_windows_machine_is_not_guessed_at(folder):
+    with pytest.raises(InputError, match=f"line 2: .* on a Windows machine: give it from {folder}"):
+        read(folder, "file,label\nC:\\jan\\calls\\a.wav,f")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="has no named pipes among files")
+def test_a_pipe_is_refused_and_not_waited_on(tmp_path):
+    os.mkfifo(tmp_path / "calls.csv")
+    with pytest.raises(InputError, match="not a file"):
+        read_manifest(tmp_path / "calls.csv")
 
 
 @pytest.mark.parametrize(
@@ -122,7 +127,7 @@ def test_two_windows_paths_are_never_taken_for_one_file(folder):
     ],
 )
 def test_what_is_not_a_manifest_is_refused(folder, monkeypatch, content, message):
-    monkeypatch.setattr(table, "MAX_BYTES", 100)
+    monkeypatch.setattr(spreadsheet, "MAX_BYTES", 100)
     with pytest.raises(InputError, match=message):
         read(folder, content)
 

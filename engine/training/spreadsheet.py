@@ -1,15 +1,17 @@
-"""Reads a table as people and spreadsheets save it."""
+"""Reads a CSV file as people and spreadsheet programs save it."""
 
 import csv
 import io
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
 import charset_normalizer
 
 from engine.errors import InputError
+from engine.sources.files.opening import open_regular_file
 
 MAX_BYTES = 128 * 2**20
 _DELIMITERS = ",;\t|"
@@ -22,6 +24,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Row:
+    """One line's cells, by their column's name in lower case."""
+
     line: int
     cells: dict[str, str]
     overflows: bool
@@ -47,13 +51,26 @@ def convert_all(converter: Callable[[Item], T], items: Iterable[Item], origin: C
 
 
 @dataclass(frozen=True)
-class Table:
+class Spreadsheet:
+    """The rows under a CSV file's header."""
+
     path: Path
     delimiter: str
     rows: list[Row]
 
     def origin(self, row: Row) -> str:
         return f"{self.path}, line {row.line}"
+
+    def file_named(self, written: str) -> Path:
+        """A relative path starts at this file's folder. A backslash separates folders on every system."""
+        if not written:
+            raise InputError("the file is missing")
+        if os.name != "nt" and PureWindowsPath(written).drive:
+            raise InputError(f"{written} is a path on a Windows machine: give it from {self.path.parent.absolute()}")
+        path = self.path.parent / written.replace("\\", "/")
+        if not os.path.isfile(path):  # noqa: PTH113  (pathlib raises for a name that is too long)
+            raise InputError(f"there is no file {path}: check its folder, spelling and letter case")
+        return path.resolve()
 
     def convert(self, converter: Callable[[Row], T]) -> list[T]:
         """An `InputError` from `converter` gains the file and the line."""
@@ -67,11 +84,8 @@ class Table:
 
 
 def _text_of(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    with open_regular_file(path) as file:
+        content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES // 2**20} MiB, the limit for a list of files")
     text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
@@ -96,7 +110,7 @@ def _names(cells: list[str]) -> list[str]:
     return [cell.casefold() for cell in cells]
 
 
-def _table_in(text: str, path: Path, required: Sequence[str], optional: Sequence[str]) -> Table | None:
+def _spreadsheet_in(text: str, path: Path, required: Sequence[str], optional: Sequence[str]) -> Spreadsheet | None:
     headers = [
         (len({*required, *optional} & set(_names(cells))), delimiter, line, _names(cells))
         for delimiter in _DELIMITERS
@@ -114,18 +128,18 @@ def _table_in(text: str, path: Path, required: Sequence[str], optional: Sequence
         for line, cells in _records(text, delimiter, strict=True)
         if line > header_line and any(cells) and _names(cells) != names
     ]
-    return Table(path, delimiter, rows)
+    return Spreadsheet(path, delimiter, rows)
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
+def read_spreadsheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Spreadsheet:
     """The header is the row that names the required columns; anything above it is a title."""
     text = _text_of(path)
     try:
-        table = _table_in(text, path, required, optional)
+        sheet = _spreadsheet_in(text, path, required, optional)
     except InputError as error:
         raise InputError(f"{path}, {error}") from error
-    if table is None:
+    if sheet is None:
         raise InputError(f"{path} has no header row that names {' and '.join(f'a {name} column' for name in required)}")
-    if not table.rows:
+    if not sheet.rows:
         raise InputError(f"{path} has a header but no rows")
-    return table
+    return sheet
