@@ -1,57 +1,63 @@
-"""Analyses recordings, on several cores when there are several files."""
+"""Analyses recorded calls, on several cores when there are several."""
 
-import gc
 import multiprocessing
-import os
-import signal
-import sys
-import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent import futures
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from engine.analysis.offline import analyze_blocks
+from engine.progress import Progress, unreported
 from engine.schema.timeline import Timeline
-from engine.schema.voices import CallSetup
-from engine.sources.files.recording import Recording, RecordingError
+from engine.schema.voices import CallSetup, Sides
+from engine.sources.files.recording import RateMissing, Recording, RecordingError
+from engine.sources.files.scan import CallFiles
 from engine.units import Floats
+from engine.workers import QUEUED_PER_WORKER, WorkerLost, map_in_workers
+from engine.workers import usable_cores as usable_cores
 from models.model import Model
 
-Progress = Callable[[float], object]
-"""Is told how many more files are done, in fractions of a file."""
-
-_QUEUED_PER_WORKER = 32
-_PROGRESS_SECONDS = 0.2
-# A forked worker is ready at once, where a spawned one spends half a second on imports.
-_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
-if _START_METHOD == "fork":
-    # Collecting an inherited FFmpeg filter would wait for ever on threads that the fork left behind.
-    os.register_at_fork(after_in_child=gc.freeze)
+_STAGE = "analysing"
 
 
 @dataclass(frozen=True)
 class FileOptions:
+    """What a user says about recordings that they do not say themselves."""
+
     rate_hz: int | None = None
     caller_channel: int | None = None
     usual_caller_channel: int | None = None
     """From the settings. It says nothing about a mono file, which may have both sides on it."""
+    channels: int | None = None
+    sides: Sides = Sides.UNKNOWN
+    staff_paths: tuple[Path, ...] = ()
+    """Recordings of the operators, or folders of them."""
+    live: bool = False
+    """Use only what a live call would know at each moment."""
 
-    def setup_for(self, recording: Recording) -> CallSetup:
+    def setup_for(self, call: CallFiles, recording: Recording) -> CallSetup:
         channel, channels = self.caller_channel, recording.channels
-        if channel is None and channels > 1:
+        if call.out_path:  # the names say who is who, and an option meant for a folder's stereo files must not undo it
+            return CallSetup(recording.rate_hz, channels, Sides.BOTH, caller_channel=0)
+        if channel is None and channels > 1 and self.sides is not Sides.CALLER_ONLY:
             channel = self.usual_caller_channel
         if channel is not None and channel >= channels:
             raise RecordingError(recording.path, f"it has no channel {channel + 1} for the caller, only {channels}")
-        return CallSetup(recording.rate_hz, channels, caller_channel=channel)
+        if channels == 1 and self.sides is Sides.BOTH:
+            channel = None  # the operator is on it too
+        return CallSetup(recording.rate_hz, channels, self.sides, channel)
 
 
 @dataclass(frozen=True)
 class Analysis:
+    """A call that was analysed, with its file's tags and whatever was wrong with the file."""
+
     path: Path
+    setup: CallSetup
     timeline: Timeline
     warning: str | None
     tags: dict[str, str]
@@ -59,127 +65,100 @@ class Analysis:
 
 @dataclass(frozen=True)
 class Failure:
+    """A call that could not be analysed."""
+
     path: Path
     cause: str
+    needs_rate: bool = False
+    """Whether a sample rate is all that it lacks."""
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+_Analyzer = Callable[[CallFiles, Callable[[float], object]], Analysis | Failure]
 
 
-def analyze_file(path: Path, model: Model, options: FileOptions, progress: Progress) -> Analysis | Failure:
-    done = 0.0
-
-    def counted(recording: Recording) -> Iterator[Floats]:
-        nonlocal done
-        for block in recording.blocks():
-            yield block
-            step = min(len(block) / recording.rate_hz / recording.seconds, 1 - done) if recording.seconds else 0
-            done += step
-            progress(step)
-
-    outcome: Analysis | Failure
-    try:
-        with Recording(path, options.rate_hz) as recording:
-            timeline = analyze_blocks(counted(recording), model, options.setup_for(recording))
-            outcome = Analysis(path, timeline, recording.warning, recording.tags)
-    except RecordingError as error:
-        outcome = Failure(path, error.cause)
-    except Exception as error:  # one file must not end a night's batch
-        outcome = Failure(path, f"the analysis failed: {error!r}")
-    progress(1 - done)
-    return outcome
+def analyze_calls(
+    calls: Iterable[CallFiles],
+    model: Model,
+    options: FileOptions,
+    jobs: int,
+    progress: Progress = unreported,
+    total: int = 0,
+) -> Generator[Analysis | Failure, None, None]:
+    """In the order given. Takes calls only as it needs them; `total` is their number, for `progress`."""
+    analyze, calls = partial(_analyze, model, options), iter(calls)
+    first = list(islice(calls, jobs))
+    run = partial(_in_workers, len(first)) if len(first) > 1 else _in_this_process
+    yield from run(analyze, chain(first, calls), lambda done: progress(_STAGE, done, total))
 
 
 def analyze_files(
-    paths: Iterable[Path], model: Model, options: FileOptions, jobs: int, progress: Progress
+    paths: Iterable[Path], model: Model, options: FileOptions, jobs: int, progress: Callable[[float], object]
 ) -> Iterator[Analysis | Failure]:
-    """In the order given. Takes paths only as it needs them."""
-    paths = iter(paths)
-    waiting = deque(islice(paths, jobs))
-    if len(waiting) < 2:
-        for each in (waiting, paths):
-            yield from (analyze_file(path, model, options, progress) for path in each)
-        return
-    jobs = len(waiting)
-    while waiting:
-        try:
-            yield from _in_pool(waiting, paths, model, options, jobs, progress)
-        except futures.BrokenExecutor:
-            # A decoder crashed, or memory ran out. Alone in a process, a file shows whether it was the cause.
-            suspect = waiting.popleft()
-            try:
-                yield from _in_pool(deque([suspect]), iter(()), model, options, 1, progress)
-            except futures.BrokenExecutor:
-                yield Failure(suspect, "the analysis crashed")
-            waiting.extend(islice(paths, 1))
+    reported = 0.0
+
+    def report(stage: str, done: float, total: int) -> None:
+        nonlocal reported
+        progress(done - reported)
+        reported = done
+
+    return analyze_calls(map(CallFiles, paths), model, options, jobs, report)
 
 
-def _in_pool(
-    waiting: deque[Path], more: Iterator[Path], model: Model, options: FileOptions, jobs: int, progress: Progress
-) -> Iterator[Analysis | Failure]:
-    """A path leaves `waiting` when its outcome is yielded."""
-    context: Any = multiprocessing.get_context(_START_METHOD)
-    worker = _Worker(model, options, context.RawArray("d", jobs), context.Value("i"), context.RawValue("b"))
-    pool, reported = futures.ProcessPoolExecutor(jobs, context, _start_worker, (worker,)), 0.0
+def _analyze(
+    model: Model, options: FileOptions, call: CallFiles, report_share: Callable[[float], object]
+) -> Analysis | Failure:
+    def reported_blocks(recording: Recording) -> Iterator[Floats]:
+        seconds = 0.0
+        for block in recording.blocks():
+            yield block
+            seconds += len(block) / recording.rate_hz
+            report_share(min(seconds / recording.seconds, 1) if recording.seconds else 0)
+
     try:
-        running = deque(pool.submit(_work, path) for path in waiting)
-        while running:
-            for path in islice(more, jobs * _QUEUED_PER_WORKER - len(running)):
-                waiting.append(path)
-                running.append(pool.submit(_work, path))
-            finished = futures.wait([running[0]], _PROGRESS_SECONDS).done
-            done = sum(worker.files_done)
-            progress(done - reported)
-            reported = done
-            if finished:
-                outcome = running.popleft().result()
-                waiting.popleft()
-                yield outcome
-    finally:
-        worker.stopping.value = True
-        pool.shutdown(cancel_futures=True)
+        with Recording(call.path, options.rate_hz, channels=options.channels, out_path=call.out_path) as recording:
+            setup = options.setup_for(call, recording)
+            timeline = analyze_blocks(reported_blocks(recording), model, setup)
+            return Analysis(call.path, setup, timeline, recording.warning, recording.tags)
+    except RecordingError as error:
+        return Failure(call.path, error.cause, isinstance(error, RateMissing))
+    except Exception as error:  # one file must not end a night's batch
+        return Failure(call.path, f"the analysis failed: {error!r}")
 
 
-@dataclass
-class _Worker:
-    model: Model
-    options: FileOptions
-    files_done: Any
-    """Shared memory, like the next two. Each worker adds to its own slot, so a crash leaves no lock held."""
-    started: Any
-    stopping: Any
-    slot: int = 0
-
-    def progress(self, files: float) -> None:
-        if self.stopping.value:
-            raise KeyboardInterrupt
-        self.files_done[self.slot] += files
+def _in_this_process(
+    analyze: _Analyzer, calls: Iterator[CallFiles], report: Callable[[float], object]
+) -> Iterator[Analysis | Failure]:
+    for finished, call in enumerate(calls):
+        result = analyze(call, lambda share: report(finished + share))  # noqa: B023
+        report(finished + 1)
+        yield result
 
 
-_worker: _Worker
+def _in_workers(
+    workers: int, analyze: _Analyzer, calls: Iterator[CallFiles], report: Callable[[float], object]
+) -> Iterator[Analysis | Failure]:
+    # How much of each queued call is done, in shared memory. Each has its own slot, so a crash leaves no lock held.
+    shares = multiprocessing.RawArray("d", workers * QUEUED_PER_WORKER)
+    queued: deque[tuple[int, CallFiles]] = deque()
+    finished = 0
+
+    def with_slots() -> Iterator[tuple[int, CallFiles]]:
+        for number, call in enumerate(calls):
+            queued.append((number % len(shares), call))
+            yield queued[-1]
+
+    def report_all() -> None:
+        report(finished + sum(shares))
+
+    job = partial(_analyze_in_slot, analyze, shares)
+    with closing(map_in_workers(job, with_slots(), workers, fork=True, while_waiting=report_all)) as results:
+        for result in results:
+            slot, call = queued.popleft()
+            shares[slot], finished = 0, finished + 1
+            report_all()
+            yield Failure(call.path, f"the analysis {result}") if isinstance(result, WorkerLost) else result
 
 
-def _start_worker(worker: _Worker) -> None:
-    global _worker
-    _worker = worker
-    with worker.started.get_lock():
-        worker.slot = worker.started.value
-        worker.started.value += 1
-    follow_parent()
-
-
-def follow_parent() -> None:
-    """For a worker process: leaves Ctrl+C to its parent, and ends when the parent does."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _work(path: Path) -> Analysis | Failure:
-    return analyze_file(path, _worker.model, _worker.options, _worker.progress)
+def _analyze_in_slot(analyze: _Analyzer, shares: Any, queued: tuple[int, CallFiles]) -> Analysis | Failure:
+    slot, call = queued
+    return analyze(call, partial(shares.__setitem__, slot))

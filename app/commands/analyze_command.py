@@ -2,44 +2,82 @@
 
 import argparse
 import json
+from contextlib import closing
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from app.commands import options
-from app.commands.terminal import FileProgress, table_heading, table_row
-from engine.batch import Failure, analyze_files, usable_cores
+from app.commands.terminal import ProgressBar, error_row, result_row, table_heading
+from engine.batch import Analysis, Failure, analyze_calls
 from engine.errors import InputError
 from engine.results import result_line
-from engine.sources.files.formats import find_recordings
+from engine.schema.timeline import Timeline
+from engine.sources.files.scan import CallFiles, find_calls
+from engine.units import RATE_HZ
+from engine.workers import usable_cores
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="recordings, or folders of them")
-    parser.add_argument("--format", choices=("table", "jsonl"), default="table", help="jsonl: one JSON object a file")
-    options.add_caller_channel_option(parser)
-    options.add_rate_option(parser)
-    options.add_model_option(parser)
-    options.add_jobs_option(parser)
+    parser.add_argument("--format", choices=("table", "jsonl"), default="table", help="jsonl: one JSON object a call")
+    parser.add_argument(
+        "--as-live",
+        action="store_true",
+        help="use only what a live call would know, and add to result lines what the screen showed when",
+    )
+    options.add_file_options(parser)
+
+
+def _shown(timeline: Timeline) -> list[tuple[float, str]]:
+    """Each change of the large reading."""
+    runs = groupby(timeline.readings, lambda shown: shown.reading.label)
+    return [(next(run).sample / RATE_HZ, str(label)) for label, run in runs]
+
+
+def _json_line(result: Analysis | Failure, out_path: Path | None, model_version: str, live: bool) -> str:
+    line: dict[str, Any]
+    if isinstance(result, Failure):
+        line = {"path": str(result.path), "error": result.cause}
+    else:
+        line = result_line(str(result.path), result.timeline.result(), model_version)
+        if result.warning:
+            line["warning"] = result.warning
+        if live:
+            line["shown"] = _shown(result.timeline)
+    if out_path:
+        line["out_path"] = str(out_path)
+    return json.dumps(line)
+
+
+def _table_row(result: Analysis | Failure, out_path: Path | None) -> str:
+    name = f"{result.path} + {out_path.name}" if out_path else result.path
+    if isinstance(result, Failure):
+        return error_row(name, result.cause)
+    return result_row(name, result.timeline.result(), result.warning)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    paths = list(find_recordings(arguments.paths))
-    if not paths:
+    found = find_calls(arguments.paths)
+    if not found:
         raise InputError(f"no recordings in {', '.join(map(str, arguments.paths))}")
-    model, failed = options.chosen_model(arguments), False
-    file_options = options.file_options(arguments)
-    as_table = arguments.format == "table"
-    with FileProgress() as progress:
-        progress.begin(len(paths))
+    calls = [each for each in found if isinstance(each, CallFiles)]
+    model = options.chosen_model(arguments)
+    file_options = replace(options.file_options(arguments), live=arguments.as_live)
+    as_table, failed, progress = arguments.format == "table", False, ProgressBar()
+    results = analyze_calls(calls, model, file_options, arguments.jobs or usable_cores(), progress, len(calls))
+    with progress, closing(results):
         if as_table:
             progress.print(table_heading("FILE"))
-        for outcome in analyze_files(paths, model, file_options, arguments.jobs or usable_cores(), progress.advance):
-            line: dict[str, Any]
-            if isinstance(outcome, Failure):
-                failed, line = True, {"path": str(outcome.path), "error": outcome.cause}
+        for each in found:
+            if isinstance(each, CallFiles):
+                result, out_path = next(results), each.out_path
             else:
-                line = result_line(str(outcome.path), outcome.timeline.result(), model.version)
-                if outcome.warning:
-                    line["warning"] = outcome.warning
-            progress.print(table_row(line) if as_table else json.dumps(line))
+                result, out_path = Failure(each.path, each.cause), None
+            failed |= isinstance(result, Failure)
+            if as_table:
+                progress.print(_table_row(result, out_path))
+            else:
+                progress.print(_json_line(result, out_path, model.version, arguments.as_live))
     return int(failed)

@@ -4,6 +4,9 @@ import sys
 from pathlib import Path
 from typing import Any, Self, TextIO
 
+from engine.schema import wording
+from engine.schema.voices import CallResult, Reason
+
 _ROW = "{:<10} {:>10} {:>8} {:>7} {:>6}  {}"
 
 
@@ -16,6 +19,31 @@ def printable(text: str | Path) -> str:
 
 def table_heading(last_column: str) -> str:
     return _ROW.format("READING", "CONFIDENCE", "SPEECH", "PITCH", "VOICES", last_column)
+
+
+def result_row(name: str | Path, result: CallResult, warning: str | None = None) -> str:
+    reading = result.reading
+    caller = next((voice for voice in result.voices if voice.id == result.voice), None)
+    remarks = [wording.REASONS[reading.reason] if reading.reason else ""]
+    if reading.reason is Reason.ROLES_UNCLEAR:
+        remarks.append(wording.either_words(result.voices))
+    elif caller is None and result.voices:
+        remarks.append(wording.reading_detail(reading))
+    elif caller and caller.role_assumed:
+        remarks.append("roles assumed")
+    remark = "; ".join(filter(None, [*map(str.lower, remarks), warning]))
+    return _ROW.format(
+        reading.label.replace("_", " "),
+        wording.confidence_words(reading),
+        wording.speech_words(reading),
+        f"{reading.mean_pitch_hz:.0f} Hz" if reading.mean_pitch_hz else "",
+        len(result.voices),
+        printable(f"{name}  ({remark})" if remark else name),
+    )
+
+
+def error_row(name: str | Path, cause: str) -> str:
+    return _ROW.format("error", "", "", "", "", printable(f"{name}  ({cause})"))
 
 
 def table_row(line: dict[str, Any]) -> str:

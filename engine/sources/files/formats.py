@@ -11,12 +11,19 @@ from engine.errors import InputError
 
 @dataclass(frozen=True)
 class Headerless:
+    """How the audio lies in a file that has only its extension to say so."""
+
     demuxer: str
     bits_per_sample: float
     rate_hz: int | None = 8000
     """None where the extension does not fix it."""
     decoder: str | None = None
     """Where FFmpeg has no demuxer that implies it."""
+
+    @property
+    def can_interleave(self) -> bool:
+        """Only whole samples can take turns between channels."""
+        return self.bits_per_sample >= 8
 
 
 HEADERLESS = {
@@ -36,13 +43,15 @@ HEADERLESS = {
 CONTAINERS = "wav,w64,aiff,au,caf,flac,ogg,mp3,aac,mov,asf,matroska,nistsphere,amr,gsm"
 
 EXTENSIONS = (
-    *(".wav", ".wave", ".wav49", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".au", ".snd", ".caf", ".flac"),
-    *(".ogg", ".oga", ".opus", ".mp3", ".aac", ".m4a", ".mp4", ".3gp", ".wma", ".webm", ".mka", ".sph", ".nist"),
-    *(".amr", ".awb", *HEADERLESS),
+    *(".wav", ".wave", ".wav16", ".wav49", ".bwf", ".rf64", ".bw64", ".w64", ".aif", ".aiff", ".aifc", ".au", ".snd"),
+    *(".caf", ".flac", ".sph", ".nist", ".amr", ".awb", ".mp3", ".mp2", ".mpga", ".aac", ".adts"),
+    *(".ogg", ".oga", ".ogv", ".ogx", ".opus", ".spx"),
+    *(".m4a", ".m4b", ".m4r", ".m4v", ".mp4", ".mov", ".qt", ".3gp", ".3gpp", ".3ga", ".3g2"),
+    *(".wma", ".wmv", ".asf", ".mka", ".mkv", ".webm", ".weba", *HEADERLESS),
 )
 
 _SIGNATURE = re.compile(
-    rb"RIF[FX]|RF64|BW64|FORM|\.snd|caff|fLaC|OggS|NIST_1A|#!AMR|....ftyp"
+    rb"RIF[FX]|riff|RF64|BW64|FORM|\.snd|caff|fLaC|OggS|NIST_1A|#!AMR|....ftyp"
     rb"|\x30\x26\xb2\x75\x8e\x66|\x1a\x45\xdf\xa3"  # WMA, Matroska
     rb"|ID3[\2-\4]\0|\xff[\xe2-\xfb].{11,36}(Xing|Info)",  # MP3, by a tag: its sync word alone is also µ-law silence
     re.DOTALL,

@@ -14,6 +14,8 @@ from engine.units import RATE_HZ, Floats, to_samples
 
 @dataclass(frozen=True)
 class Listening:
+    """A span to play, and how: looped, slowed, or cut to the telephone band."""
+
     start_seconds: float
     end_seconds: float
     from_seconds: float

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from engine.errors import InputError
 from engine.signal.resampler import Resampler
-from engine.sources.files.formats import find_recordings
 from engine.sources.files.recording import Recording
 from tests.review_support import save
 from tests.support import SHARED, needs_shared
@@ -161,7 +160,7 @@ def test_each_refusal_names_the_file_and_the_cause(tmp_path, woman):
         (tmp_path / name).write_bytes(content)
     save(tmp_path / "header.wav", woman[:0])
     save(tmp_path / "crowd.wav", np.zeros((80, 9)))
-    encode(tmp_path / "tracks.m4a", woman[:8000], "ipod", "aac", tracks=2)
+    encode(tmp_path / "tracks.m4a", woman[:8000], "ipod", "aac", tracks=9)
     with (tmp_path / "endless.g729").open("wb") as file:
         file.truncate(25 * 3600 * 1000)
     causes = {
@@ -171,7 +170,7 @@ def test_each_refusal_names_the_file_and_the_cause(tmp_path, woman):
         "list.wav": "not an audio file",
         "header.wav": "no audio",
         "crowd.wav": "9 channels",
-        "tracks.m4a": "2 audio tracks",
+        "tracks.m4a": "9 channels",
         "endless.g729": "24 hours",
         "absent.wav": "cannot be read",
     }
@@ -203,14 +202,6 @@ def test_damage_gives_audio_or_a_refusal(specimens, tmp_path, which, changes, le
         assert "a.wav" in str(error)
     else:
         assert shapes == {recording.channels}
-
-
-def test_folders_give_their_recordings_in_order(tmp_path):
-    for name in ("b.WAV", "a.ul", "notes.txt", "._b.WAV", "deep/c.mp3", ".trash/d.wav"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
-    found = find_recordings([tmp_path, tmp_path / "notes.txt"])
-    assert [path.name for path in found] == ["a.ul", "b.WAV", "c.mp3", "notes.txt"]
 
 
 @needs_shared
