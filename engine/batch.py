@@ -14,7 +14,7 @@ from engine.analysis.offline import analyze_blocks
 from engine.progress import Progress, unreported
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallSetup, Sides
-from engine.sources.files.recording import RateMissing, Recording, RecordingError
+from engine.sources.files.recording import ChannelsMissing, RateMissing, Recording, RecordingError
 from engine.sources.files.scan import CallFiles
 from engine.units import Floats
 from engine.workers import QUEUED_PER_WORKER, WorkerLost, map_in_workers
@@ -70,7 +70,8 @@ class Failure:
     path: Path
     cause: str
     needs_rate: bool = False
-    """Whether a sample rate is all that it lacks."""
+    needs_channels: bool = False
+    """Like `needs_rate`: it is a headerless file, and the user can supply what is missing."""
 
 
 _Analyzer = Callable[[CallFiles, Callable[[float], object]], Analysis | Failure]
@@ -120,7 +121,7 @@ def _analyze(
             timeline = analyze_blocks(reported_blocks(recording), model, setup)
             return Analysis(call.path, setup, timeline, recording.warning, recording.tags)
     except RecordingError as error:
-        return Failure(call.path, error.cause, isinstance(error, RateMissing))
+        return Failure(call.path, error.cause, isinstance(error, RateMissing), isinstance(error, ChannelsMissing))
     except Exception as error:  # one file must not end a night's batch
         return Failure(call.path, f"the analysis failed: {error!r}")
 

@@ -12,7 +12,6 @@ from app.commands.terminal import ProgressBar, printable
 from engine.errors import InputError
 from engine.evaluation.tables import Estimate, Table
 from engine.exports.files import whole_file
-from engine.progress import Progress
 from engine.training.manifest import Clip, read_manifest
 from engine.training.sampling import sample
 
@@ -69,7 +68,7 @@ def _afresh(
     clips: Sequence[Clip],
     corpus: "Corpus",
     surroundings: "Surroundings",
-    progress: Progress,
+    progress: ProgressBar,
 ) -> "Model":
     from engine.training.from_scratch import DEFAULT_STEPS, train_afresh
 

@@ -14,7 +14,7 @@ import numpy as np
 from av.container import InputContainer
 
 from engine.sources.files.formats import CONTAINERS, HEADERLESS, Headerless, has_signature
-from engine.sources.files.opening import FilePart, RateMissing, RecordingError
+from engine.sources.files.opening import ChannelsMissing, FilePart, RateMissing, RecordingError
 from engine.sources.files.structure import MOST_PARTS, Ending, ending_of, parts_of
 
 LEAST_RATE_HZ, MOST_RATE_HZ = 4000, 384_000
@@ -97,7 +97,7 @@ class AudioFile:
             cause = f"a {self.path.suffix} file does not store its sample rate: give it with --rate"
             raise RateMissing(self.path, cause)
         if channels is None and layout.demuxer == "s16le" and _seems_interleaved(part):
-            raise RecordingError(self.path, "it seems to hold two channels: give their number with --channels")
+            raise ChannelsMissing(self.path, "it seems to hold two channels: give their number with --channels")
         channels = channels if channels and layout.can_interleave else 1
         self._check_format(rate_hz, channels)
         seconds = part.seek(0, os.SEEK_END) * 8 / layout.bits_per_sample / channels / rate_hz
@@ -122,6 +122,13 @@ class AudioFile:
             return _Header(rate_hz, channels, len(streams), _seconds_of_sound(container), exact, tags)
 
 
+def origin_seconds(container: InputContainer) -> float:
+    """When the earliest track starts. All are timed from there, so that a party who joins late stays late."""
+    streams = container.streams.audio
+    starts = [float(each.start_time * (each.time_base or 0)) for each in streams if each.start_time is not None]
+    return min(starts, default=0.0)
+
+
 def _seconds_of_sound(container: InputContainer) -> float | None:
     """The container's own length may be that of a picture which outlasts the sound."""
     if container.format.name == "amr":  # FFmpeg guesses from the first frames' size, but those of pauses are tiny
@@ -130,10 +137,13 @@ def _seconds_of_sound(container: InputContainer) -> float | None:
             return sum(AMR_FRAME_SECONDS for packet in packets if packet.size)
         except av.FFmpegError:
             return None
-    stated = [
-        float(each.duration * each.time_base) for each in container.streams.audio if each.duration and each.time_base
+    streams = container.streams.audio
+    ends = [
+        float(((each.start_time or 0) + each.duration) * (each.time_base or 0)) for each in streams if each.duration
     ]
-    return max(stated) if stated else container.duration / av.time_base if container.duration else None
+    if len(ends) == len(streams):
+        return max(ends) - origin_seconds(container)
+    return container.duration / av.time_base if container.duration else None
 
 
 def _seems_interleaved(part: io.RawIOBase) -> bool:

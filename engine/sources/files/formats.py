@@ -44,9 +44,9 @@ CONTAINERS = "wav,w64,aiff,au,caf,flac,ogg,mp3,aac,mov,asf,matroska,nistsphere,a
 
 EXTENSIONS = (
     *(".wav", ".wave", ".wav16", ".wav49", ".bwf", ".rf64", ".bw64", ".w64", ".aif", ".aiff", ".aifc", ".au", ".snd"),
-    *(".caf", ".flac", ".sph", ".nist", ".amr", ".awb", ".mp3", ".mp2", ".mpga", ".aac", ".adts"),
+    *(".caf", ".flac", ".sph", ".nist", ".amr", ".awb", ".mp3", ".mp2", ".m2a", ".mpa", ".mpga", ".aac", ".adts"),
     *(".ogg", ".oga", ".ogv", ".ogx", ".opus", ".spx"),
-    *(".m4a", ".m4b", ".m4r", ".m4v", ".mp4", ".mov", ".qt", ".3gp", ".3gpp", ".3ga", ".3g2"),
+    *(".m4a", ".m4b", ".m4r", ".m4v", ".mp4", ".mov", ".qt", ".3gp", ".3gpp", ".3ga", ".3g2", ".f4v", ".isma"),
     *(".wma", ".wmv", ".asf", ".mka", ".mkv", ".webm", ".weba", *HEADERLESS),
 )
 

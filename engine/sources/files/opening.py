@@ -24,6 +24,10 @@ class RateMissing(RecordingError):
     """A headerless file that could be read if its sample rate were given."""
 
 
+class ChannelsMissing(RecordingError):
+    """A headerless file that seems not to be mono, and could be read if its number of channels were given."""
+
+
 def open_regular_file(path: Path) -> BinaryIO:
     """Refuses pipes and devices, which could keep a reader waiting for ever."""
     try:

@@ -9,11 +9,11 @@ from typing import Self
 import numpy as np
 
 from engine.sources.files.audio_file import LEAST_RATE_HZ, MOST_RATE_HZ, AudioFile
-from engine.sources.files.opening import RateMissing, RecordingError, open_regular_file
+from engine.sources.files.opening import ChannelsMissing, RateMissing, RecordingError, open_regular_file
 from engine.sources.files.track import Track, warning_of
 from engine.units import Floats
 
-__all__ = ["LEAST_RATE_HZ", "MOST_RATE_HZ", "RateMissing", "Recording", "RecordingError"]
+__all__ = ["LEAST_RATE_HZ", "MOST_RATE_HZ", "ChannelsMissing", "RateMissing", "Recording", "RecordingError"]
 
 _SIDES_SLACK_SECONDS = 10.0
 

@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from engine.sources.files.audio_file import AMR_FRAME_SECONDS, AudioFile
+from engine.sources.files.audio_file import AMR_FRAME_SECONDS, AudioFile, origin_seconds
 from engine.sources.files.opening import RecordingError
 from engine.sources.files.structure import Ending
 from engine.units import Floats
@@ -75,13 +75,13 @@ class Track:
         """The first of `frames` at or before that time, or None past the end."""
         stream = container.streams.audio[self._index]
         try:
-            container.seek(int((_origin_seconds(container) + seconds) / (stream.time_base or 1)), stream=stream)
+            container.seek(int((origin_seconds(container) + seconds) / (stream.time_base or 1)), stream=stream)
         except (av.FFmpegError, OSError):
             return None
         return next(frames, None)
 
     def _frames(self, container: InputContainer) -> Iterator[_Timed]:
-        stream, origin = container.streams.audio[self._index], _origin_seconds(container)
+        stream, origin = container.streams.audio[self._index], origin_seconds(container)
         decoder, tick_seconds = stream.codec_context, float(stream.time_base or 0)
         low_half_first = decoder.name == "g726" and decoder.codec_tag == _G721_IN_WAV
         is_amr = decoder.name in ("amrnb", "amrwb")
@@ -111,12 +111,15 @@ class Track:
         """Adds silence where the timestamps jump forward. One that goes back, or past the end, is not believed."""
         end = (self.file.seconds or float("inf")) + _LENGTH_SLACK_SECONDS
         for time, piece in frames:
-            if time is not None and clock + _JITTER_SECONDS < time <= end:
-                self._gap_seconds += time - clock
+            gap_seconds = (time or 0) - clock
+            if gap_seconds > _JITTER_SECONDS and clock + gap_seconds > end:
+                self.damaged = True
+            elif gap_seconds > _JITTER_SECONDS:
+                self._gap_seconds += gap_seconds
                 if self._gap_seconds > MOST_GAP_HOURS * 3600:
                     raise RecordingError(self.file.path, f"its timestamps skip more than {MOST_GAP_HOURS} hours")
-                yield time - clock
-                clock = time
+                yield gap_seconds
+                clock += gap_seconds
             clock += piece if isinstance(piece, float) else piece.samples / piece.sample_rate
             yield piece
 
@@ -150,12 +153,6 @@ def warning_of(tracks: list[Track]) -> str | None:
     if file.ending is Ending.NEVER_CLOSED:
         return f"never closed by the recorder: read as far as it goes, {seconds:.1f} s"
     return None
-
-
-def _origin_seconds(container: InputContainer) -> float:
-    """When the earliest track starts, so that a party who joins late stays late."""
-    streams = [each for each in container.streams.audio if each.start_time is not None]
-    return min((float((each.start_time or 0) * (each.time_base or 0)) for each in streams), default=0.0)
 
 
 def _kind_of(piece: _Piece) -> tuple[int, str, str] | None:
