@@ -22,7 +22,6 @@ MOST_CHANNELS = 8
 MOST_HOURS = 24
 AMR_FRAME_SECONDS = 0.02
 
-_EXACT_LENGTHS = ("aiff", "au", "caf", "flac", "nistsphere", "asf", "mov", "w64")
 _SAMPLED_BYTES = 2**20
 
 
@@ -105,7 +104,7 @@ class AudioFile:
 
     def _read_header(self, part: FilePart) -> _Header:
         with self.opened(part) as container:
-            streams, kind = container.streams.audio, container.format.name.split(",")[0]
+            streams = container.streams.audio
             if not streams:
                 raise RecordingError(self.path, "no audio")
             if any(stream.codec_context is None for stream in streams):
@@ -114,12 +113,19 @@ class AudioFile:
             for stream in streams:
                 self._check_format(stream.rate, stream.channels)
                 self._check_format(stream.rate, channels)
-            exact = kind in _EXACT_LENGTHS or (kind == "mp3" and (b"Xing" in self._head or b"Info" in self._head))
-            if kind == "asf" and container.streams.video:  # it states one length, which may be the picture's
-                exact = False
             tags = {name.lower(): text for name, text in (streams[0].metadata | container.metadata).items()}
             rate_hz = max(stream.rate for stream in streams)
+            exact = self._states_exact_length(container)
             return _Header(rate_hz, channels, len(streams), _seconds_of_sound(container), exact, tags)
+
+    def _states_exact_length(self, container: InputContainer) -> bool:
+        """If so, less audio than that means that the file was cut off."""
+        kind = container.format.name.split(",")[0]
+        if kind == "mp3":
+            return b"Xing" in self._head or b"Info" in self._head
+        if kind in ("asf", "matroska"):  # one length for the whole file, which may take in a picture or a late start
+            return len(container.streams) == len(container.streams.audio) and origin_seconds(container) < 0.1
+        return kind in ("aiff", "au", "caf", "flac", "nistsphere", "mov", "w64")
 
 
 def origin_seconds(container: InputContainer) -> float:

@@ -77,6 +77,12 @@ def test_a_party_with_a_stereo_track_is_still_one_channel(tmp_path, woman, man):
     assert samples.shape[1] == 2 and np.corrcoef(samples[:, 1], woman[:8000])[0, 1] > 0.999
 
 
+def test_cut_off_tracks_are_read_as_far_as_they_go(tmp_path, woman, man):
+    path = mux(tmp_path / "a.mka", [(0, man[:64_000])], [(0, woman[:64_000])])
+    samples, warning = read(path, content=path.read_bytes()[:130_000])
+    assert (len(samples) / RATE_HZ, warning[:7]) == (pytest.approx(4, abs=0.2), "cut off")
+
+
 def test_a_jump_in_the_timestamps_is_silence(tmp_path, woman):
     pieces = (0, woman[:16_000]), (6, woman[16_000:32_000])
     assert_reads_as(mux(tmp_path / "a.mka", pieces), placed(8, *pieces))
