@@ -116,7 +116,10 @@ def _analyze(
             report_share(min(seconds / recording.seconds, 1) if recording.seconds else 0)
 
     try:
-        with Recording(call.path, options.rate_hz, channels=options.channels, out_path=call.out_path) as recording:
+        recording = Recording(
+            call.path, options.rate_hz, call.content, channels=options.channels, out_path=call.out_path
+        )
+        with recording:
             setup = options.setup_for(call, recording)
             timeline = analyze_blocks(reported_blocks(recording), model, setup)
             return Analysis(call.path, setup, timeline, recording.warning, recording.tags)

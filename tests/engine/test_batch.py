@@ -83,3 +83,9 @@ def test_a_worker_never_collects_what_it_inherited(tmp_path, model, woman, monke
     paths, real = save_many(tmp_path, woman[:4000], 2), batch.Recording
     monkeypatch.setattr(batch, "Recording", lambda path, *_, **__: real(path) if gc.get_freeze_count() else os._exit(9))
     assert [type(each) for each in analysed(paths, model, jobs=2)] == [Analysis, Analysis]
+
+
+def test_audio_in_memory_stands_in_for_a_file(tmp_path, model, woman):
+    call = CallFiles(tmp_path / "absent", content=save(tmp_path / "a.flac", woman[:32_000]).read_bytes())
+    (analysis,) = analyze_calls([call], model, FileOptions(), 1)
+    assert (analysis.timeline.result().reading.label, analysis.setup.rate_hz) == (Label.FEMALE, 8000)

@@ -5,7 +5,7 @@ import re
 import stat
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.sources.files.formats import EXTENSIONS
@@ -24,6 +24,8 @@ class CallFiles:
 
     path: Path
     out_path: Path | None = None
+    content: bytes | None = field(default=None, repr=False)
+    """Read in place of the file, as with the kept audio of a live call."""
 
     @property
     def paths(self) -> tuple[Path, ...]:
