@@ -1,30 +1,29 @@
 """What the user chose, as versioned JSON in their own configuration folder. Quick to import, and free of Qt."""
 
 import json
-from dataclasses import asdict, dataclass, field, is_dataclass
-from enum import Enum, StrEnum
+from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any
 
 import platformdirs
+from msgspec import Meta
 
 from engine.errors import InputError
+from engine.schema import codec
+from engine.schema.queries import InheritedRetention
 from engine.schema.voices import Sides
 from engine.sources.telephony.config import PhoneConfig
 
-FORMAT_VERSION = 1
-RANGES = {
-    "input_channel": (0, 255),
-    "caller_channel": (0, 255),
-    "caller_stream": (0, 255),
-    "quiet_seconds": (5, 600),
-    "retain_calls_days": (1, 36500),
-    "retain_audio_days": (1, 36500),
-}
+FORMAT_VERSION = 2
+LEAST_QUIET_SECONDS, MOST_QUIET_SECONDS = 5, 600
+
+Channel = Annotated[int, Meta(ge=0, le=255)]
 
 
 class ThemeName(StrEnum):
+    """The window's colours."""
+
     DARK = "dark"
     LIGHT = "light"
 
@@ -35,50 +34,61 @@ def settings_path() -> Path:
 
 @dataclass(frozen=True)
 class Settings:
-    """Channels count from 0. Devices go by name, because their numbers shift after a replug."""
+    """One user's choices. Channels count from 0. Devices go by name, because their numbers shift after a replug."""
 
     input_device: str | None = None
     """Nothing is captured while this is None."""
-    input_channel: int | None = 0
+    input_channel: Channel | None = 0
     """None is the first two channels, with a side of the call on each."""
     input_sides: Sides = Sides.BOTH
     """Unless told otherwise, the first voice may be the operator's."""
+    input_caller_channel: Annotated[int, Meta(ge=0, le=1)] | None = None
+    """Which of those two channels is the caller's."""
     line_name: str = "Desk"
-    quiet_seconds: int = 20
+    quiet_seconds: Annotated[int, Meta(ge=LEAST_QUIET_SECONDS, le=MOST_QUIET_SECONDS)] = 20
     output_device: str | None = None
     """None is the system's default."""
     hear_live: bool = False
-    caller_channel: int | None = None
+    caller_channel: Channel | None = None
     """In recordings."""
     theme: ThemeName = ThemeName.DARK
     model_path: Path | None = None
     library_path: Path | None = None
     keep_audio: bool = False
-    retain_calls_days: int | None = None
-    """None keeps them for good, as it does the audio."""
-    retain_audio_days: int | None = None
+    inherited_retention: InheritedRetention | None = None
     phone: PhoneConfig = field(default_factory=PhoneConfig)
+
+    retain_calls_days = retain_audio_days = None  # until the window and listen call Library.upkeep
+
+    def __post_init__(self) -> None:
+        if not 0 <= (self.phone.caller_stream or 0) <= 255:
+            raise ValueError("caller_stream must be from 0 to 255")
 
     @classmethod
     def load(cls) -> "Settings":
         path = settings_path()
         try:
-            stored = json.loads(path.read_bytes())
+            stored = json.loads(path.read_bytes())  # it knows Notepad's encodings, and names the line of a mistake
             if not isinstance(stored, dict):
                 raise ValueError("it is not a JSON object")
-            if _checked("format_version", stored.pop("format_version", FORMAT_VERSION), int) > FORMAT_VERSION:
+            version = codec.from_plain(stored.pop("format_version", 1), int)
+            if version > FORMAT_VERSION:
                 raise InputError(f"{path} was written by a newer Callerscope: upgrade to use it")
-            return _checked("settings", stored, cls)
+            if version == 1:
+                _upgrade_version_1(stored)
+            settings = codec.from_plain(stored, cls)
+            _refuse_unknown(stored, codec.to_plain(settings))
         except FileNotFoundError:
             return cls()
         except OSError as error:
             raise InputError(f"cannot read the settings {path}: {error.strerror}") from error
-        except ValueError as error:
+        except (ValueError, codec.DecodeError) as error:
             raise InputError(f"cannot use the settings {path}: {error}. Correct the file, or delete it") from error
+        return settings
 
     def save(self) -> None:
         path = settings_path()
-        text = json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2, default=str)
+        text = json.dumps({"format_version": FORMAT_VERSION, **codec.to_plain(self)}, indent=2)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             unfinished = path.with_suffix(".new")
@@ -88,23 +98,17 @@ class Settings:
             raise InputError(f"cannot save the settings {path}: {error.strerror}") from error
 
 
-def _checked(name: str, value: Any, kind: Any) -> Any:
-    """A JSON value as the type that its field declares. A misspelt retention limit must not pass unnoticed."""
-    if isinstance(kind, UnionType):
-        return None if value is None else _checked(name, value, next(k for k in get_args(kind) if k is not NoneType))
-    if is_dataclass(kind) and isinstance(kind, type) and isinstance(value, dict):
-        kinds = get_type_hints(kind)
-        if unknown := value.keys() - kinds.keys():
-            raise ValueError(f"there is no setting called {min(unknown)}")
-        return kind(**{key: _checked(key, each, kinds[key]) for key, each in value.items()})
-    if get_origin(kind) is tuple and isinstance(value, list):
-        return tuple(_checked(name, each, get_args(kind)[0]) for each in value)
-    if kind is Path and isinstance(value, str) and value:
-        return Path(value)
-    if isinstance(kind, type) and issubclass(kind, Enum) and value in list(kind):
-        return kind(value)
-    if type(value) is not kind:
-        raise ValueError(f"{name} cannot be {json.dumps(value)}")
-    if name in RANGES and not RANGES[name][0] <= value <= RANGES[name][1]:
-        raise ValueError("{} must be from {} to {}".format(name, *RANGES[name]))
-    return value
+def _upgrade_version_1(stored: dict[str, Any]) -> None:
+    """In memory: the file changes only when the settings are next saved."""
+    limits = {"call_days": stored.pop("retain_calls_days", None), "audio_days": stored.pop("retain_audio_days", None)}
+    if any(days is not None for days in limits.values()):
+        stored["inherited_retention"] = {"library_path": stored.get("library_path"), "limits": limits}
+
+
+def _refuse_unknown(stored: dict[str, Any], known: dict[str, Any]) -> None:
+    """A misspelt setting must not pass unnoticed."""
+    for name, value in stored.items():
+        if name not in known:
+            raise ValueError(f"there is no setting called {name}")
+        if isinstance(value, dict) and isinstance(known[name], dict):
+            _refuse_unknown(value, known[name])

@@ -1,6 +1,5 @@
 """The settings, as a form."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -8,12 +7,15 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QLineEdit, QSizePolicy, QTabWidget, QVBoxLayout, QWidget
 
-from app.settings import RANGES, Settings, ThemeName
+from app.background import LibraryThread
+from app.settings import LEAST_QUIET_SECONDS, MOST_QUIET_SECONDS, Settings, ThemeName
 from engine.errors import InputError
-from engine.library import default_library_path
-from engine.live.devices import Device, DeviceError, list_devices
+from engine.library import Library, default_library_path
 from engine.model_file import open_model
+from engine.schema.queries import MOST_RETENTION_DAYS, Retention
 from engine.schema.voices import Sides
+from engine.schema.wording import expiry_words
+from engine.sources.soundcard.devices import Device, DeviceError, list_devices
 from engine.sources.telephony.config import PhoneConfig
 from widgets.controls import button
 from widgets.forms import Choice, Form, Number, PathField, Switch
@@ -21,6 +23,7 @@ from widgets.theme import plain_label
 
 _SIDES = {Sides.BOTH: "Both sides: the operator too", Sides.CALLER_ONLY: "The caller only"}
 _TWO_CHANNELS = "1 and 2, with a side on each"
+_INPUT_CALLER = {None: "Not known: the side that speaks second", 0: "Channel 1", 1: "Channel 2"}
 _MOST_CHANNELS = 32
 
 
@@ -38,9 +41,17 @@ def _caller_place(noun: str, chosen: int | None) -> Choice:
 
 
 class SettingsDialog(QDialog):
+    """Emits new settings on Save. The retention limits go straight to the library in use."""
+
     chosen = Signal(Settings)
 
-    def __init__(self, parent: QWidget, settings: Settings, look_for_devices: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        settings: Settings,
+        look_for_devices: Callable[[], None],
+        library_path: Path | None = None,
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Settings")
         self.setMinimumWidth(640)
@@ -63,6 +74,12 @@ class SettingsDialog(QDialog):
         layout.addLayout(row)
         self._list_devices()
         self.input.setFocus()
+        self._limits: Retention | None = None
+        self._warned_of: Retention | None = None
+        self._library = LibraryThread(self, library_path or settings.library_path)
+        self._library.ask(
+            lambda library: library.retention(settings.inherited_retention), self._show_limits, self._complain
+        )
 
     def _sound_form(self) -> Form:
         settings, form = self._settings, Form()
@@ -74,8 +91,10 @@ class SettingsDialog(QDialog):
             "With both sides, the first voice in a call is taken to be the operator’s. "
             "To try it alone at a microphone, choose the caller only.",
         )
+        self.input_caller = form.add("The calle&r is on", Choice(_INPUT_CALLER, settings.input_caller_channel))
         self.quiet = form.add(
-            "A call &ends after", Number(RANGES["quiet_seconds"], settings.quiet_seconds, " s of silence")
+            "A call &ends after",
+            Number((LEAST_QUIET_SECONDS, MOST_QUIET_SECONDS), settings.quiet_seconds, " s of silence"),
         )
         self.line_name = form.add("&Name of this line", _line(settings.line_name, Settings.line_name))
         self.output = form.add("&Output", Choice({}, settings.output_device), "For replays, recordings and the demo.")
@@ -83,8 +102,12 @@ class SettingsDialog(QDialog):
         again = form.add("", button("Look for &devices again", lambda: self._list_devices(again=True)))
         again.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.input.currentIndexChanged.connect(self._list_channels)
-        self.channel.currentIndexChanged.connect(lambda: self.sides.setEnabled(self.channel.value is not None))
+        self.channel.currentIndexChanged.connect(self._offer_sides)
         return form
+
+    def _offer_sides(self) -> None:
+        self.sides.setEnabled(self.channel.value is not None)
+        self.input_caller.setEnabled(self.channel.value is None)
 
     def _calls_form(self) -> Form:
         settings, form = self._settings, Form()
@@ -93,15 +116,15 @@ class SettingsDialog(QDialog):
             Switch("&Keep the audio of every live call", settings.keep_audio),
             "Otherwise it is saved only when the operator presses Keep.",
         )
-        days = RANGES["retain_calls_days"]
-        self.audio_days = form.add(
-            "Delete kept &audio after", Number(days, settings.retain_audio_days, " days", "Never")
-        )
+        days = (1, MOST_RETENTION_DAYS)
+        self.audio_days = form.add("Delete kept &audio after", Number(days, None, " days", "Never"))
         self.call_days = form.add(
             "&Delete calls after",
-            Number(days, settings.retain_calls_days, " days", "Never"),
-            "Counted from when a call was recorded.",
+            Number(days, None, " days", "Never"),
+            "Counted from a live call’s start, or from a recording’s import. The limits are kept in the library.",
         )
+        for field in (self.audio_days, self.call_days):
+            field.setEnabled(False)  # until the library has answered
         self.caller_channel = form.add("&Caller in stereo files", _caller_place("Channel", settings.caller_channel))
         self.library = form.add(
             "&Library", PathField(settings.library_path, str(default_library_path()), existing=False)
@@ -172,6 +195,7 @@ class SettingsDialog(QDialog):
             input_device=self.input.value,
             input_channel=self.channel.value,
             input_sides=self.sides.value,
+            input_caller_channel=self.input_caller.value,
             line_name=self.line_name.text().strip() or Settings.line_name,
             quiet_seconds=self.quiet.value(),
             output_device=self.output.value,
@@ -181,31 +205,63 @@ class SettingsDialog(QDialog):
             model_path=self.model.path,
             library_path=self.library.path,
             keep_audio=self.keep_audio.isChecked(),
-            retain_calls_days=self.call_days.value() or None,
-            retain_audio_days=self.audio_days.value() or None,
             phone=phone,
         )
-        if self._usable(settings.model_path) and self._confirmed(settings):
-            self.chosen.emit(settings)
-            self.accept()
+        limits = Retention(self.call_days.value() or None, self.audio_days.value() or None)
+        if not self._usable(settings.model_path):
+            return
+        if self._limits in (None, limits):
+            self._finish(settings)
+        elif settings.library_path != self._settings.library_path:
+            self.problem.setText(
+                "The limits are those of the library in use. Change them and the library one at a time."
+            )
+        else:
+            self._set_limits(limits, settings)
 
-    def _confirmed(self, settings: Settings) -> bool:
-        """One turn of the mouse wheel would otherwise empty the library."""
-        old = self._settings
-        limits = (
-            ("calls", settings.retain_calls_days, old.retain_calls_days),
-            ("kept audio", settings.retain_audio_days, old.retain_audio_days),
-        )
-        losses = [
-            f"{what} over {days} day{'s' * (days > 1)} old"
-            for what, days, was in limits
-            if days and days < (was or math.inf)
-        ]
-        warning = f"This deletes {' and '.join(losses)}, for good. Save again to go ahead."
-        if losses and self.problem.text() != warning:
-            self.problem.setText(warning)
-            return False
-        return True
+    def _finish(self, settings: Settings) -> None:
+        self.chosen.emit(settings)
+        self.accept()
+
+    # Retention, which is kept in the library
+
+    def _show_limits(self, limits: Retention) -> None:
+        self._limits = limits
+        for field, days in ((self.call_days, limits.call_days), (self.audio_days, limits.audio_days)):
+            field.setValue(days or 0)
+            field.setEnabled(True)
+
+    def _set_limits(self, limits: Retention, settings: Settings) -> None:
+        """It says first what would go: one turn of the mouse wheel would otherwise empty the library."""
+        agreed = self._warned_of == limits
+
+        def set_unless_unforeseen(library: Library) -> str:
+            losses = expiry_words(library.expiry(limits))
+            if losses and not agreed:
+                return losses
+            library.set_retention(limits)
+            return ""
+
+        def done(losses: str) -> None:
+            self.save.setEnabled(True)
+            if losses:
+                self._warned_of = limits
+                self.problem.setText(f"This deletes {losses}, for good. Save again to go ahead.")
+                self.save.setFocus()
+            else:
+                self._library.ask(Library.upkeep, lambda _: None, lambda _: None)  # it is tried again every hour
+                self._finish(settings)
+
+        self.save.setEnabled(False)
+        self._library.ask(set_unless_unforeseen, done, self._complain)
+
+    def _complain(self, error: Exception) -> None:
+        self.save.setEnabled(True)
+        self.problem.setText(str(error))
+
+    def done(self, result: int) -> None:
+        self._library.retire()
+        super().done(result)
 
     def _usable(self, model_path: Path | None) -> bool:
         """A bad model would keep the window from opening at the next start."""

@@ -1,6 +1,9 @@
 """Recordings and stored calls for the tests of the library."""
 
+import os
+import subprocess
 import sys
+import time
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -9,10 +12,16 @@ import pytest
 import soundfile
 
 from engine.batch import FileOptions
+from engine.exports.formats import export
 from engine.library import Library
-from engine.library.importing import request_import, run_import
+from engine.library.importing import Importer
+from engine.library.journal import LiveJournal
+from engine.library.pending import ImportOptions, request_import
+from engine.schema.queries import Query
+from engine.schema.record import Answers
+from engine.schema.roles import swap_statements
 from engine.schema.timeline import NO_VOICE, Timeline
-from engine.schema.voices import ANSWERS, Label, Reading, Role, ShownReading, Voice
+from engine.schema.voices import ANSWERS, CallSetup, Label, Reading, Reason, Role, ShownReading, Voice
 from engine.units import FRAME_SAMPLES, RATE_HZ, to_frames
 
 COMMAND = [sys.executable, "-m", "app"]
@@ -36,47 +45,81 @@ def reading_of(label, confidence=0.95):
     return Reading(label, tuple(confidence if n == best else (1 - confidence) / 2 for n in range(3)), 3.0)
 
 
-def made_up(*labels, confidence=0.95, turns=4, channels=1, assumed=True):
+def made_up(*labels, confidence=0.95, turns=4, channels=1, assumed=True, unclear=False):
     """A finished call that owes nothing to the model. Of several voices the first is the operator; turns last 2 s."""
     step, spoken = to_frames(3), to_frames(2)
     pitch_hz = np.full((channels, turns * step), np.nan, np.float32)
     ids = np.full(pitch_hz.shape, NO_VOICE, np.int16)
-    roles = [Role.OPERATOR, *[Role.CALLER] * len(labels)] if len(labels) > 1 else [Role.UNKNOWN]
+    roles = [Role.OPERATOR, *[Role.CALLER] * len(labels)] if len(labels) > 1 else [Role.CALLER]
+    roles = [Role.UNKNOWN] * len(labels) if unclear else roles
     voices = tuple(
-        Voice(n, n % channels, roles[n], assumed and len(labels) > 1, reading_of(label, confidence))
+        Voice(n, n % channels, roles[n], assumed and len(labels) > 1 and not unclear, reading_of(label, confidence))
         for n, label in enumerate(labels)
     )
-    moments = [ShownReading(0, Reading(Label.LISTENING))]
+    shown = [ShownReading(0, Reading(Label.LISTENING))]
     for turn in range(turns):
         voice, frames = voices[turn % len(voices)], slice(turn * step, turn * step + spoken)
         pitch_hz[voice.channel, frames] = _PITCHES_HZ[voice.reading.label] + 10 * np.sin(np.arange(spoken) / 6)
         ids[voice.channel, frames] = voice.id
         subject = voices[0] if turn == 0 else voices[min(1, len(voices) - 1)]
         reading = replace(subject.reading, speech_seconds=3.0 + turn)
-        moments.append(ShownReading((turn * step + to_frames(1)) * FRAME_SAMPLES, reading, subject.id))
-    return Timeline.restore(pitch_hz, np.full(pitch_hz.shape, -30, np.float32), ids, moments, voices)
+        shown.append(ShownReading((turn * step + to_frames(1)) * FRAME_SAMPLES, reading, subject.id))
+    if unclear and len(labels) > 1:
+        shown.append(ShownReading(shown[-1].sample, Reading(Label.UNCERTAIN, reason=Reason.ROLES_UNCLEAR)))
+    return Timeline.restore(pitch_hz, np.full(pitch_hz.shape, -30, np.float32), ids, shown, voices)
 
 
-def store(library, *labels, at=NOON, line="Desk", correction=None, audio=None, **shape):
-    return library.store_live_call(made_up(*labels, **shape), at, line, "v1", correction, audio)
+def journal_for(timeline, at=NOON, line="Desk", uid=None):
+    return LiveJournal(line, at, "v1", CallSetup(RATE_HZ, len(timeline.pitch_hz)), uid)
 
 
-class _Outcomes(list):
-    done = 0.0
-    report = list.append
-
-    def begin(self, files):
-        self.files = files
-
-    def advance(self, files):
-        self.done += files
+def pcm(samples):
+    return (samples.clip(-1, 1) * 32767).astype(np.int16).reshape(len(samples), -1)
 
 
-def import_paths(library, model, *paths, jobs=1, **options):
-    outcomes = _Outcomes()
-    run_import(library, request_import(library, paths, FileOptions(**options)), model, jobs, outcomes)
-    assert abs(outcomes.done - outcomes.files) < 1e-6
-    return outcomes
+def store(library, *labels, at=NOON, line="Desk", correction=None, audio=None, uid=None, marks=None, **shape):
+    """Saves a made-up live call, and returns its number. `marks` are more arguments for its journal entry."""
+    timeline = made_up(*labels, **shape)
+    journal, kept = journal_for(timeline, at, line, uid), None if audio is None else pcm(audio)
+    samples = timeline.frame_count * FRAME_SAMPLES
+    entry = journal.entry(timeline, samples, Answers(correction), audio=kept, ended=True, **marks or {})
+    return library.save_live([entry])[journal.uid].id
+
+
+def answer(library, call_id, label=None, swap=False, **changes):
+    """As a supervisor."""
+    result = library.call(call_id).reviewed
+    roles = swap_statements(result.voices, result.turns) if swap else ()
+    return library.review(call_id, supervisor=Answers(label, roles), **changes)
+
+
+def import_paths(library, model, *paths, jobs=1, again=False, restore_deleted=False, **options):
+    shares = []
+    importer = Importer(library, model, jobs, lambda stage, done, total: shares.append(done / total))
+    importer.run(request_import(library, paths, ImportOptions(FileOptions(**options), again, restore_deleted)))
+    assert max(shares) < 1 + 1e-6
+    return importer.outcomes
+
+
+def statuses(outcomes):
+    return sorted(outcome.status for outcome in outcomes)
+
+
+def bundle_of(library, path):
+    export(library, "bundle", library.find(Query(descending=False)).tolist(), path, overwrite=True)
+    return path
+
+
+def on_disk(library):
+    """Read by another process: closing a descriptor on the file here would drop this one's locks."""
+    script = "import sys; [sys.stdout.buffer.write(open(name, 'rb').read()) for name in sys.argv[1:]]"
+    names = [path for path in (library.path, f"{library.path}-wal") if os.path.exists(path)]  # noqa: PTH110
+    return subprocess.run([sys.executable, "-Sc", script, *names], capture_output=True, check=True).stdout
+
+
+def wait_for(condition):
+    while not condition():  # the test's own time-out ends it
+        time.sleep(0.05)
 
 
 @pytest.fixture

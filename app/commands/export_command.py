@@ -5,13 +5,13 @@ from datetime import date
 from pathlib import Path
 
 from app.commands import options
-from app.commands.terminal import FileProgress, printable
-from app.review.exporting import FORMATS, export
+from app.commands.terminal import ProgressBar, printable
 from engine.errors import InputError
+from engine.exports.formats import FORMATS, AlreadyExists, export
 from engine.library import Library
-from engine.schema.records import Query, ReviewState
+from engine.schema.queries import Query
+from engine.schema.record import FINAL_LABELS, ReviewState
 from engine.schema.voices import Label
-from widgets.review.wording import FINAL_LABELS
 
 
 def day(text: str) -> date:
@@ -49,13 +49,15 @@ def run(arguments: argparse.Namespace) -> int:
         needs_a_look=arguments.needs_a_look,
         descending=False,
     )
-    with Library(path) as library, FileProgress("calls") as progress:
+    with Library(path) as library, ProgressBar() as progress:
         ids = library.find(query).tolist()
         if wanted := set(arguments.call or ()):
-            if missing := [number for number in wanted if library.call(number) is None]:
+            if missing := wanted - set(library.find(Query()).tolist()):
                 raise InputError(f"call {min(missing)} is not in the library")
             ids = [number for number in ids if number in wanted]
-        progress.begin(len(ids))
-        done = export(library, name, ids, arguments.target, arguments.force, progress.advance)
-    print(printable(done))
-    return 0
+        try:
+            outcome = export(library, name, ids, arguments.target, arguments.force, progress)
+        except AlreadyExists as error:
+            raise InputError(f"{error}, or replace it with --force") from error
+    print(printable(str(outcome)))
+    return int(bool(outcome.damaged_ids))

@@ -1,8 +1,11 @@
 """Going through calls one by one: what each key does, and undo."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,124 +14,164 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QFileDialog
 
-from app.review.audio_desk import AudioDesk
-from app.review.background import Helper
+from app.background import LibraryThread, Then
+from app.review.call_sound import CallSound
 from app.review.dialogs import Dialogs
-from engine.errors import InputError
-from engine.library import Library
+from engine.library import DamagedCall, Library
 from engine.library.originals import find_again
-from engine.live.playback import Player
-from engine.schema.records import Call, reviewed_result
+from engine.schema.record import Answers, CallRecord, Review
+from engine.schema.roles import caller_statements, swap_statements
 from engine.schema.timeline import Timeline
 from engine.schema.voices import Label
+from engine.schema.wording import CORRECTIONS
+from engine.sources.soundcard.playback import Player
 from models.model import Model
-from widgets.review.call_page import CallPage
+from widgets.review.call_page import CallPage, standing_label
 from widgets.review.call_table import Ids
 from widgets.review.lane_painter import LanePainter
-from widgets.wording import CORRECTIONS
+
+
+@dataclass(frozen=True)
+class _Opened:
+    ids: Ids
+    index: int
+    call: CallRecord
+    timeline: Timeline
+
+
+def _open(library: Library, ids: Ids, index: int) -> _Opened | None:
+    with library.database.reading():
+        call = library.call(ids[index])
+        return _Opened(ids, index, call, library.timeline(call.id)) if call else None
+
+
+def _open_first(library: Library, ids: Ids, indexes: Iterable[int]) -> _Opened | None:
+    """Passes over calls that have been deleted meanwhile, or are damaged."""
+    for index in indexes:
+        with suppress(DamagedCall):
+            if opened := _open(library, ids, index):
+                return opened
+    return None
+
+
+def _but_for_review(call: CallRecord) -> CallRecord:
+    return replace(call, review=Review())
 
 
 class CallReview(QObject):
-    """The list is the one the call was opened from, so that it does not shift as calls leave the queue."""
+    """The open call. The list is the one it was opened from, so that it does not shift as calls leave the queue.
 
+    A key that is pressed while the library is still busy with the last one waits its turn, or goes if that fails.
+    """
+
+    entered = Signal()
     left = Signal(int)
     """Back to the list, from the call with this number."""
     failed = Signal(str)
 
-    def __init__(self, dialogs: Dialogs, library: Library, model: Model, player: Player) -> None:
+    def __init__(self, dialogs: Dialogs, library_path: Path | None, model: Model, player: Player) -> None:
         super().__init__(dialogs.parent)
         self.page = page = CallPage()
-        self.audio = audio = AudioDesk(page, library, model, player)
-        self.call: Call | None = None
-        self._dialogs, self._library, self._finder = dialogs, library, Helper(self)
+        self.sound = sound = CallSound(page, library_path, model, player)
+        self.call: CallRecord | None = None
+        self._dialogs, self._thread = dialogs, LibraryThread(self, library_path)
         self._ids: Ids = np.zeros(0, np.int64)
-        self._index, self._standing = 0, Label.UNCERTAIN
-        self._result = Timeline().result()
+        self._index = 0
+        self._steps: deque[Callable[[], object]] = deque()
         self._undo: list[tuple[int, dict[str, Any]]] = []
         self._commands: dict[str, Callable[[], object]] = {
             "Esc": self._escape,
             "P": partial(self._step, -1),
             "N": partial(self._step, 1),
-            "Space": audio.play_or_pause,
-            "L": audio.toggle_loop,
-            "B": audio.toggle_band,
-            "X": partial(audio.step_speed, 1, round_again=True),
-            "[": partial(audio.step_speed, -1),
-            "]": partial(audio.step_speed, 1),
+            "Enter": self._answer,
+            **{key: partial(self._answer, label) for key, label in CORRECTIONS.items()},
+            "S": self._swap,
+            "1": partial(self._name_caller, 0),
+            "2": partial(self._name_caller, 1),
+            "Ctrl+Z": self._take_back,
+        }
+        self._instant_commands: dict[str, Callable[[], object]] = {
+            "Space": sound.play_or_pause,
+            "L": sound.toggle_loop,
+            "B": sound.toggle_band,
+            "X": partial(sound.step_speed, 1, round_again=True),
+            "[": partial(sound.step_speed, -1),
+            "]": partial(sound.step_speed, 1),
             "-": partial(page.lanes.zoom, 1 / 2),
             "+": partial(page.lanes.zoom, 2),
             "F": page.lanes.fit,
-            "Enter": lambda: self._change(supervisor_label=self._standing),
-            **{key: partial(self._change, supervisor_label=label) for key, label in CORRECTIONS.items()},
-            "S": self._swap,
             "A": self._annotate,
-            "Ctrl+Z": self._take_back,
         }
         page.commanded.connect(self._command)
-        page.note.left.connect(self.save_note)
+        page.note.left.connect(self._save_note)
         page.locate_wanted.connect(self._locate)
 
-    def _command(self, key: str) -> None:
-        """A note that cannot be saved holds everything else up, or it would be lost."""
-        if not self.save_note():
-            self._annotate()
-        elif self.call and key in self._commands:
-            try:
-                self._commands[key]()
-            except InputError as error:
-                self.failed.emit(f"Not saved: {error}")
+    @property
+    def busy(self) -> bool:
+        return self._thread.busy
 
-    def open(self, ids: Ids, index: int) -> bool:
-        """False if the call has been deleted meanwhile."""
-        if (call := self._library.call(ids[index])) is None:
-            return False
-        timeline = self._library.timeline(call.id)
-        self._ids, self._index, self._result = ids, index, timeline.result()
-        self._finder.drop()
-        self.page.lanes.show_call(LanePainter(timeline, self._result))
-        self.page.show_place(index, len(ids))
-        self.page.note.setPlainText(call.review.note)
+    # Taking turns with the library
+
+    def _command(self, key: str) -> None:
+        if key in self._instant_commands:
+            self._instant_commands[key]()
+        elif key in self._commands:
+            self.when_saved(self._commands[key])
+
+    def when_saved(self, step: Callable[[], object]) -> None:
+        """A note that cannot be saved holds everything else up, or it would be lost."""
+        self._steps += (self._save_note, step)
+        self._go_on()
+
+    def _go_on(self) -> None:
+        while self._steps and not self.busy:
+            step = self._steps.popleft()
+            if self.call:
+                step()
+
+    def _ask(self, task: Callable[[Library], Any], then: Then, complaint: str = "") -> None:
+        def done(result: Any) -> None:
+            then(result)
+            self._go_on()
+
+        def failed(error: Exception) -> None:
+            self._steps.clear()
+            self.failed.emit(f"{complaint}{error}")
+            if self.call and self._note_is_unsaved:
+                self._annotate()
+
+        self._thread.ask(task, done, failed)
+
+    # Opening and closing
+
+    def open(self, ids: Ids, index: int) -> None:
+        self._ask(lambda library: _open(library, ids, index), self._show_opened)
+
+    def _step(self, step: int) -> None:
+        ids, following = self._ids, range(self._index + step, len(self._ids) if step > 0 else -1, step)
+        self._ask(lambda library: _open_first(library, ids, following), self._show_opened)
+
+    def _show_opened(self, opened: _Opened | None) -> None:
+        if opened is None:
+            return
+        call, entering = opened.call, self.call is None
+        if not self.call or self.call.id != call.id:
+            self._save_note()  # typed while this call was on its way
+            self.page.note.setPlainText(call.review.note)
+        self._ids, self._index = opened.ids, opened.index
+        self.page.lanes.show_call(LanePainter(opened.timeline, call))
+        self.page.show_place(opened.index, len(opened.ids))
         self._show(call)
-        self.audio.open(call)
-        return True
+        self.sound.open(call)
+        if entering:
+            self.entered.emit()
 
     def close(self) -> None:
         call, self.call = self.call, None
         self.page.lanes.show_call(None)
-        self.audio.open(None)
+        self.sound.open(None)
         if call:
             self.left.emit(call.id)
-
-    def refresh(self) -> None:
-        """After someone else has written to the library."""
-        if self.call is None:
-            return
-        call = self._library.call(self.call.id)
-        if call is None:
-            if not (self._step(1) or self._step(-1)):
-                self.close()
-        elif replace(call, review=self.call.review) != self.call and self.save_note():
-            self.open(self._ids, self._index)
-        elif call != self.call:
-            self._show(call)
-
-    def _show(self, call: Call) -> None:
-        page, before, self.call = self.page, self.call, call
-        result = reviewed_result(self._result, call.review)
-        self._standing = call.review.label or (result.reading.label if call.review.roles_swapped else call.label)
-        page.show_call(call, result, self._standing)
-        page.buttons["Ctrl+Z"].show_state(bool(self._undo), False)
-        if before and before.id == call.id and page.note.toPlainText() == before.review.note != call.review.note:
-            page.note.setPlainText(call.review.note)
-        if page.lanes.call and page.lanes.call.result.voices != result.voices:
-            page.lanes.call.result = result
-            page.lanes.redraw()
-            if before and before.id == call.id:
-                self.audio.refresh_selection()
-
-    def _step(self, step: int) -> bool:
-        following = range(self._index + step, len(self._ids) if step > 0 else -1, step)
-        return any(self.open(self._ids, index) for index in following)
 
     def _escape(self) -> None:
         lanes = self.page.lanes
@@ -137,57 +180,133 @@ class CallReview(QObject):
         else:
             self.close()
 
-    def _change(self, **changes: Any) -> None:
+    def refresh(self) -> None:
+        """After someone else has written to the library."""
+        self._steps.append(self._look_again)
+        self._go_on()
+
+    def _look_again(self) -> None:
+        shown, ids, index = self.call, self._ids, self._index
+        assert shown
+
+        def look(library: Library) -> CallRecord | _Opened | None:
+            call = library.call(shown.id)
+            if call and _but_for_review(call) == _but_for_review(shown):
+                return call
+            return _open_first(library, ids, chain(range(index, len(ids)), range(index, -1, -1)))
+
+        def show(found: CallRecord | _Opened | None) -> None:
+            if isinstance(found, CallRecord):
+                self._show(found)
+                return
+            if found is None or found.call.id != shown.id:  # it has been deleted
+                self.page.note.document().setModified(False)
+            if found:
+                self._show_opened(found)
+            else:
+                self.close()
+
+        self._ask(look, show)
+
+    def _show(self, call: CallRecord) -> None:
+        page, before, self.call = self.page, self.call, call
+        page.show_call(call)
+        page.buttons["Ctrl+Z"].show_state(bool(self._undo), False)
+        if not self._note_is_unsaved and page.note.toPlainText() != call.review.note:
+            page.note.setPlainText(call.review.note)
+        if page.lanes.call and page.lanes.call.result.voices != call.reviewed.voices:
+            page.lanes.call.result = call.reviewed
+            page.lanes.redraw()
+            if before and before.id == call.id:
+                self.sound.refresh_selection()
+
+    # Reviewing
+
+    def _change(
+        self, complaint: str = "Not saved: ", then: Callable[[], object] = lambda: None, **changes: Any
+    ) -> None:
         assert self.call
-        old = self._library.review(self.call.id, **changes)
-        if replace(old, **changes) != old:
-            self._undo.append((self.call.id, {name: getattr(old, name) for name in changes}))
-        self._show(replace(self.call, review=replace(old, **changes)))
+        call_id = self.call.id
+
+        def saved(old: Review) -> None:
+            new = replace(old, **changes)
+            if new != old:
+                self._undo.append((call_id, {name: getattr(old, name) for name in changes}))
+            if self.call and self.call.id == call_id:
+                then()
+                self._show(replace(self.call, review=new))
+
+        self._ask(lambda library: library.review(call_id, **changes), saved, complaint)
+
+    def _answer(self, label: Label | None = None) -> None:
+        """With no label, it confirms the answer that stands."""
+        assert self.call
+        label = label or standing_label(self.call)
+        self._change(supervisor=replace(self.call.review.supervisor, label=label))
 
     def _swap(self) -> None:
-        """An answer given before was about the other voice."""
+        """An answer given before was about the other voice, so it goes."""
         assert self.call
-        self._change(roles_swapped=not self.call.review.roles_swapped, supervisor_label=None)
+        call = self.call
+        swapped = Answers(roles=swap_statements(call.reviewed.voices, call.reviewed.turns))
+        with_swap, without = (replace(call, review=replace(call.review, supervisor=a)) for a in (swapped, Answers()))
+        back_again = [v.role for v in with_swap.reviewed.voices] == [v.role for v in without.reviewed.voices]
+        self._change(supervisor=Answers() if back_again else swapped)
+
+    def _name_caller(self, place: int) -> None:
+        assert self.call
+        result = self.call.reviewed
+        if place < len(result.voices) and result.voices[place].id != result.voice:
+            self._change(supervisor=Answers(roles=caller_statements(result.voices[place].id, result.turns)))
 
     def _annotate(self) -> None:
         self.page.note.setFocus()
         self.page.note.moveCursor(QTextCursor.MoveOperation.End)
 
-    def save_note(self) -> bool:
-        document = self.page.note.document()
-        if self.call and document.isModified():
-            try:
-                self._change(note=self.page.note.toPlainText())
-            except InputError as error:
-                self.failed.emit(f"The note is not saved: {error}")
-                return False
-            document.setModified(False)
-        return True
+    @property
+    def _note_is_unsaved(self) -> bool:
+        return self.page.note.document().isModified()
+
+    def _save_note(self) -> None:
+        note, text = self.page.note, self.page.note.toPlainText()
+        if self.call and self._note_is_unsaved:
+            self._change(
+                "The note is not saved: ", lambda: note.document().setModified(note.toPlainText() != text), note=text
+            )
 
     def _take_back(self) -> None:
         """It goes to the call that changes, so that nothing is undone out of sight."""
-        call_id, changes = self._undo[-1]
-        if self._library.call(call_id):
-            self._library.review(call_id, **changes)
-        self._undo.pop()
-        if self.call and self.call.id != call_id:
-            ids = self._ids if call_id in self._ids else np.insert(self._ids, self._index, call_id)
-            self.open(ids, int(np.flatnonzero(ids == call_id)[0]))
-        self.refresh()
-        self.page.buttons["Ctrl+Z"].show_state(bool(self._undo), False)
+        if not self._undo:
+            return
+        place, (call_id, changes) = len(self._undo) - 1, self._undo[-1]
+        ids = self._ids if call_id in self._ids else np.insert(self._ids, self._index, call_id)
+
+        def undo(library: Library) -> _Opened | None:
+            if library.call(call_id):
+                library.review(call_id, **changes)
+            return _open(library, ids, int(np.flatnonzero(ids == call_id)[0]))
+
+        def undone(opened: _Opened | None) -> None:
+            del self._undo[place]
+            if opened and self.call and opened.call.id == self.call.id:
+                self._show(opened.call)
+            else:
+                self._show_opened(opened)
+            self.page.buttons["Ctrl+Z"].show_state(bool(self._undo), False)
+
+        self._ask(undo, undone, "Not saved: ")
 
     def _locate(self) -> None:
         call = self.call
         assert call
 
         def chosen(paths: list[Path]) -> None:
-            task = partial(find_again, self._library, call, paths[0])
-            self._finder.run(task, lambda _: self.refresh(), lambda error: self.failed.emit(str(error)))
+            self._ask(lambda library: find_again(library, call, paths[0]), lambda _: self.refresh())
 
         self._dialogs.choose("Find the recording", QFileDialog.FileMode.ExistingFile, chosen)
 
     def shutdown(self) -> None:
-        self.save_note()
+        self._save_note()
         self.call = None
-        self.audio.shutdown()
-        self._finder.shutdown()
+        self.sound.shutdown()
+        self._thread.shutdown()

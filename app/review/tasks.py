@@ -1,39 +1,35 @@
-"""What the job process runs. Each returns a sentence for the user."""
+"""What a `Job` runs in its own process. No Qt."""
 
-from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from app.review.exporting import export
-from app.review.job_process import Reporter
-from engine.batch import usable_cores
+from engine.batch import FileOptions
+from engine.exports.formats import ExportOutcome, export
 from engine.library import Library
-from engine.library.importing import Outcome, Request, Status, run_import, summary
+from engine.library.importing import Importer
+from engine.library.outcomes import ImportOutcome
+from engine.library.pending import PendingImport
+from engine.progress import Progress
+from engine.workers import usable_cores
 from models.model import Model
 
 
-class _ImportListener:
-    def __init__(self, reporter: Reporter) -> None:
-        self.begin, self.advance, self._send = reporter.begin, reporter.advance, reporter.send
-        self.counts: Counter[Status] = Counter()
-
-    def report(self, outcome: Outcome) -> None:
-        self.counts[outcome.status] += 1
-        if outcome.message:
-            self._send("problem", str(outcome.path), outcome.message, outcome.status is Status.FAILED)
+def import_task(pending: PendingImport, model: Model, library: Library, progress: Progress) -> list[ImportOutcome]:
+    importer = Importer(library, model, max(1, usable_cores() - 1), progress)
+    importer.run(pending)
+    return importer.outcomes
 
 
-def import_task(library_path: Path, request: Request, model: Model, reporter: Reporter) -> str:
-    listener = _ImportListener(reporter)
-    with Library(library_path) as library:
-        run_import(library, request, model, max(1, usable_cores() - 1), listener)
-    return f"Import finished: {summary(listener.counts)}."
+def analyse_again_task(
+    call_ids: Sequence[int], options: FileOptions, keep_sides: bool, model: Model, library: Library, progress: Progress
+) -> list[ImportOutcome]:
+    importer = Importer(library, model, progress=progress)
+    importer.analyse_again(call_ids, options, keep_sides)
+    return importer.outcomes
 
 
-def export_task(library_path: Path, name: str, call_ids: NDArray[np.int64], target: Path, reporter: Reporter) -> str:
-    reporter.begin(len(call_ids))
-    with Library(library_path) as library:
-        # The file dialog has asked before replacing a file, but not about the files in a folder.
-        return export(library, name, call_ids.tolist(), target, not target.is_dir(), reporter.advance) + "."
+def export_task(
+    name: str, call_ids: Sequence[int], target: Path, library: Library, progress: Progress
+) -> ExportOutcome:
+    # The file dialog has asked before replacing a file, but not about the files in a folder.
+    return export(library, name, call_ids, target, not target.is_dir(), progress)

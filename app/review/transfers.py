@@ -1,80 +1,158 @@
-"""Imports and exports from the window: choosing files, progress, cancelling and what came of it."""
+"""Importing, analysing again and exporting from the window: choosing, progress, cancelling and what came of it."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QWidget
 
-from app.review.background import Job
+from app.background import Job, LibraryThread, Then
 from app.review.dialogs import Dialogs, pop_up
-from app.review.exporting import FORMATS
-from app.review.tasks import export_task, import_task
+from app.review.tasks import analyse_again_task, export_task, import_task
 from engine.batch import FileOptions
-from engine.errors import InputError
 from engine.exports.files import stem_of
-from engine.library import Library
-from engine.library.importing import Request, forget_import, request_import, unfinished_imports
-from engine.library.packing import legible
+from engine.exports.formats import FORMATS, ExportOutcome
+from engine.library.outcomes import ImportOutcome, ImportStatus, summary
+from engine.library.pending import ImportOptions, PendingImport, forget_import, pending_imports, request_import
+from engine.schema.codec import legible
+from engine.schema.record import CallRecord
+from engine.schema.voices import Sides
+from engine.schema.wording import counted
 from engine.sources.files.formats import needs_rate
+from engine.sources.files.scan import out_path_of
 from models.model import Model
-from widgets.review.banner import Banner
+from widgets.forms import Choice
+from widgets.review.banner import Banner, Choices
 from widgets.review.call_table import Ids
-from widgets.review.wording import counted
 
-_RATES_HZ = (6000, 8000, 11025, 16000, 22050, 32000, 44100, 48000)
+_RATES = {rate_hz: f"{rate_hz} Hz" for rate_hz in (6000, 8000, 11025, 16000, 22050, 32000, 44100, 48000)}
 
 
-class Imports(QObject):
-    """One at a time, in the order asked."""
+def _choice(name: str, words: dict[Any, str]) -> Choice:
+    choice = Choice(words, None)
+    choice.setAccessibleName(name)
+    choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+    return choice
+
+
+class Transfer(QObject):
+    """One kind of long work on the library, with a banner that says how it is going. One job runs at a time."""
 
     changed = Signal()
 
-    def __init__(self, dialogs: Dialogs, library: Library, model: Model) -> None:
+    def __init__(self, doing: str, dialogs: Dialogs, library_path: Path | None) -> None:
         super().__init__(dialogs.parent)
-        self.banner = Banner("Import")
-        self.options = FileOptions()
+        self.banner = Banner(doing)
         self.job: Job | None = None
-        self._dialogs, self._library, self._model = dialogs, library, model
-        self._waiting: deque[Request] = deque()
-        self._outcomes: list[str] = []
-        self._problems: list[tuple[str, str, bool]] = []
-        if unfinished := unfinished_imports(library):
-            choices = {"Resume": partial(self._enqueue, unfinished), "Discard": partial(self._forget, unfinished)}
-            self.banner.say(legible(f"The import of {unfinished[0].paths[0]} has not finished."), choices, "Later")
+        self._doing, self._dialogs, self._library_path = doing, dialogs, library_path
+
+    @property
+    def busy(self) -> bool:
+        return self.job is not None
+
+    def _run(self, task: Callable[..., Any], succeeded: Then, stopped: Callable[[str], object]) -> None:
+        def end(then: Then, result: object) -> None:
+            self.job = None
+            job.deleteLater()
+            self.changed.emit()
+            then(result)
+
+        self.job = job = Job(self, self._library_path, task)
+        self.banner.say("", {"Cancel": self.cancel}, None)
+        self.banner.show_progress(f"{self._doing}…", None)
+        job.progressed.connect(self._show_progress)
+        job.succeeded.connect(partial(end, succeeded))
+        job.stopped.connect(partial(end, stopped))
+        job.start()
+
+    def _show_progress(self, done: float, total: int) -> None:
+        place = f" {min(int(done + 1e-6) + 1, total):,} of {total:,}" if total > 1 else "…"
+        self.banner.show_progress(self._doing + place, done / max(total, 1))
+
+    def _details(self, outcomes: Sequence[ImportOutcome], say_again: Callable[[], object]) -> Choices:
+        """A button that lists the problems, if there were any."""
+        lines = [
+            legible(f"{each.path}: {'no sample rate is stored in it' if each.needs_rate else each.message}")
+            for each in outcomes
+            if each.message
+        ]
+
+        def show() -> None:
+            say_again()
+            self._dialogs.list_lines("What could not be read in full", lines)
+
+        return {"Details": show} if lines else {}
+
+    def cancel(self) -> None:
+        if self.job:
+            self.job.cancel()
+
+    def shutdown(self) -> None:
+        if self.job:
+            self.job.shutdown()
+
+
+class Imports(Transfer):
+    """Imports, in the order asked."""
+
+    def __init__(self, dialogs: Dialogs, library_path: Path | None, model: Model) -> None:
+        super().__init__("Importing", dialogs, library_path)
+        self.options = FileOptions()
+        self._model, self._thread = model, LibraryThread(self, library_path)
+        self._waiting: deque[PendingImport] = deque()
+        self._outcomes: list[ImportOutcome] = []
+        self._sentences: list[str] = []
+        self._thread.ask(pending_imports, self._offer_to_resume, lambda _: None)  # the list reports a bad library
+
+    @property
+    def busy(self) -> bool:
+        return super().busy or self._thread.busy
+
+    def _offer_to_resume(self, pending: list[PendingImport]) -> None:
+        if pending:
+            choices = {"Resume": partial(self._enqueue, pending), "Discard": partial(self._forget, pending)}
+            self.banner.say(legible(f"The import of {pending[0].paths[0]} has not finished."), choices, "Later")
 
     def offer(self, below: QWidget) -> None:
         modes, choose = QFileDialog.FileMode, self._dialogs.choose
-        choices: dict[str, Callable[[], object]] = {
+        choices: Choices = {
             "&Recordings or a bundle…": partial(choose, "Import recordings or a bundle", modes.ExistingFiles, self.add),
             "A whole &folder…": partial(choose, "Import a folder", modes.Directory, self.add),
         }
         pop_up(below, choices)
 
-    def add(self, paths: Sequence[Path], rate_hz: int | None = None) -> None:
-        try:
-            self._enqueue([request_import(self._library, paths, replace(self.options, rate_hz=rate_hz))])
-        except InputError as error:
-            self.banner.say(f"Nothing was imported: {error}")
+    def add(self, paths: Sequence[Path], rate_hz: int | None = None, restore_deleted: bool = False) -> None:
+        options = ImportOptions(replace(self.options, rate_hz=rate_hz), restore_deleted=restore_deleted)
+        self._thread.ask(
+            lambda library: [request_import(library, paths, options)],
+            self._enqueue,
+            lambda error: self.banner.say(f"Nothing was imported: {error}"),
+        )
 
-    def _enqueue(self, requests: Sequence[Request]) -> None:
-        self._waiting += requests
+    def _enqueue(self, pending: Sequence[PendingImport]) -> None:
+        self._waiting += pending
         if self.job is None:
-            self._outcomes, self._problems = [], []
-            self._start()
+            self._outcomes, self._sentences = [], []
+            self._start_next()
 
-    def _start(self) -> None:
-        self.job = job = Job(self, partial(import_task, self._library.path, self._waiting[0], self._model))
-        self.banner.say("", {"Cancel": self.cancel}, None)
-        self.banner.show_progress("Looking for recordings…", None)
-        job.progressed.connect(self._show_progress)
-        job.finished.connect(partial(self._finish, job))
+    def _start_next(self) -> None:
+        if self._waiting:
+            self._run(partial(import_task, self._waiting[0], self._model), self._succeeded, self._ended)
+        else:
+            self._conclude()
 
-    def _show_progress(self, done: float, total: int) -> None:
-        self.banner.show_progress(f"Importing file {min(int(done + 1e-6) + 1, total):,} of {total:,}", done / total)
+    def _succeeded(self, outcomes: list[ImportOutcome]) -> None:
+        self._outcomes += outcomes
+        self._ended(f"Import finished: {summary(outcomes)}.")
+
+    def _ended(self, sentence: str) -> None:
+        self._waiting.popleft()
+        self._sentences.append(legible(sentence))
+        self._start_next()
 
     def cancel(self) -> None:
         if self.job:
@@ -82,86 +160,109 @@ class Imports(QObject):
             self._forget([*self._waiting])
             self._waiting = deque([self._waiting[0]])
 
-    def _forget(self, requests: Sequence[Request]) -> None:
-        try:
-            for request in requests:
-                forget_import(self._library, request)
-        except InputError as error:
-            self.banner.say(str(error))
+    def _forget(self, pending: Sequence[PendingImport]) -> None:
+        for each in pending:
+            self._thread.ask(partial(forget_import, pending=each), lambda _: None, lambda e: self.banner.say(str(e)))
 
-    def _finish(self, job: Job, outcome: str) -> None:
-        self.job = None
-        job.deleteLater()
-        self._waiting.popleft()
-        self._outcomes.append(outcome)
-        self._problems += job.problems
-        self.changed.emit()
-        if self._waiting:
-            self._start()
-        else:
-            self._conclude(" ".join(self._outcomes))
-
-    def _conclude(self, outcome: str) -> None:
-        rateless = [
-            Path(path)
-            for path, text, failed in self._problems
-            if failed and needs_rate(Path(path)) and "--rate" in text
-        ]
-        lines = [
-            legible(f"{path}: {text}").replace("give it with --rate", "choose it") for path, text, _ in self._problems
-        ]
-
-        def details() -> None:
-            self._conclude(outcome)
-            self._dialogs.list_lines("Files that could not be read in full", lines)
-
-        choices: dict[str, Callable[[], object]] = {"Details": details} if lines else {}
+    def _conclude(self) -> None:
+        said, choices = " ".join(self._sentences), dict(self._details(self._outcomes, self._conclude))
+        rateless = [each.path for each in self._outcomes if each.needs_rate]
         if not rateless:
-            self.banner.say(outcome, choices)
+            if deleted := [each.path for each in self._outcomes if each.status is ImportStatus.DELETED]:
+                choices["Import deleted calls too"] = partial(self._restore, deleted)
+            self.banner.say(said, choices)
             return
-        rates = QComboBox(placeholderText="Sample rate")
-        rates.setAccessibleName("Sample rate")
-        rates.addItems([f"{rate} Hz" for rate in _RATES_HZ])
-        choices = {"Import": lambda: self.add(rateless, _RATES_HZ[rates.currentIndex()]), **choices}
+        rates = _choice("Sample rate", {None: "Sample rate", **_RATES})
         question = f"No sample rate is stored in {counted(len(rateless), 'file')}, and a guess would shift the pitch."
-        self.banner.say(f"{outcome} {question}", choices, field=rates)
+        choices = {"Import": lambda: self.add(_with_partners(rateless), rates.value), **choices}
+        self.banner.say(f"{said} {question}", choices, fields=[rates])
         confirm = self.banner.buttons["Import"]
         confirm.setEnabled(False)
-        rates.currentIndexChanged.connect(lambda: confirm.setEnabled(True))
+        rates.currentIndexChanged.connect(lambda: confirm.setEnabled(rates.value is not None))
+
+    def _restore(self, paths: list[Path]) -> None:
+        self.add(_with_partners(paths), restore_deleted=True)
+
+    def shutdown(self) -> None:
+        """An import that is cut short here is offered again at the next start."""
+        super().shutdown()
+        self._thread.shutdown()
 
 
-class Exports(QObject):
-    def __init__(self, dialogs: Dialogs, library: Library) -> None:
-        super().__init__(dialogs.parent)
-        self.banner = Banner("Export")
-        self.job: Job | None = None
-        self._dialogs, self._library = dialogs, library
+def _with_partners(paths: Sequence[Path]) -> list[Path]:
+    """An outcome names only the -in file of a pair."""
+    partners = (partner for path in paths if (partner := out_path_of(path)) and partner.exists())
+    return [*dict.fromkeys([*paths, *partners])]
 
-    def offer(self, below: QWidget, call_ids: Ids, heading: str) -> None:
+
+class Reanalyses(Transfer):
+    """Analyses calls again with the window's model, and keeps what people said of them."""
+
+    def __init__(self, dialogs: Dialogs, library_path: Path | None, model: Model) -> None:
+        super().__init__("Analysing", dialogs, library_path)
+        self.options = FileOptions()
+        self._model = model
+
+    def offer(self, call_ids: Ids, only: CallRecord | None) -> None:
+        """`only` is the call, if there is just one."""
+        if self.job or not len(call_ids):
+            return
+        setup = only.analysis.setup if only else None
+        channels = setup.channels if setup else 2
+        places: dict[FileOptions | None, str] = {
+            None: "Caller’s side as before",
+            FileOptions(): "Caller’s side not known",
+            **{FileOptions(caller_channel=n): f"Caller on channel {n + 1}" for n in range(channels) if channels > 1},
+            FileOptions(sides=Sides.CALLER_ONLY): "Only the caller is heard",
+            FileOptions(sides=Sides.BOTH): "Both sides are heard",
+        }
+        sides, rates = _choice("The caller’s side", places), _choice("Sample rate", {None: "Rate as before", **_RATES})
+        headerless = only is None or any(needs_rate(original.path) for original in only.originals)
+
+        def start() -> None:
+            options = replace(sides.value or self.options, rate_hz=rates.value)
+            task = partial(analyse_again_task, call_ids.tolist(), options, sides.value is None, self._model)
+            self._run(task, self._conclude, self.banner.say)
+
+        what = f"call {only.id}" if only else counted(len(call_ids))
+        question = f"Analyse {what} again with model {self._model.version}? Answers and notes are kept."
+        self.banner.say(question, {"Analyse": start}, "Cancel", [sides, rates] if headerless else [sides])
+        self.banner.buttons["Analyse"].setFocus()
+
+    def _conclude(self, outcomes: list[ImportOutcome]) -> None:
+        choices = self._details(outcomes, partial(self._conclude, outcomes))
+        self.banner.say(f"Finished: {summary(outcomes)}.", choices)
+        if not choices:
+            self.banner.fade()
+
+
+class Exports(Transfer):
+    """Writes calls to a file or a folder."""
+
+    def __init__(self, dialogs: Dialogs, library_path: Path | None) -> None:
+        super().__init__("Exporting", dialogs, library_path)
+
+    def offer(self, below: QWidget, call_ids: Ids, only: CallRecord | None, heading: str) -> None:
         if self.job is None:
             names = [name for name in FORMATS if len(call_ids) or name == "audit"]
-            pop_up(below, {f"{FORMATS[name].title}…": partial(self._choose, name, call_ids) for name in names}, heading)
+            choices = {f"{FORMATS[name].title}…": partial(self._choose, name, call_ids, only) for name in names}
+            pop_up(below, choices, heading)
 
-    def _choose(self, name: str, call_ids: Ids) -> None:
+    def _choose(self, name: str, call_ids: Ids, only: CallRecord | None) -> None:
         form, modes = FORMATS[name], QFileDialog.FileMode
-        only = self._library.call(call_ids[0]) if len(call_ids) == 1 and name != "audit" else None
 
         def start(paths: list[Path]) -> None:
-            self.job = job = Job(self, partial(export_task, self._library.path, name, call_ids, paths[0]))
-            self.banner.say("", {"Cancel": job.cancel}, None)
-            self.banner.show_progress("Exporting…", None)
-            job.progressed.connect(lambda done, total: self.banner.show_progress("Exporting…", done / max(total, 1)))
-            job.finished.connect(partial(self._finish, job))
+            task = partial(export_task, name, [] if name == "audit" else call_ids.tolist(), paths[0])
+            self._run(task, self._conclude, lambda cause: self.banner.say(legible(cause)))
 
-        if form.text_of and only is None:
+        if form.text_of and len(call_ids) > 1:
             self._dialogs.choose("Choose a folder for the files, one for each call", modes.Directory, start)
         else:
-            stem = stem_of(only) if only else name if name in ("turns", "manifest", "audit") else "calls"
+            stem = name if name in ("turns", "manifest", "audit") else "calls"
+            stem = stem_of(only) if only and name != "audit" else stem
             self._dialogs.choose(f"Export: {form.title}", modes.AnyFile, start, stem + form.extension)
 
-    def _finish(self, job: Job, outcome: str) -> None:
-        self.job = None
-        job.deleteLater()
-        self.banner.say(legible(outcome).replace(", or replace it with --force", ""))
-        if outcome.startswith("Exported") and "left out" not in outcome:
+    def _conclude(self, outcome: ExportOutcome) -> None:
+        self.banner.say(legible(f"{outcome}."))
+        if not outcome.remarks:
             self.banner.fade()

@@ -1,30 +1,33 @@
-"""The Review workspace: the library's pages, and the open call."""
+"""The Review workspace: the library's pages, and the open call. The window's thread never touches the library."""
 
+from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QHideEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from app.review.background import Helper
+from app.background import LibraryThread
 from app.review.call_review import CallReview
 from app.review.dialogs import Dialogs
-from app.review.transfers import Exports, Imports
+from app.review.transfers import Exports, Imports, Reanalyses
 from app.settings import Settings
 from engine.batch import FileOptions
-from engine.errors import InputError
-from engine.library import Library
-from engine.live.playback import Player
-from engine.schema.records import AuditEntry, Query, Statistics
+from engine.library import DamagedCall, Library
+from engine.schema.queries import AuditEntry, Query, Statistics
+from engine.schema.record import CallRecord
+from engine.schema.wording import counted
+from engine.sources.soundcard.playback import Player
 from models.model import Model
 from widgets.review.banner import Banner
-from widgets.review.call_table import Ids
+from widgets.review.call_table import Ids, Rows
 from widgets.review.library_page import LibraryPage, Tab
 from widgets.review.rows import column
-from widgets.review.wording import counted
 
 _WATCH_MILLISECONDS = 1000
 _AUDIT_ROWS = 500
@@ -32,17 +35,33 @@ _AUDIT_ROWS = 500
 
 @dataclass(frozen=True)
 class _Listing:
+    revision: int
     ids: Ids
+    rows: Rows
     total: int
     waiting: int
     statistics: Statistics | None
     audit: list[AuditEntry] | None
 
 
-def _list(library: Library, query: Query, tab: Tab) -> _Listing:
+def _rows(call_ids: Sequence[int], library: Library) -> Rows:
+    rows: Rows = {}
     with library.database.reading():
+        for call_id in call_ids:
+            try:
+                rows[call_id] = library.call(call_id) or "Deleted"
+            except DamagedCall:
+                rows[call_id] = f"Call {call_id} is damaged"
+    return rows
+
+
+def _list(query: Query, tab: Tab, in_view: slice, library: Library) -> _Listing:
+    with library.database.reading():
+        ids = library.find(query)
         return _Listing(
-            library.find(query),
+            library.revision(),
+            ids,
+            _rows(ids[in_view].tolist(), library),
             library.count(Query()),
             library.count(Query(needs_a_look=True)),
             library.statistics(query) if tab is Tab.STATISTICS else None,
@@ -50,17 +69,26 @@ def _list(library: Library, query: Query, tab: Tab) -> _Listing:
         )
 
 
+def _revision(library: Library) -> int:
+    library.recover()
+    return library.revision()
+
+
 class ReviewWorkspace(QWidget):
+    """Where a supervisor finds, hears, checks and exports stored calls."""
+
     def __init__(self, model: Model, library_path: Path | None, settings: Settings, player: Player) -> None:
         super().__init__()
-        self.library = library = Library(library_path)
-        self._shelf = Library(library_path)  # a connection for the helpers, so that the window never waits for them
-        self._lister, self._deleter = Helper(self), Helper(self)
+        self._reader = LibraryThread(self, library_path)
+        self._watcher, self._deleter = LibraryThread(self, library_path), LibraryThread(self, library_path)
+        self._listing: Future[Any] | None = None
         self.dialogs = dialogs = Dialogs(self)
-        self.page, self.message = LibraryPage(library.call), Banner("Message")
-        self.review = CallReview(dialogs, library, model, player)
-        self.imports, self.exports = Imports(dialogs, library, model), Exports(dialogs, library)
-        self._banners = (self.imports.banner, self.exports.banner, self.message)
+        self.page, self.message = LibraryPage(), Banner("Message")
+        self.review = CallReview(dialogs, library_path, model, player)
+        self.imports, self.exports = Imports(dialogs, library_path, model), Exports(dialogs, library_path)
+        self.reanalyses = Reanalyses(dialogs, library_path, model)
+        self._transfers = (self.imports, self.reanalyses, self.exports)
+        self._banners = (*(each.banner for each in self._transfers), self.message)
         self._pages = QStackedLayout()
         self._pages.addWidget(self.page)
         self._pages.addWidget(self.review.page)
@@ -70,62 +98,80 @@ class ReviewWorkspace(QWidget):
         self.setFocusProxy(self.page)
         self.setAcceptDrops(True)
         self._watch = QTimer(self, interval=_WATCH_MILLISECONDS)
-        self._seen, self._afresh = (0, 0), True
+        self._revision, self._afresh = -1, True
         self._connect()
         self.apply_settings(settings)
 
     def _connect(self) -> None:
-        page, call_keys = self.page, self.review.page.buttons
+        page, review, call_keys = self.page, self.review, self.review.page.buttons
         page.asked.connect(self._ask)
-        page.table.opened.connect(self._open)
+        page.table.calls.rows_wanted.connect(self._fetch_rows)
+        page.table.opened.connect(lambda row: review.open(page.table.calls.ids, row))
         page.import_button.clicked.connect(lambda: self.imports.offer(page.import_button))
         page.export_button.clicked.connect(self._export_listed)
-        page.delete_button.clicked.connect(lambda: self._ask_to_delete(page.table.selected_ids()))
-        call_keys["Ctrl+E"].clicked.connect(self._export_open_call)
-        call_keys["Del"].clicked.connect(lambda: self._ask_to_delete(self._open_call()))
-        self.review.left.connect(self._back_to_list)
-        self.review.failed.connect(self.message.say)
-        self.imports.changed.connect(self.refresh)
-        self._watch.timeout.connect(self._refresh_if_changed)
+        page.analyse_button.clicked.connect(lambda: self.reanalyses.offer(*self._chosen()))
+        page.delete_button.clicked.connect(self._ask_to_delete)
+        call_keys["Ctrl+E"].clicked.connect(lambda: review.when_saved(self._export_open_call))
+        call_keys["Ctrl+R"].clicked.connect(lambda: review.when_saved(lambda: self.reanalyses.offer(*self._chosen())))
+        call_keys["Del"].clicked.connect(self._ask_to_delete)
+        review.entered.connect(lambda: self._turn_to(review.page))
+        review.left.connect(self._back_to_list)
+        review.failed.connect(self.message.say)
+        for transfer in self._transfers:
+            transfer.changed.connect(self.refresh)
+        self._watch.timeout.connect(self._look_for_changes)
         QShortcut(QKeySequence("F6"), self, self._visit_banner)
         for banner in self._banners:
             banner.closed.connect(self.setFocus)
 
     def apply_settings(self, settings: Settings) -> None:
-        self.imports.options = FileOptions(usual_caller_channel=settings.caller_channel)
+        self.imports.options = self.reanalyses.options = FileOptions(usual_caller_channel=settings.caller_channel)
 
     @property
     def busy(self) -> bool:
-        """Whether the list may be about to change."""
-        return self._lister.busy or self._deleter.busy
+        """Whether the list or the open call may be about to change."""
+        return self._reader.busy or self._deleter.busy or self.review.busy
+
+    # The list
 
     def refresh(self) -> None:
         """Out of sight it waits, as it will be called again when shown."""
         if not self.isVisible():
             return
-        try:
-            self._seen = self.library.database.change_count()
+        if self.review.call:
             self.review.refresh()
-        except InputError as error:
-            self._complain(error)
-        if self.review.call is None:
-            self._lister.run(partial(_list, self._shelf, self.page.query(), self.page.tab), self._show, self._complain)
+            return
+        task = partial(_list, self.page.query(), self.page.tab, self.page.table.rows_in_view(self._afresh))
+        self._reader.drop(self._listing)
+        self._listing = self._reader.ask(task, self._show, self._cannot_list)
 
-    def _refresh_if_changed(self) -> None:
-        if not self.busy and self.library.database.change_count() != self._seen:
-            self.refresh()
+    def _look_for_changes(self) -> None:
+        def compare(revision: int) -> None:
+            if revision != self._revision and not self.busy:
+                self._revision = revision
+                self.refresh()
+
+        if not self._watcher.busy:
+            self._watcher.ask(_revision, compare, lambda _: None)  # the list reports a bad library
 
     def _ask(self) -> None:
         self._afresh = True
         self.refresh()
 
     def _show(self, listing: _Listing) -> None:
-        self.page.show_calls(listing.ids, listing.total, listing.waiting, self._afresh)
-        self._afresh = False
+        self.page.show_calls(listing.ids, listing.rows, listing.total, listing.waiting, self._afresh)
+        self._revision, self._afresh = listing.revision, False
         if listing.statistics:
             self.page.statistics.show_statistics(listing.statistics)
         if listing.audit is not None:
             self.page.show_audit(listing.audit)
+
+    def _cannot_list(self, error: Exception) -> None:
+        self._revision = -1
+        self.page.show_failure(str(error))
+
+    def _fetch_rows(self, call_ids: list[int]) -> None:
+        self._reader.ask(partial(_rows, call_ids), self.page.table.calls.add_rows, self._complain)
 
     def _complain(self, error: Exception) -> None:
         self.message.say(str(error))
@@ -135,35 +181,33 @@ class ReviewWorkspace(QWidget):
         self.setFocusProxy(page)
         self.setFocus()
 
-    def _open(self, row: int) -> None:
-        try:
-            if self.review.open(self.page.table.calls.ids, row):
-                self._turn_to(self.review.page)
-        except InputError as error:
-            self._complain(error)
-
     def _back_to_list(self, call_id: int) -> None:
         self.page.table.go_to(call_id)
         self._turn_to(self.page)
         self.refresh()
 
-    def _open_call(self) -> Ids:
-        return np.array([self.review.call.id] if self.review.call else [], np.int64)
+    # Exporting and deleting
+
+    def _chosen(self) -> tuple[Ids, CallRecord | None]:
+        """The open call or else the selected ones, and the record if there is only one."""
+        if call := self.review.call:
+            return np.array([call.id]), call
+        ids = self.page.table.selected_ids()
+        return ids, self.page.table.calls.only(ids)
 
     def _export_open_call(self) -> None:
-        if self.review.save_note():
-            self.exports.offer(self.review.page.buttons["Ctrl+E"], self._open_call(), "This call")
+        self.exports.offer(self.review.page.buttons["Ctrl+E"], *self._chosen(), "This call")
 
     def _export_listed(self) -> None:
         table = self.page.table
         selected = table.selected_ids() if table.isVisible() else ()
         ids, which = (table.selected_ids(), "selected") if len(selected) > 1 else (table.calls.ids, "in the list")
-        self.exports.offer(self.page.export_button, ids, f"{counted(len(ids))} {which}")
+        self.exports.offer(self.page.export_button, ids, table.calls.only(ids), f"{counted(len(ids))} {which}")
 
-    def _ask_to_delete(self, ids: Ids) -> None:
+    def _ask_to_delete(self) -> None:
+        ids, only = self._chosen()
         if not len(ids) or self._deleter.busy:
             return
-        only = self.library.call(ids[0]) if len(ids) == 1 else None
         what = f"call {only.id}, {only.name}," if only else counted(len(ids))
         question = f"Delete {what} with readings, notes and kept audio? This cannot be undone. Original files stay."
         self.message.say(question, {"Delete": partial(self._delete, ids)}, "Keep")
@@ -175,7 +219,7 @@ class ReviewWorkspace(QWidget):
             self.message.fade()
             self.refresh()
 
-        self._deleter.run(partial(self._shelf.delete, ids), deleted, self._complain)
+        self._deleter.ask(lambda library: library.delete(ids), deleted, self._complain)
 
     def _visit_banner(self) -> None:
         stops = [stop for banner in self._banners if (stop := banner.first_control())]
@@ -189,7 +233,7 @@ class ReviewWorkspace(QWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         """A live call must be heard again."""
         self._watch.stop()
-        self.review.audio.stop()
+        self.review.sound.stop()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -199,12 +243,9 @@ class ReviewWorkspace(QWidget):
         event.acceptProposedAction()
 
     def shutdown(self) -> None:
-        """An import that is cut short here is offered again at the next start."""
         self.hide()
         self.dialogs.close()
-        self.review.shutdown()
-        for part in (self.imports.job, self.exports.job, self._lister, self._deleter):
-            if part:
-                part.shutdown()
-        self._shelf.close()
-        self.library.close()
+        self._reader.drop()
+        self._watcher.drop()
+        for part in (self.review, *self._transfers, self._reader, self._watcher, self._deleter):
+            part.shutdown()

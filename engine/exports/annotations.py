@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from itertools import groupby, pairwise
 from pathlib import Path
 
-from engine.exports.files import stem_of, whole_text
+from engine.exports.files import ExportFiles, stem_of
 from engine.library import Library
-from engine.schema.records import Call, reviewed_result
+from engine.schema.record import CallRecord
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallResult, Role, ShownReading, Voice
+from engine.schema.wording import trouble_words
 from engine.units import RATE_HZ
 
 _Span = tuple[float, float, str]
@@ -23,29 +24,31 @@ def _turns(result: CallResult, voice: Voice) -> list[tuple[float, float]]:
 
 
 def _readings(timeline: Timeline, result: CallResult) -> list[_Span]:
-    operators = {voice.id for voice in result.voices if voice.role is Role.OPERATOR}
+    """A reading of anyone but the caller is marked with their role."""
+    marks: dict[int | None, str] = {v.id: f"{v.role}: " for v in result.voices if v.role is not Role.CALLER}
 
-    def words(moment: ShownReading) -> str:
-        return ("operator: " if moment.voice in operators else "") + moment.reading.label
+    def words(shown: ShownReading) -> str:
+        return marks.get(shown.voice, "") + shown.reading.label
 
     starts = [(next(alike).sample / RATE_HZ, label) for label, alike in groupby(timeline.readings, words)]
     return [(start, end, label) for (start, label), (end, _) in pairwise([*starts, (timeline.seconds, "")])]
 
 
-def _verdict(call: Call) -> str:
+def _verdict(call: CallRecord) -> str:
     review = call.review
     parts = (
         f"model: {call.label}",
         review.label and f"{call.state}: {review.label}",
-        review.roles_swapped and "roles swapped",
+        call.roles_swapped and "roles swapped",
+        " ".join(trouble_words(call).split()),
         " ".join(review.note.split()),
     )
     return "; ".join(part for part in parts if part)
 
 
-def textgrid(library: Library, call: Call) -> str:
+def textgrid(library: Library, call: CallRecord) -> str:
     timeline = library.timeline(call.id)
-    result, seconds = reviewed_result(timeline.result(), call.review), round(max(timeline.seconds, 0.02), 3)
+    result, seconds = call.reviewed, round(max(timeline.seconds, 0.02), 3)
     tiers = {_name(v): [(*turn, str(v.reading.label)) for turn in _turns(result, v)] for v in result.voices}
     tiers |= {"reading": _readings(timeline, result), "call": [(0, seconds, _verdict(call))]}
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {seconds}"]
@@ -73,16 +76,16 @@ def _without_gaps(spans: list[_Span], seconds: float) -> list[_Span]:
     return intervals
 
 
-def audacity_labels(library: Library, call: Call) -> str:
-    result = reviewed_result(library.timeline(call.id).result(), call.review)
+def audacity_labels(library: Library, call: CallRecord) -> str:
+    result = call.reviewed
     spans = sorted((*turn, f"{_name(v)}: {v.reading.label}") for v in result.voices for turn in _turns(result, v))
     return "".join(f"{start:.6f}\t{end:.6f}\t{text}\n" for start, end, text in [(0, 0, _verdict(call)), *spans])
 
 
-def write_rttm(path: Path, library: Library, calls: Iterable[Call]) -> None:
-    with whole_text(path) as file:
+def write_rttm(files: ExportFiles, path: Path, library: Library, calls: Iterable[CallRecord]) -> None:
+    with files.text(path) as file:
         for call in calls:
-            result = reviewed_result(library.timeline(call.id).result(), call.review)
+            result = call.reviewed
             for start, end, channel, name in sorted(
                 (*turn, voice.channel + 1, _name(voice)) for voice in result.voices for turn in _turns(result, voice)
             ):

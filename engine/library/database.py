@@ -1,49 +1,42 @@
-"""The library's file: its schema, its permissions and its transactions."""
+"""The library's file, and everything that is particular to SQLite. The SQL elsewhere in the library is standard."""
 
+import glob
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import platformdirs
 
 from engine.errors import InputError
 
-SCHEMA_VERSION = 1
+Connection = sqlite3.Connection
+
+COLUMN_TYPES = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB"}
+CONTAINS = "instr({}, ?) > 0"
+CASELESS = "{} COLLATE NOCASE"
+JOINED = "group_concat({})"
+"""A column's values as one text, with commas between."""
+LOCAL_DAY = "date({}, 'unixepoch', 'localtime')"
+UNINDEXED = "+{}"
+
 _APPLICATION_ID = int.from_bytes(b"CSCP")
 _BUSY_SECONDS = 20
-
-# `calls` holds only what lists filter and sort by, so that a pass over 100,000 of them reads little.
-_SCHEMA = f"""
-CREATE TABLE calls (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, recorded_at REAL NOT NULL, label TEXT NOT NULL, confidence REAL,
-    state TEXT NOT NULL, needs_a_look INTEGER NOT NULL, people_label TEXT, seconds REAL NOT NULL, name TEXT NOT NULL,
-    words TEXT NOT NULL
-);
-CREATE INDEX calls_by_time ON calls (recorded_at);
-CREATE INDEX calls_by_name ON calls (name COLLATE NOCASE);
-CREATE INDEX calls_waiting ON calls (needs_a_look) WHERE needs_a_look = 1;
-CREATE TABLE details (
-    call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, uid TEXT NOT NULL UNIQUE, path BLOB,
-    facts TEXT NOT NULL
-);
-CREATE INDEX details_by_path ON details (path);
-CREATE TABLE voices (
-    call INTEGER REFERENCES calls ON DELETE CASCADE, number INTEGER, channel INTEGER NOT NULL, role TEXT NOT NULL,
-    role_assumed INTEGER NOT NULL, reading TEXT NOT NULL, PRIMARY KEY (call, number)
-);
-CREATE TABLE timelines (call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, packed BLOB NOT NULL);
-CREATE TABLE audio (call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, flac BLOB NOT NULL);
-CREATE TABLE audit (at REAL NOT NULL, user TEXT NOT NULL, action TEXT NOT NULL, call INTEGER, detail TEXT NOT NULL);
-CREATE INDEX audit_by_call ON audit (call);
-CREATE TABLE unfinished_imports (id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL UNIQUE);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {SCHEMA_VERSION}
-"""
-
+_SCRUB_WAIT_SECONDS, _SCRUB_RETRY_SECONDS = 0.1, 0.5
+_WRITER = "-writer-"
+_PRAGMAS = (
+    "synchronous = FULL",
+    "secure_delete = ON",
+    "foreign_keys = ON",
+    "temp_store = MEMORY",
+    "cache_size = -32000",
+    f"journal_size_limit = {8 * 2**20}",
+)
 
 sqlite3.register_adapter(np.int64, int)  # lists of calls are arrays, and SQLite would take an element for a blob
 
@@ -56,48 +49,58 @@ def default_library_path() -> Path:
     return platformdirs.user_data_path("callerscope", appauthor=False) / "library.sqlite"
 
 
-class Database:
-    """Any thread may use it, one at a time. Other processes may have the same file open."""
+def _connect(path: Path, busy_seconds: float) -> Connection:
+    with suppress(FileExistsError):  # SQLite gives its side files the same permissions
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    return sqlite3.connect(path, timeout=busy_seconds, isolation_level=None, check_same_thread=False)
 
-    def __init__(self, path: Path) -> None:
-        self.path, self._lock = path, threading.RLock()
+
+class Database:
+    """A connection to a library. Any thread may use it, one at a time, and other processes may have the file open."""
+
+    def __init__(self, path: Path, newest_version: int) -> None:
+        self.path, self._real_path, self._newest_version = path, os.path.realpath(path), newest_version
+        self._lock, self._closing = threading.RLock(), threading.Event()
+        self._scrubber: threading.Thread | None = None
+        self._claim: tuple[str, Connection] | None = None
         with self._explained():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with suppress(FileExistsError):  # SQLite gives its side files the same permissions
-                os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-            self._connection = sqlite3.connect(
-                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
+            self._connection = _connect(path, _BUSY_SECONDS)
         try:
-            self._prepare()
+            self._configure()
         except BaseException:
-            self.close()
+            self._connection.close()
             raise
 
-    def _prepare(self) -> None:
-        with self.reading() as sql:
-            new = self._is_new(sql)
+    def _configure(self) -> None:
+        new = self.schema_version() == 0
         with self._explained():
-            for pragma in ("synchronous = FULL", "secure_delete = ON", "foreign_keys = ON", "temp_store = MEMORY"):
+            for pragma in _PRAGMAS:
                 self._connection.execute(f"PRAGMA {pragma}")
-            self._connection.execute("PRAGMA cache_size = -32000")
-            # Refused at once, with no wait, if another process is creating the same library. That one then sets it.
+            # Refused at once, with no wait, if another process is creating the same library. That one then sets them.
             with suppress(sqlite3.OperationalError):
+                if new:
+                    self._connection.execute("PRAGMA auto_vacuum = FULL")
                 self._connection.execute("PRAGMA journal_mode = WAL")
-        if new:
-            with self.writing() as sql:
-                if self._is_new(sql):
-                    for statement in _SCHEMA.split(";"):
-                        sql.execute(statement)
 
-    def _is_new(self, sql: sqlite3.Connection) -> bool:
-        if not sql.execute("SELECT 1 FROM sqlite_schema").fetchone():
-            return True
-        if sql.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise LibraryError(f"{self.path} is not a Callerscope library")
-        if sql.execute("PRAGMA user_version").fetchone()[0] > SCHEMA_VERSION:
+    def schema_version(self) -> int:
+        """0 for an empty file."""
+        with self.reading() as sql:
+            if not sql.execute("SELECT 1 FROM sqlite_schema").fetchone():
+                return 0
+            if sql.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+                raise LibraryError(f"{self.path} is not a Callerscope library")
+            version: int = sql.execute("PRAGMA user_version").fetchone()[0]
+        if version > self._newest_version:
             raise LibraryError(f"{self.path} was written by a newer Callerscope: upgrade to use it")
-        return False
+        return version
+
+    def set_schema_version(self, version: int) -> None:
+        with self.writing() as sql:
+            sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            sql.execute(f"PRAGMA user_version = {version}")
+
+    # Transactions
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -108,7 +111,7 @@ class Database:
             raise LibraryError(f"cannot use the library {self.path}: {cause}") from error
 
     @contextmanager
-    def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, kind: str) -> Iterator[Connection]:
         with self._lock, self._explained():
             if self._connection.in_transaction:
                 yield self._connection
@@ -117,28 +120,131 @@ class Database:
             with self._connection:
                 yield self._connection
 
-    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+    def reading(self) -> AbstractContextManager[Connection]:
         """One consistent view."""
         return self._transaction("DEFERRED")
 
-    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
+    def writing(self) -> AbstractContextManager[Connection]:
         """All or nothing, and on the disk when the outermost one ends."""
         return self._transaction("IMMEDIATE")
 
+    def rows(self, statement: str, *values: Any) -> list[Any]:
+        with self.reading() as sql:
+            return sql.execute(statement, values).fetchall()
+
+    def column(self, statement: str, *values: Any) -> list[Any]:
+        return [row[0] for row in self.rows(statement, *values)]
+
+    def value(self, statement: str, *values: Any) -> Any:
+        """The first column of the first row, or None."""
+        return next(iter(self.column(statement, *values)), None)
+
+    def change(self, statement: str, *values: Any) -> int:
+        """Returns the number of rows changed."""
+        with self.writing() as sql:
+            return sql.execute(statement, values).rowcount
+
+    def insert(self, table: str, **columns: Any) -> int:
+        """Returns the new row's id, in a table that has them."""
+        with self.writing() as sql:
+            return sql.execute(_insertion(table, [*columns]), [*columns.values()]).lastrowid or 0
+
+    def put(self, table: str, **columns: Any) -> None:
+        """Inserts a row, or updates the one that has the same first column."""
+        key, *others = columns
+        updates = ", ".join(f"{name} = excluded.{name}" for name in others)
+        self.change(f"{_insertion(table, [*columns])} ON CONFLICT ({key}) DO UPDATE SET {updates}", *columns.values())
+
+    # Writers of calls in progress
+
+    def claim(self) -> str:
+        """This connection's name as a writer. It is alive until it closes, or its process ends in any way.
+
+        The claim is a lock on an empty side file, which SQLite takes in the way that suits each system.
+        """
+        with self._explained():
+            if self._claim is None:
+                writer = uuid.uuid4().hex
+                lock = _connect(self._claim_path(writer), _BUSY_SECONDS)
+                lock.execute("PRAGMA journal_mode = OFF")
+                lock.execute("BEGIN EXCLUSIVE")
+                self._claim = writer, lock
+            return self._claim[0]
+
+    def _claim_path(self, writer: str) -> Path:
+        return Path(f"{self._real_path}{_WRITER}{writer}")
+
+    def is_alive(self, writer: str) -> bool:
+        try:
+            with closing(sqlite3.connect(f"{self._claim_path(writer).as_uri()}?mode=ro", 0, uri=True)) as probe:
+                probe.execute("PRAGMA user_version")
+        except sqlite3.Error as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+        return False
+
+    def forget_dead_writers(self) -> None:
+        """Claims are made while writing, so none is half made here."""
+        with self.writing():
+            for path in self._claim_path("").parent.glob(f"{glob.escape(self._claim_path('').name)}*"):
+                if not self.is_alive(path.name.rpartition(_WRITER)[2]):
+                    path.unlink(missing_ok=True)
+
+    # The file
+
     def owns(self, path: Path) -> bool:
         """Whether that is the library's file, or one of its side files."""
-        return os.path.realpath(path) in (os.path.realpath(self.path) + ending for ending in ("", "-wal", "-shm"))
+        real = os.path.realpath(path)
+        side_files = (f"{self._real_path}{ending}" for ending in ("", "-wal", "-shm"))
+        return real in side_files or real.startswith(self._real_path + _WRITER)
 
     def scrub(self) -> None:
-        """Deleted rows are zeroed in the file, but linger in the write-ahead log until it is emptied."""
-        with self._lock, self._explained():
-            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        """Deleted rows are zeroed in the file, but linger in the write-ahead log until it is emptied.
 
-    def change_count(self) -> tuple[int, int]:
-        """Differs after any connection has written."""
-        with self.reading() as sql:
-            return sql.execute("PRAGMA data_version").fetchone()[0], sql.total_changes
+        That must wait for anyone who is reading, so it goes on in the background, without holding up writers.
+        """
+        with self._lock:
+            if self._scrubber is None and not self._empty_the_log():
+                self._scrubber = threading.Thread(target=self._keep_scrubbing, name="scrubber", daemon=True)
+                self._scrubber.start()
+
+    def _keep_scrubbing(self) -> None:
+        while not self._closing.wait(_SCRUB_RETRY_SECONDS):
+            with self._lock:
+                if self._empty_the_log():
+                    self._scrubber = None
+                    return
+
+    def _empty_the_log(self) -> bool:
+        self._connection.execute(f"PRAGMA busy_timeout = {_SCRUB_WAIT_SECONDS * 1000:.0f}")
+        try:
+            busy = self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        except sqlite3.Error:  # a full disk, or a transaction of our own that is still open
+            busy = True
+        self._connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        return not busy
+
+    def make_shrinkable(self) -> None:
+        """A file that 0.1.0 made never gives space back until it has been rebuilt once. That needs room for a copy."""
+        with self._lock, suppress(sqlite3.Error):
+            if not self._connection.execute("PRAGMA auto_vacuum").fetchone()[0]:
+                self._connection.executescript(
+                    "PRAGMA temp_store = FILE; PRAGMA auto_vacuum = FULL; VACUUM; PRAGMA temp_store = MEMORY"
+                )
 
     def close(self) -> None:
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        if scrubber := self._scrubber:
+            scrubber.join()
         with self._lock:
+            self._empty_the_log()  # whoever deleted something may have gone while this connection was reading
             self._connection.close()
+            if self._claim:
+                self._claim[1].close()
+                with suppress(OSError):
+                    self._claim_path(self._claim[0]).unlink()
+
+
+def _insertion(table: str, columns: Sequence[str]) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"

@@ -1,138 +1,257 @@
-"""Brings recordings and bundles into a library. Each call is saved as it is done, so an import can stop anywhere."""
+"""Brings recordings and bundles into a library, and analyses its calls again.
 
-import json
-from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
-from enum import StrEnum
+Each call is saved as it is done, so the work can stop anywhere.
+"""
+
+import hashlib
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol
 
-from engine.batch import Analysis, Failure, FileOptions, analyze_files
+from engine.batch import Analysis, Failure, FileOptions, analyze_calls
 from engine.errors import InputError
 from engine.library import bundle
 from engine.library.dating import recording_time
-from engine.library.library import Library, call_of
-from engine.library.originals import identify, in_place, untouched
-from engine.schema.records import Original
-from engine.sources.files.formats import EXTENSIONS, find_recordings
+from engine.library.library import DamagedCall, Library
+from engine.library.originals import CallAudio, continues, identify, in_place, relocate, untouched
+from engine.library.outcomes import ImportOutcome, ImportStatus
+from engine.library.pending import ImportOptions, PendingImport, forget_import
+from engine.library.rows import content_key
+from engine.library.timelines import pack_timeline
+from engine.progress import Progress, unreported
+from engine.schema.codec import legible
+from engine.schema.record import Answers, CallAnalysis, CallRecord, Original, Review
+from engine.schema.voices import Sides
+from engine.sources.files.formats import EXTENSIONS
 from engine.sources.files.recording import RecordingError
+from engine.sources.files.scan import CallFiles, find_calls
 from models.model import Model
 
-
-class Status(StrEnum):
-    ADDED = "added"
-    KNOWN = "already there"
-    MOVED = "found again"
-    FAILED = "failed"
+_STAGE = "importing"
 
 
 @dataclass(frozen=True)
-class Outcome:
-    path: Path
-    status: Status
-    message: str | None = None
+class _Wanted:
+    """A call that is to be analysed."""
 
-
-class Listener(Protocol):
-    def begin(self, files: int) -> None: ...
-    def advance(self, files: float) -> None: ...
-    def report(self, outcome: Outcome) -> None: ...
-
-
-@dataclass(frozen=True)
-class Request:
-    """Stays in the library until its import is finished or abandoned."""
-
-    id: int
-    paths: tuple[Path, ...]
+    files: CallFiles
+    originals: tuple[Original, ...]
     options: FileOptions
+    earlier_id: int | None = None
 
 
-def request_import(library: Library, paths: Sequence[Path], options: FileOptions) -> Request:
-    whole = tuple(path.resolve() for path in paths)
-    text = json.dumps([list(map(str, whole)), astuple(options)])
-    with library.database.writing() as sql:
-        request_id = sql.execute("INSERT OR REPLACE INTO unfinished_imports (request) VALUES (?)", (text,)).lastrowid
-    return Request(request_id or 0, whole, options)
+class Importer:
+    """One run of importing or of analysing again. `report` hears of each outcome as it comes."""
 
+    def __init__(
+        self,
+        library: Library,
+        model: Model,
+        jobs: int = 1,
+        progress: Progress = unreported,
+        report: Callable[[ImportOutcome], object] = lambda _: None,
+    ) -> None:
+        self._library, self._model, self._jobs, self._progress, self._report = library, model, jobs, progress, report
+        self.outcomes: list[ImportOutcome] = []
+        self._done, self._analysed, self._total = 0.0, 0.0, 0
 
-def unfinished_imports(library: Library) -> list[Request]:
-    with library.database.reading() as sql:
-        rows = [(id_, *json.loads(text)) for id_, text in sql.execute("SELECT * FROM unfinished_imports ORDER BY id")]
-    return [Request(id_, tuple(map(Path, paths)), FileOptions(*options)) for id_, paths, options in rows]
+    def run(self, pending: PendingImport) -> None:
+        found = find_calls(pending.paths, (*EXTENSIONS, bundle.EXTENSION))
+        if not found:
+            forget_import(self._library, pending)
+            raise InputError(f"no recordings in {', '.join(map(str, pending.paths))}")
+        self._begin(len(found))
+        self._analyse(self._wanted_files(found, pending.options), pending.options.files)
+        forget_import(self._library, pending)
 
-
-def forget_import(library: Library, request: Request) -> None:
-    with library.database.writing() as sql:
-        sql.execute("DELETE FROM unfinished_imports WHERE id = ?", (request.id,))
-
-
-def summary(counts: dict[Status, int]) -> str:
-    return ", ".join(f"{counts[status]:,} {status}" for status in Status if counts.get(status)) or "no calls"
-
-
-def run_import(library: Library, request: Request, model: Model, jobs: int, listener: Listener) -> None:
-    try:
-        paths = list(dict.fromkeys(find_recordings(request.paths, (*EXTENSIONS, bundle.EXTENSION))))
-        if not paths:
-            raise InputError(f"no recordings in {', '.join(map(str, request.paths))}")
-    except InputError:
-        forget_import(library, request)
-        raise
-    listener.begin(len(paths))
-    originals: deque[Original] = deque()
-
-    def new_recordings() -> Iterator[Path]:
-        for path in paths:
+    def analyse_again(self, call_ids: Sequence[int], options: FileOptions, keep_sides: bool = True) -> None:
+        """From each call's recording or kept audio. Without `keep_sides`, what was said of the sides is dropped."""
+        self._begin(len(call_ids))
+        for call_id in call_ids:
             try:
-                if bundle.is_bundle(path):
-                    for _, new in bundle.read_bundle(path, library):
-                        listener.report(Outcome(path, Status.ADDED if new else Status.KNOWN))
-                elif isinstance(found := _look_up(library, path, request.options.rate_hz), Original):
-                    originals.append(found)
-                    yield path
-                    continue
+                call = self._library.existing_call(call_id)
+                files = CallAudio(self._library, call).files
+            except InputError as error:
+                self._skip(ImportOutcome(Path(f"call {call_id}"), ImportStatus.FAILED, str(error)))
+            else:
+                wanted = _Wanted(files, call.originals, _as_before(options, call, keep_sides), call.id)
+                self._analyse_alike([wanted], wanted.options)
+
+    # Progress
+
+    def _begin(self, total: int) -> None:
+        self._done, self._analysed, self._total = 0, 0, total
+        self._show_progress()
+
+    def _show_progress(self) -> None:
+        self._progress(_STAGE, self._done + self._analysed, self._total)
+
+    def _follow_analysis(self, stage: str, done: float, total: int) -> None:
+        self._analysed = done
+        self._show_progress()
+
+    def _note(self, outcome: ImportOutcome) -> None:
+        self.outcomes.append(outcome)
+        self._report(outcome)
+        self._show_progress()
+
+    def _skip(self, outcome: ImportOutcome) -> None:
+        self._done += 1
+        self._note(outcome)
+
+    # Which files need analysing
+
+    def _wanted_files(self, found: Iterable[CallFiles | RecordingError], options: ImportOptions) -> Iterator[_Wanted]:
+        for files in found:
+            try:
+                if isinstance(files, RecordingError):
+                    raise files
+                if any(map(self._library.database.owns, files.paths)):
+                    # Closing a second descriptor on it would drop SQLite's locks.
+                    raise RecordingError(files.path, "it is the library itself")
+                if bundle.is_bundle(files.path):
+                    for outcome in bundle.read_bundle(files.path, self._library, options.restore_deleted):
+                        self._note(outcome)
+                    self._done += 1
+                elif isinstance(looked_up := self._look_up(files, options), _Wanted):
+                    yield looked_up
                 else:
-                    listener.report(Outcome(path, found))
+                    self._skip(ImportOutcome(files.path, looked_up))
             except RecordingError as error:
-                listener.report(Outcome(path, Status.FAILED, error.cause))
-            listener.advance(1)
+                self._skip(ImportOutcome(error.path, ImportStatus.FAILED, error.cause))
+            except DamagedCall as error:
+                self._skip(ImportOutcome(files.path, ImportStatus.FAILED, str(error)))
 
-    for analysis in analyze_files(new_recordings(), model, request.options, jobs, listener.advance):
-        listener.report(_store(library, analysis, originals.popleft(), model.version))
-    forget_import(library, request)
+    def _look_up(self, files: CallFiles, options: ImportOptions) -> ImportStatus | _Wanted:
+        library, status = self._library, ImportStatus.KNOWN
+        at_path, deleted = library.call(library.id_from(files.path)), library.tombstones.file_at(files.path)
+        paths_match = at_path and set(files.paths) <= {original.path for original in at_path.originals}
+        if at_path and paths_match and all(map(untouched, at_path.originals)):
+            known: CallRecord | None = at_path
+            originals = at_path.originals
+        elif deleted and untouched(deleted) and not options.restore_deleted:
+            return ImportStatus.DELETED  # with no need to read it every night
+        else:
+            originals = tuple(map(identify, files.paths))
+            if known := library.call(library.id_with_content(originals)):
+                elsewhere = known.originals[0].path != files.path
+                if elsewhere and all(map(in_place, known.originals)):
+                    originals = known.originals  # this is only a copy
+                else:
+                    relocate(library, known.id, originals)
+                    status = ImportStatus.MOVED if elsewhere else status
+        if known and not options.again:
+            return status
+        if earlier := known or self._unfinished_version(originals[0], at_path):
+            files = CallFiles(originals[0].path, originals[1].path if len(originals) > 1 else None)
+            return _Wanted(files, originals, _as_before(options.files, earlier), earlier.id)
+        if options.restore_deleted:
+            library.tombstones.remove_call(_uid(originals), originals)
+        elif library.tombstones.has_call(_uid(originals), originals) or (deleted and continues(originals[0], deleted)):
+            return ImportStatus.DELETED
+        return _Wanted(files, originals, options.files)
+
+    def _unfinished_version(self, original: Original, at_path: CallRecord | None) -> CallRecord | None:
+        """The call that this recording made while it was still being written, here or in the folder it came from."""
+        if at_path and continues(original, at_path.originals[0]):
+            return at_path
+        for call in map(self._library.call, self._library.ids_named(legible(original.path.name))):
+            if call and call.originals and not untouched(call.originals[0]) and continues(original, call.originals[0]):
+                return call
+        return None
+
+    # Analysing and saving
+
+    def _analyse(self, wanted: Iterable[_Wanted], usual: FileOptions) -> None:
+        """Calls that keep options from an earlier import wait until the others are done."""
+        others: dict[FileOptions, list[_Wanted]] = defaultdict(list)
+
+        def with_usual_options() -> Iterator[_Wanted]:
+            for each in wanted:
+                if each.options == usual:
+                    yield each
+                else:
+                    others[each.options].append(each)
+
+        self._analyse_alike(with_usual_options(), usual)
+        for options, alike in others.items():
+            self._analyse_alike(alike, options)
+
+    def _analyse_alike(self, wanted: Iterable[_Wanted], options: FileOptions) -> None:
+        queued: deque[_Wanted] = deque()
+
+        def files() -> Iterator[CallFiles]:
+            for each in wanted:
+                queued.append(each)
+                yield each.files
+
+        for analysis in analyze_calls(files(), self._model, options, self._jobs, self._follow_analysis):
+            self._note(self._store(queued.popleft(), analysis))
+        self._done, self._analysed = self._done + self._analysed, 0
+
+    def _store(self, wanted: _Wanted, analysis: Analysis | Failure) -> ImportOutcome:
+        library, path, options = self._library, wanted.files.path, wanted.options
+        if isinstance(analysis, Failure):
+            return ImportOutcome(path, ImportStatus.FAILED, analysis.cause, analysis.needs_rate)
+        if not all(map(in_place, wanted.originals)):
+            cause = "it is still being written: import it when the recorder has finished"
+            return ImportOutcome(path, ImportStatus.FAILED, cause)
+        originals = tuple(
+            replace(each, rate_hz=options.rate_hz, channels=options.channels) for each in wanted.originals
+        )
+        timeline, packed = analysis.timeline, pack_timeline(analysis.timeline)
+        found = CallAnalysis.of(timeline, self._model.version, analysis.setup)
+        warning = analysis.warning and legible(analysis.warning)
+        with library.database.writing():
+            if wanted.earlier_id:
+                if (earlier := library.call(wanted.earlier_id)) is None:
+                    return ImportOutcome(path, ImportStatus.DELETED)
+                call = replace(earlier, seconds=timeline.seconds, analysis=found, originals=originals, warning=warning)
+                call = replace(call, review=_review_at_new_speed(earlier, call))
+                library.save(call, packed)
+                was, now = (f"{each.label} by model {each.analysis.model_version}" for each in (earlier, call))
+                library.add_to_audit("analysed again", call.id, f"{now}; before: {was}")
+                return ImportOutcome(path, ImportStatus.ANALYSED_AGAIN, warning)
+            # There may be a copy earlier in the batch, or another import at the same time.
+            if library.id_with_content(originals) or library.id_with_uid(_uid(originals)):
+                return ImportOutcome(path, ImportStatus.KNOWN)
+            dated = recording_time(path.stem, analysis.tags, originals[0].modified_ns)
+            call = CallRecord(_uid(originals), legible(path.name), *dated, datetime.now(UTC), timeline.seconds, found)
+            library.save(replace(call, originals=originals, warning=warning), packed)
+        return ImportOutcome(path, ImportStatus.ADDED, warning)
 
 
-def _look_up(library: Library, path: Path, rate_hz: int | None) -> Status | Original:
-    """What became of a file that the library knows; otherwise its identity."""
-    if library.database.owns(path):
-        # Closing a second descriptor on it would drop SQLite's locks.
-        raise RecordingError(path, "it is the library itself")
-    call = library.call_from(path)
-    if call and call.original and untouched(call.original):
-        return Status.KNOWN
-    original = identify(path, rate_hz)
-    call = library.call_with_uid(original.sha256)
-    if call is None or call.original is None:
-        return original
-    elsewhere = call.original.path != path
-    if elsewhere and in_place(call.original):
-        return Status.KNOWN
-    library.relocate(call.id, replace(original, rate_hz=call.original.rate_hz))
-    return Status.MOVED if elsewhere else Status.KNOWN
+def _uid(originals: Sequence[Original]) -> str:
+    key = content_key(originals) or ""
+    return key if len(originals) == 1 else hashlib.sha256(key.encode()).hexdigest()
 
 
-def _store(library: Library, analysis: Analysis | Failure, original: Original, model_version: str) -> Outcome:
-    path = original.path
-    if isinstance(analysis, Failure):
-        return Outcome(path, Status.FAILED, analysis.cause)
-    if not untouched(original):
-        return Outcome(path, Status.FAILED, "it is still being written: import it when the recorder has finished")
-    recorded_at, dated_by = recording_time(path.stem, analysis.tags, original.modified_ns)
-    call = call_of(analysis.timeline, original.sha256, path.name, recorded_at, dated_by, model_version)
-    with library.database.writing():
-        if library.call_with_uid(call.uid):  # a copy earlier in the batch, or another import at the same time
-            return Outcome(path, Status.KNOWN)
-        library.add(replace(call, original=original, warning=analysis.warning), analysis.timeline)
-    return Outcome(path, Status.ADDED, analysis.warning)
+def _as_before(options: FileOptions, call: CallRecord, keep_sides: bool = True) -> FileOptions:
+    """What the user does not say this time stays as it was."""
+    for original in call.originals[:1]:
+        options = replace(
+            options, rate_hz=options.rate_hz or original.rate_hz, channels=options.channels or original.channels
+        )
+    setup = call.analysis.setup
+    if keep_sides and setup and (options.caller_channel, options.sides) == (None, Sides.UNKNOWN):
+        options = replace(options, caller_channel=setup.caller_channel, sides=setup.sides)
+    return options
+
+
+def _review_at_new_speed(earlier: CallRecord, call: CallRecord) -> Review:
+    """Read at another rate, the same file says the same things at other times."""
+    if not earlier.seconds or not call.originals or content_key(call.originals) != content_key(earlier.originals):
+        return earlier.review
+    stretch = call.seconds / earlier.seconds
+
+    def stretched(answers: Answers) -> Answers:
+        roles = (
+            replace(said, start_sample=round(said.start_sample * stretch), end_sample=round(said.end_sample * stretch))
+            for said in answers.roles
+        )
+        return replace(answers, roles=tuple(roles))
+
+    review = earlier.review
+    return replace(review, operator=stretched(review.operator), supervisor=stretched(review.supervisor))

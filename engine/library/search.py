@@ -1,6 +1,5 @@
 """Finding and counting calls."""
 
-import sqlite3
 import unicodedata
 from collections import Counter, defaultdict
 from datetime import date, datetime, time
@@ -9,11 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.schema.records import Query, ReviewState, SortKey, Statistics
+from engine.library.database import CASELESS, CONTAINS, JOINED, LOCAL_DAY, UNINDEXED, Connection
+from engine.schema.queries import Query, SortKey, Statistics
+from engine.schema.record import ReviewState
 from engine.schema.voices import Label
 
 _MOST_WORDS = 32
-_LAST_MOMENT = time(23, 59, 59, 999_999)
+_IDS = JOINED.format("id")
+_END_OF_DAY = time(23, 59, 59, 999_999)
 _SORT_TEXT: dict[SortKey, list[str]] = {SortKey.READING: list(Label), SortKey.STATE: list(ReviewState)}
 
 
@@ -27,40 +29,41 @@ def _timestamp(day: date | None, at: time) -> float | None:
 
 
 def _where(query: Query) -> tuple[str, list[Any]]:
+    recorded_at = UNINDEXED.format("recorded_at")  # one pass over the table beats a look-up for each of many rows
     conditions = [
-        ("+recorded_at >= ?", _timestamp(query.first_day, time())),
-        ("+recorded_at <= ?", _timestamp(query.last_day, _LAST_MOMENT)),
+        (f"{recorded_at} >= ?", _timestamp(query.first_day, time())),
+        (f"{recorded_at} <= ?", _timestamp(query.last_day, _END_OF_DAY)),
         ("label = ?", query.label),
         ("confidence >= ?", query.least_confidence),
         ("confidence < ?", query.below_confidence),
         ("state = ?", query.state),
-        ("needs_a_look = ?", query.needs_a_look or None),
-        *(("instr(words, ?)", word) for word in searchable(query.text).split()[:_MOST_WORDS]),
+        ("needs_a_look = ?", 1 if query.needs_a_look else None),
+        *((CONTAINS.format("words"), word) for word in searchable(query.text).split()[:_MOST_WORDS]),
     ]
     used = [(condition, value) for condition, value in conditions if value is not None]
-    return " AND ".join(condition for condition, _ in used) or "1", [value for _, value in used]
+    return " AND ".join(condition for condition, _ in used) or "1 = 1", [value for _, value in used]
 
 
 def _numbers(text: str) -> NDArray[np.int64]:
     return np.fromstring(text, np.int64, sep=",")
 
 
-def find(sql: sqlite3.Connection, query: Query) -> NDArray[np.int64]:
+def find(sql: Connection, query: Query) -> NDArray[np.int64]:
     """One pass over the table, fetched as a single row and sorted by numpy."""
     where, values = _where(query)
     if query.sort is SortKey.NAME:
         key = "NULL"
     elif query.sort in _SORT_TEXT:
         ranks = " ".join(f"WHEN '{word}' THEN {rank}" for rank, word in enumerate(_SORT_TEXT[query.sort]))
-        key = f"group_concat(CASE {query.sort} {ranks} END)"
+        key = JOINED.format(f"CASE {query.sort} {ranks} END")
     else:
-        key = f"group_concat(CAST(ifnull({query.sort}, -1) * 1e6 AS INTEGER))"
-    id_text, key_text = sql.execute(f"SELECT group_concat(id), {key} FROM calls WHERE {where}", values).fetchone()
+        key = JOINED.format(f"CAST(coalesce({query.sort}, -1) * 1e6 AS BIGINT)")
+    id_text, key_text = sql.execute(f"SELECT {_IDS}, {key} FROM calls WHERE {where}", values).fetchone()
     if id_text is None:
         return np.zeros(0, np.int64)
     ids = _numbers(id_text)
     if query.sort is SortKey.NAME:
-        by_name = "SELECT group_concat(id) FROM (SELECT id FROM calls ORDER BY name COLLATE NOCASE)"
+        by_name = f"SELECT {_IDS} FROM (SELECT id FROM calls ORDER BY {CASELESS.format('name')}) AS named"
         everything = _numbers(sql.execute(by_name).fetchone()[0])
         ids = everything[np.isin(everything, ids)]
     else:
@@ -68,18 +71,18 @@ def find(sql: sqlite3.Connection, query: Query) -> NDArray[np.int64]:
     return ids[::-1] if query.descending else ids
 
 
-def count(sql: sqlite3.Connection, query: Query) -> int:
+def count(sql: Connection, query: Query) -> int:
     where, values = _where(query)
     return int(sql.execute(f"SELECT count(*) FROM calls WHERE {where}", values).fetchone()[0])
 
 
-def statistics(sql: sqlite3.Connection, query: Query) -> Statistics:
+def statistics(sql: Connection, query: Query) -> Statistics:
     where, values = _where(query)
     by_day: dict[date, dict[Label, int]] = defaultdict(Counter)
     states: Counter[ReviewState] = Counter()
     answers: Counter[tuple[Label, Label]] = Counter()
     for day, label, people_label, state, calls in sql.execute(
-        "SELECT date(recorded_at, 'unixepoch', 'localtime'), label, people_label, state, count(*) "
+        f"SELECT {LOCAL_DAY.format('recorded_at')}, label, people_label, state, count(*) "
         f"FROM calls WHERE {where} GROUP BY 1, 2, 3, 4",
         values,
     ):

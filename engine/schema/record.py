@@ -74,6 +74,8 @@ class Original:
     rate_hz: Count | None = None
     channels: Count | None = None
     """With the rate, as the user gave them for a format that does not store them."""
+    body_sha256: Text | None = None
+    """Of all but the header, which a recorder rewrites as the file grows."""
 
 
 @dataclass(frozen=True)
@@ -153,8 +155,10 @@ class CallRecord:
     review: Review = Review()
     status: CallStatus = CallStatus.FINISHED
     gaps: tuple[Gap, ...] = ()
+    packet_loss: Annotated[float, Meta(ge=0, le=1)] | None = None
+    """The share of a network call's packets that never came."""
     originals: tuple[Original, ...] = ()
-    """None for a live call, and two where each side was recorded to a file of its own."""
+    """Empty for a live call, and two where each side was recorded to a file of its own."""
     warning: Text | None = None
     """What was wrong with the recording."""
     id: int = 0

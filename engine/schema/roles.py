@@ -37,15 +37,16 @@ def swap_statements(voices: Sequence[Voice], turns: Sequence[Turn]) -> RoleState
         operators = operators[:1]
     elif len(operators) == len(voices):
         operators = [voice for voice in voices if voice.channel == voices[0].channel]
-    return _statements({voice.id: Role.OPERATOR if voice in operators else Role.CALLER for voice in voices}, turns)
+    return role_statements({voice.id: Role.OPERATOR if voice in operators else Role.CALLER for voice in voices}, turns)
 
 
 def caller_statements(voice_id: int, turns: Sequence[Turn]) -> RoleStatements:
     """Says that this voice is the caller's."""
-    return _statements({voice_id: Role.CALLER}, turns)
+    return role_statements({voice_id: Role.CALLER}, turns)
 
 
-def _statements(roles: dict[int, Role], turns: Sequence[Turn]) -> RoleStatements:
+def role_statements(roles: dict[int, Role], turns: Sequence[Turn]) -> RoleStatements:
+    """Says each of these voices' roles, of its longest turn."""
     longest = {turn.voice: turn for turn in sorted(turns, key=lambda turn: turn.end_sample - turn.start_sample)}
     return tuple(
         RoleStatement(role, turn.channel, turn.start_sample, turn.end_sample)

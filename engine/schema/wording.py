@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from engine.schema.queries import Expiry, Retention
 from engine.schema.record import CallRecord, CallStatus, DateSource, Gap, ReviewState
 from engine.schema.voices import ANSWERS, Label, Reading, Reason, Role, Voice
 from engine.units import RATE_HZ
@@ -45,6 +46,7 @@ DATE_SOURCES = {
     DateSource.NAME_DAY: "the file’s name (day only)",
     DateSource.MODIFIED: "when the file was last changed",
 }
+NOTABLE_LOSS = 0.03
 ANALYSIS_FAILED = "Analysis failed"
 NO_AUDIO_HINT = "The line is idle, or Callerscope has no permission to use the microphone"
 
@@ -92,10 +94,26 @@ def role_words(voice: Voice) -> str:
     return ROLES[voice.role] + (" (assumed)" if voice.role_assumed else "")
 
 
+def voice_name(voice: Voice, voices: Sequence[Voice]) -> str:
+    """Its role, or where that is not known, `Only voice heard` or `Voice 2`."""
+    if voice.role is not Role.UNKNOWN:
+        return ROLES[voice.role]
+    return f"Voice {[each.id for each in voices].index(voice.id) + 1}" if len(voices) > 1 else "Only voice heard"
+
+
+def scorer_words(scorer: str) -> str:
+    return SCORERS.get(scorer, scorer.capitalize())
+
+
 def either_words(voices: Sequence[Voice]) -> str:
     """`Woman or man`: the readings of the voices that may be the caller's."""
     nouns = dict.fromkeys(noun(voice.reading.label) for voice in voices if voice.role is not Role.OPERATOR)
     return " or ".join(nouns).capitalize()
+
+
+def unclear_words(voices: Sequence[Voice]) -> str:
+    """`Woman or man`, or `One voice: woman`, for a call whose caller is not known."""
+    return f"One voice: {either_words(voices).lower()}" if len(voices) == 1 else either_words(voices)
 
 
 # Stored calls
@@ -107,8 +125,7 @@ def listed_words(call: CallRecord) -> str:
         return ANALYSIS_FAILED
     if call.listed.reading.reason is not Reason.ROLES_UNCLEAR:
         return noun(call.label)
-    voices = call.listed.voices
-    return f"One voice: {either_words(voices).lower()}" if len(voices) == 1 else either_words(voices)
+    return unclear_words(call.listed.voices)
 
 
 def review_words(call: CallRecord) -> str:
@@ -131,9 +148,25 @@ def trouble_words(call: CallRecord) -> str:
         "interrupted: the program stopped before the call ended" if call.status is CallStatus.INTERRUPTED else "",
         "the analysis failed" if call.analysis.failed else "",
         gap_words(call.gaps),
+        f"{call.packet_loss:.0%} of its packets were lost" if (call.packet_loss or 0) >= NOTABLE_LOSS else "",
         call.warning,
     )
     return "; ".join(filter(None, troubles))
+
+
+def retention_words(limits: Retention) -> str:
+    calls, audio = (
+        f"after {counted(days, 'day')}" if days else "never" for days in (limits.call_days, limits.audio_days)
+    )
+    return f"Delete calls: {calls}. Delete kept audio: {audio}."
+
+
+def expiry_words(expiry: Expiry) -> str:
+    """`12 calls and the kept audio of 3 more`, or nothing."""
+    audio = f"the kept audio of {f'{expiry.audio:,} more' if expiry.calls else counted(expiry.audio)}"
+    return " and ".join(
+        words for count, words in ((expiry.calls, counted(expiry.calls)), (expiry.audio, audio)) if count
+    )
 
 
 # Numbers and times

@@ -1,6 +1,6 @@
 """A line at the foot of the workspace: progress, an outcome, or a question. Nothing here is modal."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -11,11 +11,16 @@ from widgets.controls import button
 from widgets.review.rows import row
 from widgets.theme import plain_label
 
+Choices = Mapping[str, Callable[[], object]]
+"""What each button says, and does."""
+
 _STEPS = 1000
 _FADE_MILLISECONDS = 8000
 
 
 class Banner(QFrame):
+    """One message, with its buttons and perhaps a progress bar."""
+
     closed = Signal()
     """It had the focus, which now needs a home."""
 
@@ -40,9 +45,9 @@ class Banner(QFrame):
     def say(
         self,
         text: str,
-        choices: Mapping[str, Callable[[], object]] | None = None,
+        choices: Choices | None = None,
         last: str | None = "Close",
-        field: QWidget | None = None,
+        fields: Sequence[QWidget] = (),
     ) -> None:
         """Any button closes it. The one called `last` does only that, as Esc does."""
         self.dismiss()
@@ -53,7 +58,7 @@ class Banner(QFrame):
         for name, action in {**(choices or {}), **({last: lambda: None} if last else {})}.items():
             self.buttons[name] = button(name, partial(self._choose, action))
             self.buttons[name].setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self._extra = [*([field] if field else []), *self.buttons.values()]
+        self._extra = [*fields, *self.buttons.values()]
         for each in self._extra:
             self._row.addWidget(each)
             each.show()

@@ -5,23 +5,36 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
-from engine.schema.records import Call
-from engine.schema.voices import CallResult, Label
+from engine.schema.record import CallRecord
+from engine.schema.voices import Label, Reason
+from engine.schema.wording import (
+    ANALYSIS_FAILED,
+    CORRECTIONS,
+    DATE_SOURCES,
+    NOUNS,
+    REASONS,
+    clock,
+    local_time,
+    noun,
+    precise_clock,
+    review_words,
+    unclear_words,
+)
 from engine.units import Floats
 from widgets.controls import KeyButton, button, card
+from widgets.headline import Headline
 from widgets.reading_card import ReadingCard
 from widgets.review.lanes import Lanes
 from widgets.review.rows import column, row
-from widgets.review.wording import local_time, noun, precise_clock, review_words
 from widgets.theme import plain_label
 from widgets.voice_list import VoiceList
-from widgets.wording import CORRECTIONS, NOUNS, clock
 
 KEYS = {
     "Esc": ("Calls", "Clear the selection, or go back to the list"),
     "P": ("Previous", "The previous call in the list"),
     "N": ("Next", "The next call in the list"),
     "Ctrl+E": ("Export", "Export this call"),
+    "Ctrl+R": ("Analyse again", "With today’s model, or another channel or rate. The review is kept"),
     "Del": ("Delete", "Delete this call from the library"),
     "Space": ("Play", "Play the selection, or from the cursor"),
     "L": ("Loop", "Play it again and again"),
@@ -33,6 +46,8 @@ KEYS = {
     "Enter": ("Confirm", "Agree with the answer that stands"),
     **{key: (NOUNS[label], "Say who the caller is") for key, label in CORRECTIONS.items()},
     "S": ("Swap", "Say that caller and operator are the other way round"),
+    "1": ("First is the caller", "Say that this voice is the caller’s"),
+    "2": ("Second is the caller", "Say that this voice is the caller’s"),
     "A": ("Note", "Write a note. Enter saves it"),
     "Ctrl+Z": ("Undo", "Take back your last change"),
 }
@@ -40,7 +55,14 @@ _SAME_KEYS = {"Return": "Enter", "=": "+", "Backspace": "Del"}
 _HINT = "Drag, or press ↓ for the next turn, to get a span’s own reading and pitch."
 
 
+def standing_label(call: CallRecord) -> Label:
+    """The answer that Confirm agrees with."""
+    return call.review.label or call.reviewed.reading.label
+
+
 class NoteEdit(QPlainTextEdit):
+    """The note's field, in which no key is a command."""
+
     finished = Signal()
     left = Signal()
 
@@ -59,6 +81,8 @@ class NoteEdit(QPlainTextEdit):
 
 
 class CallPage(QWidget):
+    """Shows one call, and turns keys and clicks into commands."""
+
     commanded = Signal(str)
     """With one of `KEYS`, `[` or `]`."""
     locate_wanted = Signal()
@@ -93,7 +117,8 @@ class CallPage(QWidget):
     def _arrange(self) -> None:
         keys = self.buttons
         heading = column(self.title, self.facts, spacing=0)
-        top = row(keys["Esc"], 6, heading, self.place, 4, keys["P"], keys["N"], 8, keys["Ctrl+E"], keys["Del"])
+        whole_call = (keys[key] for key in ("Ctrl+E", "Ctrl+R", "Del"))
+        top = row(keys["Esc"], 6, heading, self.place, 4, keys["P"], keys["N"], 8, *whole_call)
         top.setStretchFactor(heading, 1)
         frame = QFrame()
         frame.setProperty("role", "card")
@@ -104,7 +129,8 @@ class CallPage(QWidget):
         trouble.setStretch(1, 1)
         inside.addLayout(trouble)
         self.reading.setFixedHeight(88)
-        selection, review = QWidget(), QWidget()
+        voices, selection, review = QWidget(), QWidget(), QWidget()
+        voices.setLayout(column(self.voices, row(keys["1"], keys["2"]), spacing=0))
         selection.setLayout(column(self.span, self.span_reading, self.span_pitch, None, spacing=2))
         selection.setMinimumHeight(76)
         record = column(self.verdict, self.note, row(keys["A"], keys["S"], keys["Ctrl+Z"], None))
@@ -115,7 +141,7 @@ class CallPage(QWidget):
         side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         panel = column(
-            self.reading, card("Voices", self.voices), card("Selection", selection), card("Review", review), spacing=8
+            self.reading, card("Voices", voices), card("Selection", selection), card("Review", review), spacing=8
         )
         panel.setStretch(3, 1)
         contents.setLayout(panel)
@@ -130,36 +156,48 @@ class CallPage(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
-    def show_call(self, call: Call, result: CallResult, standing: Label) -> None:
-        """`result` has the roles as reviewed. `standing` is the answer that Confirm agrees with."""
-        review = call.review
+    def show_call(self, call: CallRecord) -> None:
+        review, result, version = call.review, call.reviewed, call.analysis.model_version
         self.title.setText(call.name)
-        self.facts.setText(
-            f"Call {call.id} · {local_time(call.recorded_at)} · {clock(call.seconds)} · model {call.model_version}"
-        )
-        self.facts.setToolTip("Dated from " + call.dated_by.replace("<", " "))
-        self.reading.show_reading(result.reading, next((v for v in result.voices if v.id == result.voice), None))
+        self.facts.setText(f"Call {call.id} · {local_time(call.recorded_at)} · {clock(call.seconds)} · model {version}")
+        self.facts.setToolTip(f"Dated from {DATE_SOURCES[call.dated_by]}")
+        if call.analysis.failed:
+            self.reading.show_headline(Headline(None, ANALYSIS_FAILED, "This call has no reading"))
+        elif call.roles_unclear:
+            doubt = "It may be the operator’s" if len(result.voices) == 1 else REASONS[Reason.ROLES_UNCLEAR]
+            self.reading.show_headline(Headline(Label.UNCERTAIN, unclear_words(result.voices), doubt))
+        else:
+            self.reading.show_reading(result.reading, next((v for v in result.voices if v.id == result.voice), None))
         self.voices.show_voices(result.voices)
         self.voices.setFixedHeight(min(max(44 * len(result.voices), 44), 88))
-        beside = (
-            [f"The operator said: {noun(review.operator_label).lower()}"]
-            if review.operator_label and review.supervisor_label
-            else []
-        )
-        beside += [f"Before the swap: {noun(call.label).lower()}"] if review.roles_swapped else []
-        self.verdict.setText("\n".join([review_words(call), *beside]))
-        self.buttons["Enter"].setText(f"Confirm {noun(standing).lower()}")
-        self.buttons["S"].show_state(len(result.voices) > 1, review.roles_swapped)
+        lines = [review_words(call)]
+        if review.operator.label and review.supervisor.label:
+            lines.append(f"The operator said: {noun(review.operator.label).lower()}")
+        if call.roles_swapped and call.listed != result:
+            lines.append(f"Before the swap: {noun(call.label).lower()}")
+        self.verdict.setText("\n".join(lines))
+        self._show_review_keys(call)
+
+    def _show_review_keys(self, call: CallRecord) -> None:
+        keys, voices = self.buttons, call.reviewed.voices
+        keys["Enter"].setText(f"Confirm {noun(standing_label(call)).lower()}")
+        keys["S"].show_state(bool(voices), call.roles_swapped)
+        keys["Ctrl+R"].show_state(bool(call.originals or call.audio_kept), False)
+        keys["1"].setText("First is the caller" if len(voices) > 1 else "It is the caller")
+        for place, key in enumerate("12"):
+            offered = call.roles_unclear and place < len(voices)
+            keys[key].show_state(offered, False)
+            keys[key].setVisible(offered)
         for key, label in CORRECTIONS.items():
-            self.buttons[key].show_state(True, review.supervisor_label is label)
+            keys[key].show_state(True, call.review.supervisor.label is label)
 
     def show_place(self, index: int, count: int) -> None:
         self.place.setText(f"{index + 1:,} of {count:,}")
         self.buttons["P"].show_state(index > 0, False)
         self.buttons["N"].show_state(index + 1 < count, False)
 
-    def show_trouble(self, warning: str | None, can_locate: bool) -> None:
-        self.warning.setText(warning[:1].upper() + warning[1:] if warning else "")
+    def show_trouble(self, warning: str, can_locate: bool) -> None:
+        self.warning.setText(warning[:1].upper() + warning[1:])
         self.warning.setVisible(bool(warning) or can_locate)
         self.locate.setVisible(can_locate)
 

@@ -1,7 +1,6 @@
 """The list of calls. It holds only their numbers, and asks for the rows that come into view."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,34 +18,49 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from engine.schema.records import Call, ReviewState, SortKey
+from engine.schema.queries import SortKey
+from engine.schema.record import CallRecord, CallStatus, ReviewState
 from engine.schema.voices import ANSWERS
+from engine.schema.wording import NOTABLE_LOSS, clock, listed_words, local_time, percent, review_words
 from widgets.painting import paint_text
-from widgets.review.wording import local_time, noun, review_words
 from widgets.symbols import paint_symbol
 from widgets.theme import theme
-from widgets.wording import clock, percent
 
 Index = QModelIndex | QPersistentModelIndex
 Ids = NDArray[np.int64]
 
 
-def _audio(call: Call) -> str:
-    return "Incomplete" if call.warning else "File" if call.original else "Kept" if call.audio_kept else "None"
+Rows = dict[int, CallRecord | str]
+"""By id: a call's record, or words for why there is none."""
+
+_PAGE_ROWS, _MOST_ROWS, _ROW_HEIGHT = 50, 2000, 30
 
 
-_COLUMNS: tuple[tuple[str, int, SortKey | None, Callable[[Call], str]], ...] = (
+def _audio(call: CallRecord) -> str:
+    if call.status is CallStatus.INTERRUPTED:
+        return "Interrupted"
+    if _incomplete(call):
+        return "Incomplete"
+    return "File" if call.originals else "Kept" if call.audio_kept else "None"
+
+
+def _incomplete(call: CallRecord) -> bool:
+    lossy = (call.packet_loss or 0) >= NOTABLE_LOSS
+    return bool(call.status is CallStatus.INTERRUPTED or call.warning or call.gaps or lossy)
+
+
+_COLUMNS: tuple[tuple[str, int, SortKey | None, Callable[[CallRecord], str]], ...] = (
     ("Recorded", 140, SortKey.RECORDED, lambda call: local_time(call.recorded_at)),
     ("File or line", 0, SortKey.NAME, lambda call: call.name),
     ("Length", 84, SortKey.LENGTH, lambda call: clock(call.seconds)),
-    ("Voices", 68, None, lambda call: str(call.voice_count)),
-    ("Reading", 116, SortKey.READING, lambda call: noun(call.label)),
+    ("Voices", 68, None, lambda call: str(len(call.analysis.result.voices))),
+    ("Reading", 164, SortKey.READING, listed_words),
     ("Confidence", 114, SortKey.CONFIDENCE, lambda call: percent(call.confidence) if call.confidence else ""),
-    ("Review", 250, SortKey.STATE, review_words),
+    ("Review", 236, SortKey.STATE, review_words),
     ("Audio", 94, None, _audio),
-    ("Note", 170, None, lambda call: " ".join(call.review.note[:200].split())),
+    ("Note", 150, None, lambda call: " ".join(call.review.note[:200].split())),
 )
-_READING, _REVIEW = 4, 6
+_NAME, _READING, _REVIEW, _AUDIO = 1, 4, 6, 7
 _MUTED = (2, 3, 7, 8)
 
 
@@ -58,19 +72,42 @@ def style_table(table: QTableView) -> None:
     table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
     table.verticalHeader().hide()
     table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-    table.verticalHeader().setDefaultSectionSize(30)
+    table.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
     table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
     table.horizontalHeader().setHighlightSections(False)
 
 
-class _Calls(QAbstractTableModel):
-    def __init__(self, fetch: Callable[[int], Call | None]) -> None:
+class CallRows(QAbstractTableModel):
+    """The ids of the listed calls, and the records of those that have come into view."""
+
+    rows_wanted = Signal(list)
+    """With ids. Answer with `add_rows`."""
+
+    def __init__(self) -> None:
         super().__init__()
         self.ids: Ids = np.zeros(0, np.int64)
-        self.fetch = lru_cache(512)(fetch)
+        self.rows: Rows = {}
 
-    def call(self, index: Index) -> Call | None:
-        return self.fetch(int(self.ids[index.row()]))
+    def row(self, index: Index) -> CallRecord | str:
+        """Empty until it has been fetched."""
+        call_id = int(self.ids[index.row()])
+        if call_id not in self.rows:
+            if len(self.rows) > _MOST_ROWS:
+                self.rows = {}
+            near = self.ids[max(0, index.row() - _PAGE_ROWS) : index.row() + _PAGE_ROWS].tolist()
+            wanted = [each for each in near if each not in self.rows]
+            self.rows |= dict.fromkeys(wanted, "")
+            self.rows_wanted.emit(wanted)
+        return self.rows[call_id]
+
+    def add_rows(self, rows: Rows) -> None:
+        self.rows |= rows
+        self.dataChanged.emit(self.index(0, 0), self.index(len(self.ids) - 1, len(_COLUMNS) - 1))
+
+    def only(self, ids: Ids) -> CallRecord | None:
+        """The record, if that is just one call."""
+        row = self.rows.get(int(ids[0])) if len(ids) == 1 else None
+        return row if isinstance(row, CallRecord) else None
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
         return 0 if parent.isValid() else len(self.ids)
@@ -83,9 +120,11 @@ class _Calls(QAbstractTableModel):
         return _COLUMNS[section][0] if named else None
 
     def data(self, index: Index, role: int = 0) -> Any:
-        wanted = role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole)
-        call = self.call(index) if wanted else None
-        return _COLUMNS[index.column()][3](call) if call else None
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole):
+            return None
+        if isinstance(row := self.row(index), str):
+            return row if index.column() == _NAME else ""
+        return _COLUMNS[index.column()][3](row)
 
 
 class _Cells(QStyledItemDelegate):
@@ -97,30 +136,36 @@ class _Cells(QStyledItemDelegate):
         colours, box, place = theme(), QRectF(option.rect), index.column()
         if self._table.selectionModel().isSelected(index):
             painter.fillRect(box, colours.border)
-        if (call := self._table.calls.call(index)) is None:
-            return
         box.adjust(8, 0, -4, 0)
+        if isinstance(call := self._table.calls.row(index), str):
+            paint_text(painter, box, call if place == _NAME else "", colours.warning)
+            return
         ink: Any = colours.muted if place in _MUTED else colours.text
         if place == _READING:
-            ink = colours.label_colour(call.label)
-            if call.review.roles_swapped:  # it was the operator's voice
+            ink = QColor(colours.danger) if call.analysis.failed else colours.label_colour(call.label)
+            if call.roles_swapped and call.listed != call.reviewed:  # it was the operator's voice
                 ink = QColor(colours.muted)
                 painter.fillRect(QRectF(box.left() + 16, box.center().y(), 70, 1), ink)
-            paint_symbol(painter, QRectF(box.left(), box.center().y() - 5.5, 11, 11), call.label, ink)
+            symbol = None if call.analysis.failed else call.label
+            paint_symbol(painter, QRectF(box.left(), box.center().y() - 5.5, 11, 11), symbol, ink)
             box.adjust(18, 0, 0, 0)
+        elif place == _AUDIO and _incomplete(call):
+            ink = colours.warning
         elif place == _REVIEW and call.state is not ReviewState.CONFIRMED:
             ink = colours.warning if call.state is ReviewState.CORRECTED else colours.muted
         paint_text(painter, box, _COLUMNS[place][3](call), ink, bold=place == _READING and call.label in ANSWERS)
 
 
 class CallTable(QTableView):
+    """The list of calls, with its sorting and selection."""
+
     opened = Signal(int)
     """With the row."""
     sorted = Signal()
 
-    def __init__(self, fetch: Callable[[int], Call | None]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.calls = _Calls(fetch)
+        self.calls = CallRows()
         self.calls.setParent(self)
         self.emptiness = ""
         """Shown when there are no rows."""
@@ -160,10 +205,15 @@ class CallTable(QTableView):
             chosen[each.top() : each.bottom() + 1] = True
         return self.calls.ids[chosen]
 
-    def show_ids(self, ids: Ids, afresh: bool) -> None:
+    def rows_in_view(self, afresh: bool) -> slice:
+        """Those worth fetching with a new list, so that it appears all at once."""
+        top = 0 if afresh else max(0, self.rowAt(0))
+        return slice(max(0, top - 5), top + self.viewport().height() // _ROW_HEIGHT + 10)
+
+    def show_ids(self, ids: Ids, rows: Rows, afresh: bool) -> None:
         """Unless `afresh`, the selection and the scroll stay as they are."""
         calls = self.calls
-        calls.fetch.cache_clear()
+        calls.rows = rows
         if afresh or not np.array_equal(ids, calls.ids):
             selected, row, scroll = self.selected_ids(), self.currentIndex().row(), self.verticalScrollBar().value()
             current = calls.ids[row] if row >= 0 else 0

@@ -6,9 +6,10 @@ from typing import Any
 from PySide6.QtCore import QDate, Signal
 from PySide6.QtWidgets import QComboBox, QDateEdit, QLineEdit, QWidget
 
-from engine.schema.records import Query
+from engine.schema.queries import Query
+from engine.schema.record import FINAL_LABELS
+from engine.schema.wording import STATES, noun
 from widgets.review.rows import row
-from widgets.review.wording import FINAL_LABELS, STATES, noun
 
 _BETWEEN = "Between…"
 _DAYS = {"Any date": None, "Today": 1, "Last 7 days": 7, "Last 30 days": 30, "Last 365 days": 365, _BETWEEN: None}
@@ -23,6 +24,8 @@ _STATES = {"Any review": None, **{words: state for state, words in STATES.items(
 
 
 class Filters(QWidget):
+    """The controls that make up a `Query`."""
+
     changed = Signal()
 
     def __init__(self) -> None:

@@ -4,25 +4,22 @@ The work depends on the pixels, not on the length of the call.
 """
 
 import math
-from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QImage, QPainter
+from PySide6.QtGui import QColor, QPainter
 
-from engine.schema.timeline import NO_VOICE, Timeline
-from engine.schema.voices import ANSWERS, CallResult, Label, Role
+from engine.schema.record import CallRecord
+from engine.schema.timeline import Timeline
+from engine.schema.wording import clock, precise_clock
 from engine.units import FRAME_SECONDS, RATE_HZ
+from widgets.call_lanes import paint_gaps, paint_reading_lane, paint_voice_lane
 from widgets.contour import TICKS_HZ, contour_paths, contour_pen, height_of, paint_ranges
-from widgets.painting import RIGHT, paint_text
+from widgets.painting import RIGHT, paint_caption, paint_pixels, paint_text, split_rows
 from widgets.review.trace import Trace
-from widgets.review.wording import precise_clock
-from widgets.theme import faded, font, theme
-from widgets.wording import LABELS, ROLES, clock
+from widgets.theme import faded, theme
 
 LEFT_MARGIN = 60
 _RULER, _STRIP, _GAP = 20, 22, 6
@@ -32,7 +29,6 @@ _RAMPS = {
     "dark": ("#0f1319", "#1d2c4a", "#2f5f9e", "#63b0d6", "#fff6d6"),
     "light": ("#f4f6fa", "#dbe5f4", "#8fb1de", "#2f5f9e", "#0c1526"),
 }
-_LABELS = list(Label)
 
 
 @cache
@@ -42,53 +38,20 @@ def _ramp(theme_name: str) -> list[int]:
     return [QColor(*map(int, colour)).rgba() for colour in zip(*levels, strict=True)]
 
 
-def _paint_pixels(painter: QPainter, area: QRectF, pixels: NDArray[Any], colours: Sequence[int]) -> None:
-    pixels = np.ascontiguousarray(pixels, np.uint8)
-    image = QImage(pixels.data, pixels.shape[1], len(pixels), pixels.shape[1], QImage.Format.Format_Indexed8)
-    image.setColorTable(list(colours))
-    painter.drawImage(area, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
-
-
-def _rows(area: QRectF, count: int) -> list[QRectF]:
-    height = area.height() // count
-    return [QRectF(area.left(), area.top() + row * height, area.width(), height - (count > 1)) for row in range(count)]
-
-
-def _runs(area: QRectF, values: NDArray[Any]) -> Iterator[tuple[QRectF, int]]:
-    """`values` has one for each pixel across."""
-    edges = [0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]
-    for left, right in pairwise(edges):
-        yield QRectF(area.left() + left, area.top(), right - left, area.height()), int(values[left])
-
-
-def _caption(painter: QPainter, box: QRectF, text: str, ink: QColor | str, bold: bool = True) -> None:
-    """Whole, or not at all."""
-    if (
-        box.height() > 13
-        and box.width() > 24
-        and QFontMetrics(font(11, bold)).horizontalAdvance(text) + 6 < box.width()
-    ):
-        paint_text(painter, box.adjusted(4, 0, 0, 0), text, ink, 11, bold)
-
-
 class LanePainter:
-    def __init__(self, timeline: Timeline, result: CallResult) -> None:
-        self.timeline, self.result = timeline, result
+    """Holds what there is to draw of the open call."""
+
+    def __init__(self, timeline: Timeline, call: CallRecord) -> None:
+        self.timeline, self.result, self.seconds = timeline, call.reviewed, max(call.seconds, timeline.seconds)
         self.trace: Trace | None = None
         self.absence = ""
         """Why there is no trace."""
         self.telephone_band = False
-        self._speakers = np.full(timeline.voice_ids.shape, NO_VOICE, np.int16)
-        for turn in result.turns:
-            frames = slice(*(round(s / RATE_HZ / FRAME_SECONDS) for s in (turn.start_sample, turn.end_sample)))
-            self._speakers[turn.channel, frames] = turn.voice
-        self._moment_seconds = np.array([moment.sample / RATE_HZ for moment in timeline.readings])
-        self._labels = np.array([_LABELS.index(moment.reading.label) for moment in timeline.readings])
-        self._subjects = np.array([NO_VOICE if moment.voice is None else moment.voice for moment in timeline.readings])
-        self._confidences = np.array([moment.reading.confidence or 0 for moment in timeline.readings])
+        self._channels = len(timeline.pitch_hz)
+        self._gaps = [(gap.start_sample, gap.end_sample) for gap in call.gaps]
 
     def paint(self, painter: QPainter, box: QRectF, start_seconds: float, seconds: float) -> None:
-        channels, width = len(self._speakers), int(box.width()) - LEFT_MARGIN
+        channels, width = self._channels, int(box.width()) - LEFT_MARGIN
         voice_height = min(_STRIP * channels, 48)
         room = box.height() - _RULER - voice_height - _STRIP - 6 - 4 * _GAP
         shares = (0.05, 0.05, 0.9) if self.absence else (0.22, 0.36, 0.42)
@@ -101,7 +64,9 @@ class LanePainter:
         self._ratio = painter.device().devicePixelRatioF()
         self._paint_ruler(painter, QRectF(LEFT_MARGIN, 0, width, box.height()))
         if self.trace:
-            for channel, (row, band) in enumerate(zip(_rows(wave, channels), _rows(spectrum, channels), strict=True)):
+            for channel, (row, band) in enumerate(
+                zip(split_rows(wave, channels), split_rows(spectrum, channels), strict=True)
+            ):
                 self._paint_wave(painter, row, self.trace, channel)
                 self._paint_spectrum(painter, band, self.trace, channel)
         else:
@@ -110,10 +75,11 @@ class LanePainter:
                 painter, area.adjusted(12, 0, -12, 0), self.absence, theme().muted, align=Qt.AlignmentFlag.AlignHCenter
             )
         self._paint_pitch(painter, pitch)
-        if self.timeline.frame_count:
-            self._paint_voices(painter, voices)
-        if len(self._labels):
-            self._paint_readings(painter, readings)
+        edges = self._times(width)
+        for name, lane, paint in (("Voice", voices, paint_voice_lane), ("Reading", readings, paint_reading_lane)):
+            self._name(painter, lane.center().y(), name)
+            paint(painter, lane, edges, self.timeline, self.result.voices)
+        paint_gaps(painter, wave.united(readings), edges, self._gaps)
 
     def _times(self, columns: int) -> NDArray[np.float64]:
         """The columns' edges. They sit on a grid fixed to the call, or panning would make the picture shimmer."""
@@ -129,21 +95,21 @@ class LanePainter:
             x = round(area.left() + (tick * step - self._start) / self._seconds * self._width)
             painter.fillRect(QRectF(x, 4, 1, area.height() - 4), faded(theme().border, 0.6))
             words = clock(tick * step) if step >= 1 else precise_clock(tick * step)
-            _caption(painter, QRectF(x, 0, area.right() - x, _RULER - 3), words, theme().muted, bold=False)
+            paint_caption(painter, QRectF(x, 0, area.right() - x, _RULER - 3), words, theme().muted, bold=False)
 
     def _paint_wave(self, painter: QPainter, area: QRectF, trace: Trace, channel: int) -> None:
         height = max(2, round(area.height() * self._ratio))
         low, high = trace.outline(channel, self._times(round(self._width * self._ratio)))
         top, bottom = (((1 - values) * (height - 1) / 2).round().astype(np.int16) for values in (high, low))
         rows = np.arange(height, dtype=np.int16)[:, None]
-        _paint_pixels(painter, area, (rows >= top) & (rows <= bottom), (0, QColor(theme().muted).rgba()))
-        self._name(painter, area.center().y(), f"Ch {channel + 1}" if len(self._speakers) > 1 else "Sound")
+        paint_pixels(painter, area, (rows >= top) & (rows <= bottom), (0, QColor(theme().muted).rgba()))
+        self._name(painter, area.center().y(), f"Ch {channel + 1}" if self._channels > 1 else "Sound")
 
     def _paint_spectrum(self, painter: QPainter, area: QRectF, trace: Trace, channel: int) -> None:
         edges = self._times(min(self._width, _MOST_COLUMNS))
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        _paint_pixels(painter, area, trace.spectrogram(channel, (edges[1:] + edges[:-1]) / 2), _ramp(theme().name))
+        paint_pixels(painter, area, trace.spectrogram(channel, (edges[1:] + edges[:-1]) / 2), _ramp(theme().name))
         painter.restore()
         per_hz = area.height() / (RATE_HZ / 2)
         if self.telephone_band:
@@ -183,32 +149,4 @@ class LanePainter:
         pixels = np.zeros((height, self._width), np.uint8)
         inks = np.where(voices < 0, 1, 2 + voices % len(colours))
         pixels[y, x] = pixels[y + 1, x] = pixels[y, x + 1] = pixels[y + 1, x + 1] = inks
-        _paint_pixels(painter, area, pixels, [0, *(QColor(each).rgba() for each in (theme().muted, *colours))])
-
-    def _paint_voices(self, painter: QPainter, area: QRectF) -> None:
-        self._name(painter, area.center().y(), "Voice")
-        frames = (self._times(self._width)[:-1] / FRAME_SECONDS).astype(int).clip(0, self.timeline.frame_count - 1)
-        roles = {voice.id: ROLES[voice.role] for voice in self.result.voices}
-        for row, speakers in zip(_rows(area, len(self._speakers)), self._speakers, strict=True):
-            speakers = speakers[frames]
-            table = [QColor(each).rgba() for each in (theme().raised, *theme().voices)]
-            _paint_pixels(painter, row, np.where(speakers < 0, 0, 1 + speakers % (len(table) - 1))[None], table)
-            for box, voice in _runs(row, speakers):
-                _caption(painter, box, roles.get(voice, ""), theme().card)
-
-    def _paint_readings(self, painter: QPainter, area: QRectF) -> None:
-        """The fill is as high as the confidence."""
-        self._name(painter, area.center().y(), "Reading")
-        painter.fillRect(area, theme().raised)
-        moments = (np.searchsorted(self._moment_seconds, self._times(self._width)[1:], "right") - 1).clip(0)
-        filled = np.linspace(1, 0, int(area.height()))[:, None] < self._confidences[moments]
-        # Until a second voice is heard, the reading may have been the operator's. It must not pass for the caller's.
-        operators = [voice.id for voice in self.result.voices if voice.role is Role.OPERATOR]
-        kinds = np.where(np.isin(self._subjects[moments], operators), len(_LABELS), self._labels[moments])
-        inks = [
-            theme().label_colour(label) if label in ANSWERS else QColor(theme().muted) for label in (*_LABELS, None)
-        ]
-        words = [*(LABELS[label] for label in _LABELS), "Operator’s voice"]
-        _paint_pixels(painter, area, filled * (1 + kinds), [0, *(faded(ink, 0.22).rgba() for ink in inks)])
-        for box, kind in _runs(area, kinds):
-            _caption(painter, box, words[kind], inks[kind])
+        paint_pixels(painter, area, pixels, [0, *(QColor(each).rgba() for each in (theme().muted, *colours))])

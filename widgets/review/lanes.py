@@ -15,7 +15,7 @@ _BAR = 13
 
 
 class Lanes(QWidget):
-    """Times are in seconds."""
+    """Shows what a `LanePainter` draws, and takes the mouse and the cursor keys. Times are in seconds."""
 
     marked = Signal()
     """The user moved the cursor or changed the selection."""
@@ -44,7 +44,7 @@ class Lanes(QWidget):
 
     def show_call(self, call: LanePainter | None) -> None:
         self.call, self.anchor, self.mark, self.playhead = call, 0.0, 0.0, None
-        self.length = max(_LEAST_SECONDS, call.timeline.seconds if call else 0)
+        self.length = max(_LEAST_SECONDS, call.seconds if call else 0)
         self.look_at(0, self.length)
 
     def redraw(self) -> None:

@@ -1,6 +1,6 @@
 """The library: its calls, those that need a look, statistics and the audit trail."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import partial
@@ -9,17 +9,19 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedLayout, QTabBar, QTableWidget, QTableWidgetItem, QWidget
 
-from engine.schema.records import AuditEntry, Call, Query
+from engine.schema.queries import AuditEntry, Query
+from engine.schema.wording import counted
 from widgets.controls import KeyButton
-from widgets.review.call_table import CallTable, Ids, style_table
+from widgets.review.call_table import CallTable, Ids, Rows, style_table
 from widgets.review.filters import Filters
 from widgets.review.rows import column, row
 from widgets.review.statistics import StatisticsView
-from widgets.review.wording import counted
 from widgets.theme import plain_label
 
 
 class Tab(IntEnum):
+    """The views of the library."""
+
     CALLS = 0
     NEEDS_A_LOOK = 1
     STATISTICS = 2
@@ -27,16 +29,19 @@ class Tab(IntEnum):
 
 
 class LibraryPage(QWidget):
+    """The tabs, the filters and the buttons that act on the list."""
+
     asked = Signal()
     """The tab, a filter or the order changed."""
 
-    def __init__(self, fetch: Callable[[int], Call | None]) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.tabs, self.filters = QTabBar(), Filters()
-        self.table, self.statistics, self.audit = CallTable(fetch), StatisticsView(), QTableWidget(0, 5)
+        self.table, self.statistics, self.audit = CallTable(), StatisticsView(), QTableWidget(0, 5)
         self.count = plain_label(role="muted")
         self.import_button = KeyButton("Import", "Ctrl+I", "Add recordings, a folder or a bundle. Or drop them here")
         self.export_button = KeyButton("Export", "Ctrl+E", "Export the calls in the list, or several selected ones")
+        self.analyse_button = KeyButton("Analyse again", "Ctrl+R", "Analyse the selected calls again, keeping reviews")
         self.delete_button = KeyButton("Delete", "Del", "Delete the selected calls from the library")
         for tab in Tab:
             self.tabs.addTab(tab.name.replace("_", " ").capitalize())
@@ -53,7 +58,9 @@ class LibraryPage(QWidget):
         self._views = QStackedLayout()
         for view in (self.table, self.statistics, self.audit):
             self._views.addWidget(view)
-        top = row(self.tabs, None, self.count, 8, self.import_button, self.export_button, self.delete_button)
+        buttons = (self.import_button, self.export_button, self.analyse_button, self.delete_button)
+        top = row(self.tabs, None, self.count, 8, *buttons)
+        self.table.emptiness = "Opening the library…"
         self.setLayout(column(top, self.filters, self._views, spacing=8))
         self.setFocusProxy(self.table)
         self._connect()
@@ -63,7 +70,7 @@ class LibraryPage(QWidget):
         self.filters.changed.connect(self.asked)
         self.filters.search.returnPressed.connect(self.setFocus)
         self.table.sorted.connect(self.asked)
-        for each in (self.import_button, self.export_button):
+        for each in (self.import_button, self.export_button, self.analyse_button):
             QShortcut(QKeySequence(each.key), self, each.click)
         for key in ("Del", "Backspace"):
             QShortcut(
@@ -102,7 +109,7 @@ class LibraryPage(QWidget):
         (self.tabs if on_tabs else view).setFocus()
         self.asked.emit()
 
-    def show_calls(self, ids: Ids, total: int, waiting: int, afresh: bool) -> None:
+    def show_calls(self, ids: Ids, rows: Rows, total: int, waiting: int, afresh: bool) -> None:
         """`total` and `waiting` count the whole library and its queue, whatever the filters."""
         self.tabs.setTabText(Tab.NEEDS_A_LOOK, f"Needs a look · {waiting:,}" if waiting else "Needs a look")
         self.count.setText(counted(total) if len(ids) == total else f"{len(ids):,} of {counted(total)}")
@@ -116,9 +123,15 @@ class LibraryPage(QWidget):
             )
         else:
             self.table.emptiness = "No call matches\nPress Esc to clear the filters."
-        self.table.show_ids(ids, afresh)
+        self.table.show_ids(ids, rows, afresh)
         self.export_button.show_state(bool(len(ids)) or self.tab is Tab.AUDIT_TRAIL, False)
-        self.delete_button.show_state(bool(len(ids)) and self._views.currentWidget() is self.table, False)
+        for each in (self.analyse_button, self.delete_button):
+            each.show_state(bool(len(ids)) and self._views.currentWidget() is self.table, False)
+
+    def show_failure(self, cause: str) -> None:
+        self.show_calls(self.table.calls.ids[:0], {}, 0, 0, afresh=True)
+        self.count.clear()
+        self.table.emptiness = f"The library cannot be read\n{cause[:1].upper()}{cause[1:]}"
 
     def show_audit(self, entries: Sequence[AuditEntry]) -> None:
         self.audit.setRowCount(len(entries))

@@ -9,10 +9,11 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.schema.records import ReviewState, Statistics
+from engine.schema.queries import Statistics
+from engine.schema.record import FINAL_LABELS, ReviewState
 from engine.schema.voices import ANSWERS, Label
+from engine.schema.wording import counted, noun
 from widgets.painting import RIGHT, paint_bar, paint_card, paint_text
-from widgets.review.wording import FINAL_LABELS, counted, noun
 from widgets.symbols import paint_symbol
 from widgets.theme import faded, theme
 
@@ -44,6 +45,8 @@ def _card(painter: QPainter, box: QRectF, heading: str) -> QRectF:
 
 
 class StatisticsView(QWidget):
+    """Draws the figures and charts for the calls that match the filters."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Statistics")

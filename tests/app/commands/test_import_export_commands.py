@@ -6,10 +6,10 @@ import psutil
 
 from app.cli import main
 from engine.library import Library
-from engine.library.importing import unfinished_imports
-from engine.schema.records import Query
+from engine.library.pending import pending_imports
+from engine.schema.queries import Query, Retention
 from engine.schema.voices import Label
-from tests.review_support import COMMAND, save_many, store
+from tests.review_support import COMMAND, save, save_many, store
 from tests.support import ROOT
 
 
@@ -28,7 +28,7 @@ def test_a_killed_import_keeps_what_it_saved_and_resumes(tmp_path, woman, capsys
         saved = {number: library.call(number) for number in library.find(Query())}
         assert 0 < len(saved) < len(files)
         assert all(library.timeline(number).frame_count for number in saved)
-        assert len(unfinished_imports(library)) == 1
+        assert len(pending_imports(library)) == 1
 
         assert main(["import", "--jobs", "1"]) == 0
         assert capsys.readouterr().out == f"{len(files) - len(saved)} added, {len(saved)} already there\n"
@@ -56,3 +56,25 @@ def test_export_chooses_calls_and_takes_the_format_from_the_name(tmp_path, capsy
         assert main(["export", *options]) == 1
     causes = ("no library", "already exists", "--format", "call 7 is not")
     assert all(cause in line for cause, line in zip(causes, capsys.readouterr().err.splitlines(), strict=True))
+
+
+def test_import_again_with_what_is_known_of_the_sides(tmp_path, woman, capsys):
+    path = str(save(tmp_path / "a.wav", woman[:24_000]))
+    with Library() as library:
+        assert main(["import", path]) == 0
+        assert library.call(1).label is Label.UNCERTAIN
+        assert main(["import", path, "--again", "--sides", "caller-only"]) == 0
+        assert library.call(1).label is Label.FEMALE
+    assert capsys.readouterr().out == "1 added\n1 analysed again\n"
+
+
+def test_a_new_limit_says_what_it_would_delete_first(capsys):
+    with Library() as library:
+        store(library, Label.MALE)
+        assert main(["retention", "--calls", "30"]) == 1
+        assert "would delete 1 call" in capsys.readouterr().err
+        assert (library.retention(), library.count(Query())) == (Retention(), 1)
+        assert main(["retention", "--calls", "30", "--yes"]) == main(["retention", "--audio", "7"]) == 0
+        assert (library.retention(), library.count(Query())) == (Retention(30, 7), 0)
+        assert main(["retention", "--calls", "never"]) == 0
+    assert capsys.readouterr().out.endswith("Delete calls: never. Delete kept audio: after 7 days.\n")

@@ -11,12 +11,13 @@ from PySide6.QtWidgets import QApplication
 
 from app.review.workspace import ReviewWorkspace
 from app.settings import Settings
-from engine.batch import FileOptions
-from engine.library.importing import request_import, unfinished_imports
-from engine.schema.records import Query, Review
+from engine.library.database import Database
+from engine.library.pending import ImportOptions, pending_imports, request_import
+from engine.schema.queries import Query
+from engine.schema.record import Answers, Gap, Review
 from engine.schema.voices import Label
 from tests.calls import conversation
-from tests.review_support import import_paths, save, save_many, store
+from tests.review_support import import_paths, journal_for, made_up, save, save_many, store
 from widgets.review.library_page import Tab
 
 WOMAN, MAN = Label.FEMALE, Label.MALE
@@ -69,7 +70,11 @@ class Desk:
 
     def finish(self):
         workspace = self.workspace
-        self.until(lambda: not (workspace.imports.job or workspace.exports.job or workspace.busy))
+        self.until(
+            lambda: (
+                not (workspace.imports.busy or workspace.exports.busy or workspace.reanalyses.busy or workspace.busy)
+            )
+        )
 
     @property
     def listed(self):
@@ -77,7 +82,14 @@ class Desk:
 
 
 @pytest.fixture
-def open_desk(qtbot, model, library):
+def open_desk(qtbot, model, library, monkeypatch):
+    transaction = Database._transaction
+
+    def off_the_windows_thread(database, kind):
+        assert database is library.database or threading.current_thread() is not threading.main_thread()
+        return transaction(database, kind)
+
+    monkeypatch.setattr(Database, "_transaction", off_the_windows_thread)
     threads = set(threading.enumerate())
 
     def make():
@@ -89,7 +101,7 @@ def open_desk(qtbot, model, library):
         workspace.activateWindow()
         workspace.setFocus()
         desk = Desk(qtbot, workspace, speaker)
-        desk.until(lambda: workspace.isActiveWindow() and not workspace.busy)
+        desk.until(lambda: workspace.isActiveWindow() and not (workspace.busy or workspace.imports.busy))
         return desk
 
     yield make
@@ -107,10 +119,12 @@ def test_import_correct_and_export_by_keyboard(open_desk, library, woman, man, t
     desk.finish()
     assert desk.workspace.imports.banner.label.text() == "Import finished: 2 added, 1 failed."
     desk.press("Return")
+    assert desk.call_page.reading.headline.words == "One voice: woman"
+    desk.press("1")
     assert desk.call_page.reading.headline.words == "Likely a woman"
     desk.press("C", "A")
     desk.type("a small voice, n m w")
-    desk.press("Return", "N", "Return", "Esc", "Ctrl+E", "Return")
+    desk.press("Return", "N", "M", "Esc", "Ctrl+E", "Return")
     desk.choose(tmp_path / "calls.csv")
     desk.finish()
     with (tmp_path / "calls.csv").open(encoding="utf-8-sig") as file:
@@ -137,12 +151,12 @@ def test_a_missing_rate_is_asked_for(open_desk, library, woman, tmp_path):
 
 
 def test_an_unfinished_import_is_offered_and_can_be_cancelled(open_desk, library, woman, tmp_path):
-    request_import(library, [save_many(tmp_path / "in", woman, 200)[0].parent], FileOptions())
+    request_import(library, [save_many(tmp_path / "in", woman, 200)[0].parent], ImportOptions())
     desk = open_desk()
     imports = desk.workspace.imports
     desk.press("F6", "Return")
     desk.until(lambda: library.count(Query()))
-    assert psutil.Process(imports.job.process.processId()).nice() in (
+    assert psutil.Process(imports.job.child.pid).nice() in (
         19,
         20,
         getattr(psutil, "IDLE_PRIORITY_CLASS", 19),
@@ -150,16 +164,18 @@ def test_an_unfinished_import_is_offered_and_can_be_cancelled(open_desk, library
     imports.banner.buttons["Cancel"].click()
     desk.finish()
     assert 0 < len(desk.listed) == library.count(Query()) < 200
-    assert not unfinished_imports(library)
+    assert not pending_imports(library)
 
 
 def test_closing_mid_import_leaves_it_to_resume(open_desk, library, woman, tmp_path):
     desk = open_desk()
-    desk.drop(save(tmp_path / "a.wav", woman))
-    process = psutil.Process(desk.workspace.imports.job.process.processId())
+    desk.drop(save_many(tmp_path / "in", woman, 50)[0].parent)
+    imports = desk.workspace.imports
+    desk.until(lambda: imports.job and imports.job.child)
+    process = psutil.Process(imports.job.child.pid)
     desk.workspace.shutdown()
     assert not process.is_running()
-    assert len(unfinished_imports(library)) == 1
+    assert len(pending_imports(library)) == 1
 
 
 def test_the_queue_swapping_and_undo(open_desk, library):
@@ -172,12 +188,12 @@ def test_the_queue_swapping_and_undo(open_desk, library):
     assert desk.call_page.reading.headline.words == "Likely a woman"
     desk.press("Return", "N", "M", "Esc")
     assert not desk.listed
-    assert library.call(corrected).review == Review(WOMAN, WOMAN, roles_swapped=True)
-    assert library.call(corrected).label is MAN
+    call = library.call(corrected)
+    assert (call.label, call.review.supervisor.label, call.roles_swapped) == (MAN, WOMAN, True)
     desk.press("Ctrl+PgUp", "End", "Return", "Ctrl+Z")
     assert desk.workspace.review.call.id == doubtful
     desk.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
-    assert [library.call(number).review for number in (corrected, doubtful)] == [Review(WOMAN), Review()]
+    assert [library.call(number).review for number in (corrected, doubtful)] == [Review(Answers(WOMAN)), Review()]
 
 
 def test_search_sort_statistics_and_writes_from_elsewhere(open_desk, library):
@@ -269,3 +285,93 @@ def test_a_moved_recording_is_found_from_the_call(open_desk, library, model, man
     desk.choose(moved)
     desk.until(desk.call_page.buttons["Space"].isEnabled)
     assert not desk.call_page.locate.isVisible()
+
+
+def test_keys_wait_their_turn_while_the_library_is_locked(open_desk, library):
+    first, second = store(library, MAN), store(library, MAN)
+    desk = open_desk()
+    desk.press("Return")
+    with library.database.writing():
+        for key in (Qt.Key_W, Qt.Key_Plus, Qt.Key_N, Qt.Key_C):
+            QTest.keyClick(desk.call_page.lanes, key)
+        QTest.qWait(50)
+        assert desk.call_page.lanes.span == 6 and desk.call_page.verdict.text() == "Not reviewed"
+    desk.finish()
+    assert [library.call(number).review.label for number in (second, first)] == [WOMAN, Label.CHILD]
+
+
+def test_unclear_roles_show_both_readings_until_the_caller_is_named(open_desk, library):
+    number = store(library, WOMAN, MAN, unclear=True)
+    desk = open_desk()
+    assert desk.table.calls.index(0, 4).data() == "Woman or man"
+    desk.press("Return")
+    assert desk.call_page.reading.headline.words == "Woman or man"
+    desk.press("2")
+    assert desk.call_page.reading.headline.words == "Likely a man"
+    assert library.find(Query(label=MAN)).tolist() == [number] and not desk.call_page.buttons["2"].isVisible()
+
+
+def test_swapping_twice_takes_the_swap_back(open_desk, library):
+    number = store(library, WOMAN, MAN)
+    open_desk().press("Return", "S", "S")
+    assert library.call(number).review == Review() and library.audit()[0].action == "roles restored"
+
+
+def test_failed_interrupted_and_damaged_calls_are_shown_as_such(open_desk, library):
+    store(library, MAN, marks={"failed": True, "gaps": [Gap(8000, 20_000)]})
+    library.database.change("UPDATE records SET record = '' WHERE call = ?", store(library, MAN))
+    desk, timeline = open_desk(), made_up(WOMAN)
+    library.save_live([journal_for(timeline).entry(timeline, 96_000)])
+    library.close()
+    desk.until(lambda: len(desk.listed) == 3)
+    cell = desk.table.calls.index
+    assert [cell(0, 7).data(), cell(1, 1).data(), cell(2, 4).data()] == [
+        "Interrupted",
+        "Call 2 is damaged",
+        "Analysis failed",
+    ]
+    desk.press("Home", "Return")
+    assert desk.call_page.warning.text().startswith("Interrupted")
+    desk.press("N")
+    assert desk.call_page.reading.headline.words == "Analysis failed"
+    assert "1.5 s of audio was skipped" in desk.call_page.warning.text()
+    desk.workspace.grab()
+
+
+def test_rows_are_fetched_as_they_come_into_view(open_desk, library):
+    with library.database.writing():
+        for number in range(150):
+            store(library, MAN, line=f"Line {number}", turns=1)
+    desk = open_desk()
+    assert len(desk.table.calls.rows) < 50
+    desk.press("End")
+    desk.until(lambda: desk.table.calls.index(149, 1).data() == "Line 0")
+
+
+def test_a_call_is_analysed_again_with_another_channel(open_desk, library, model, woman, man, tmp_path):
+    import_paths(library, model, save(tmp_path / "a.wav", conversation(woman, man, turns=2)), caller_channel=1)
+    desk = open_desk()
+    desk.press("Return", "W", "Ctrl+R", "Shift+Backtab", "Down", "Down", "Tab", "Return")
+    desk.finish()
+    assert desk.call_page.reading.headline.words == "Likely a woman"
+    assert desk.call_page.verdict.text() == "Confirmed: woman"
+
+
+def test_a_deleted_call_comes_back_only_when_asked_for(open_desk, library, model, man, tmp_path):
+    import_paths(library, model, path := save(tmp_path / "a.wav", man[:8000]))
+    library.delete([1])
+    desk = open_desk()
+    desk.drop(path)
+    desk.finish()
+    assert not desk.listed
+    desk.workspace.imports.banner.buttons["Import deleted calls too"].click()
+    desk.finish()
+    assert desk.listed == [2]
+
+
+def test_a_library_that_cannot_be_opened_is_named(qtbot, model, tmp_path):
+    (tmp_path / "letter").write_text("Dear supervisor\n" * 100)
+    workspace = ReviewWorkspace(model, tmp_path / "letter", Settings(), Speaker())
+    qtbot.addWidget(workspace, before_close_func=ReviewWorkspace.shutdown)
+    workspace.show()
+    qtbot.waitUntil(lambda: "not a database" in workspace.page.table.emptiness, timeout=60_000)

@@ -2,40 +2,43 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer
 
-from app.review.background import Helper
+from app.background import LibraryThread, TaskThread
 from engine.analysis.offline import read_span
 from engine.library import Library
 from engine.library.originals import NOT_KEPT, CallAudio, OriginalMissing
-from engine.live.playback import Player
-from engine.schema.records import Call
-from engine.schema.voices import ANSWERS, Reading
+from engine.schema.record import CallRecord
+from engine.schema.voices import Reading
+from engine.schema.wording import reading_with_confidence, trouble_words, voice_name
 from engine.signal.resampler import Resampler
 from engine.sources.files.listening import Listening
+from engine.sources.soundcard.playback import Player
 from engine.units import RATE_HZ, to_frames, to_samples
 from models.model import Model
 from widgets.review.call_page import CallPage
 from widgets.review.trace import Trace
-from widgets.wording import ROLES, percent, reading_words
 
 SPEEDS = (0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
 MOST_SELECTION_SECONDS = 120
 
 
-class AudioDesk(QObject):
-    def __init__(self, page: CallPage, library: Library, model: Model, player: Player) -> None:
+class CallSound(QObject):
+    """Loads the open call's audio for the lanes, plays it, and gives a selection its own reading."""
+
+    def __init__(self, page: CallPage, library_path: Path | None, model: Model, player: Player) -> None:
         super().__init__(page)
-        self._page, self._lanes, self._library, self._model, self._player = page, page.lanes, library, model, player
+        self._page, self._lanes, self._model, self._player = page, page.lanes, model, player
         self.listening = Listening(0, 0, 0)
         """Its loop, speed and band carry over from call to call."""
-        self._call: Call | None = None
+        self._call: CallRecord | None = None
         self._audio: CallAudio | None = None
         self._trace: Trace | None = None
         self._rate_hz, self.loaded = RATE_HZ, False
-        self._loader, self._reader = Helper(self), Helper(self)
+        self._loader, self._reader = LibraryThread(self, library_path), TaskThread(self)
         self._playing, self._loading = QTimer(self, interval=33), QTimer(self, interval=250)
         self._settled = QTimer(self, interval=120, singleShot=True)
         self._playing.timeout.connect(self._follow)
@@ -47,7 +50,7 @@ class AudioDesk(QObject):
     def playing(self) -> bool:
         return self._playing.isActive()
 
-    def open(self, call: Call | None) -> None:
+    def open(self, call: CallRecord | None) -> None:
         """The lanes must already show the call."""
         self.stop()
         self._call, self._audio, self._trace, self.loaded = call, None, None, False
@@ -56,13 +59,13 @@ class AudioDesk(QObject):
         self._show_transport()
         self.describe_selection()
         if call:
-            if self._lanes.call and not (call.original or call.audio_kept):
+            if self._lanes.call and not (call.originals or call.audio_kept):
                 self._lanes.call.absence = NOT_KEPT  # known at once, so the lanes need not jump
-            self._page.show_trouble(call.warning, False)
-            self._loader.run(partial(self._find, call), self._found, self._not_found)
+            self._page.show_trouble(trouble_words(call), False)
+            self._loader.ask(partial(self._find, call), self._found, self._not_found)
 
-    def _find(self, call: Call) -> tuple[CallAudio, int, int]:
-        audio = CallAudio(self._library, call)
+    def _find(self, call: CallRecord, library: Library) -> tuple[CallAudio, int, int]:
+        audio = CallAudio(library, call)
         with audio.open() as recording:
             return audio, recording.rate_hz, recording.channels
 
@@ -71,7 +74,7 @@ class AudioDesk(QObject):
         if (shown := self._lanes.call) is None or channels != len(shown.timeline.pitch_hz):
             self._not_found(ValueError("The audio does not match the analysis."))
             return
-        self._audio, self._trace = audio, Trace(channels, shown.timeline.frame_count)
+        self._audio, self._trace = audio, Trace(channels, to_frames(shown.seconds))
         shown.trace, shown.telephone_band = self._trace, self.listening.telephone_band
         self._loader.run(partial(self._load, audio, self._trace), self._finish_loading, self._not_found)
         self._loading.start()
@@ -97,7 +100,7 @@ class AudioDesk(QObject):
         self._loading.stop()
         if shown := self._lanes.call:
             shown.trace, shown.absence = None, str(error)
-        self._page.show_trouble(self._call.warning if self._call else None, isinstance(error, OriginalMissing))
+        self._page.show_trouble(trouble_words(self._call) if self._call else "", isinstance(error, OriginalMissing))
         self._lanes.redraw()
         self._show_transport()
         self.describe_selection()
@@ -188,7 +191,9 @@ class AudioDesk(QObject):
         channel, frames = self._channel_and_frames()
         ids, pitch_hz = shown.timeline.voice_ids[channel, frames], shown.timeline.pitch_hz[channel, frames]
         voices = [voice for voice in shown.result.voices if voice.id in ids]
-        whose = ROLES[voices[0].role] if len(voices) == 1 else f"{len(voices)} voices mixed" if voices else "No voice"
+        whose = f"{len(voices)} voices mixed" if voices else "No voice"
+        if len(voices) == 1:
+            whose = voice_name(voices[0], shown.result.voices)
         if len(shown.timeline.pitch_hz) > 1:
             whose += f", channel {channel + 1}"
         if selection[1] - selection[0] > MOST_SELECTION_SECONDS:
@@ -205,11 +210,11 @@ class AudioDesk(QObject):
         if self.loaded or trace.loaded >= stop:
             samples = trace.samples(start, stop)[self._channel_and_frames()[0]]
             task = partial(read_span, samples, RATE_HZ, self._model)
+            self._reader.drop()
             self._reader.run(task, self._show_reading, lambda _: self.describe_selection("The reading failed"))
 
     def _show_reading(self, reading: Reading) -> None:
-        sure = f", {percent(reading.confidence)}" if reading.confidence and reading.label in ANSWERS else ""
-        self.describe_selection(reading_words(reading) + sure)
+        self.describe_selection(reading_with_confidence(reading))
 
     def refresh_selection(self) -> None:
         self.describe_selection()

@@ -1,19 +1,23 @@
 import csv
 import json
+import os
 import re
+import sys
 
 import numpy as np
 import parselmouth
 import pytest
 from parselmouth.praat import call as praat
 
-from app.review.exporting import FORMATS, export
 from engine.errors import InputError
 from engine.exports import tables
-from engine.schema.records import Query
+from engine.exports.formats import FORMATS, export
+from engine.library import Library, LibraryError, database
+from engine.schema.queries import Query
+from engine.schema.record import Gap
 from engine.schema.voices import Label
 from engine.training.manifest import read_manifest
-from tests.review_support import import_paths, save, store
+from tests.review_support import answer, import_paths, save, store
 
 WOMAN, MAN, CHILD = Label.FEMALE, Label.MALE, Label.CHILD
 NOTE = '=HYPERLINK("x") <script>Дым</script>,\n"second"\tline'
@@ -25,7 +29,7 @@ def exported(library, tmp_path):
         export(library, name, library.find(Query(descending=False)).tolist(), tmp_path / file, overwrite=True)
         return tmp_path / file
 
-    library.review(store(library, WOMAN, MAN, line="@Desk <b>"), supervisor_label=CHILD, note=NOTE)
+    answer(library, store(library, WOMAN, MAN, line="@Desk <b>"), CHILD, note=NOTE)
     return write
 
 
@@ -72,7 +76,7 @@ def test_praat_reads_the_textgrid(exported):
 
 
 def test_labels_and_rttm_follow_swapped_roles(exported, library):
-    library.review(1, roles_swapped=True)
+    answer(library, 1, swap=True)
     labels = [line.split("\t") for line in exported("audacity").read_text("utf-8").splitlines()]
     assert {len(fields) for fields in labels} == {3}
     assert labels[1] == ["0.000000", "2.000000", "caller_0: female"]
@@ -86,17 +90,17 @@ def test_the_page_has_the_hash_the_model_and_utc_and_keeps_text_as_text(exported
     assert "2024-03-05 12:00:00 UTC" in live
     assert "&lt;script&gt;Дым" in live
     assert not re.search("<script|<b>|https?:", live)
-    assert library.call(2).original.sha256 in imported
+    assert library.call(2).originals[0].sha256 in imported
     assert model.version in imported
 
 
 def test_the_manifest_has_reviewed_calls_and_only_the_callers_speech(exported, library, model, man, tmp_path):
     audio = np.resize(man, 12 * 8000)
     store(library, MAN, audio=audio)
-    library.review(store(library, WOMAN, MAN, audio=audio), supervisor_label=WOMAN, roles_swapped=True)
+    answer(library, store(library, WOMAN, MAN, audio=audio), WOMAN, swap=True)
     store(library, WOMAN, MAN, channels=2, audio=np.stack([audio, audio], axis=1), correction=CHILD)
     import_paths(library, model, original := save(tmp_path / "a.wav", man[:24_000]))
-    library.review(5, supervisor_label=MAN)
+    answer(library, 5, MAN)
     clips = read_manifest(exported("manifest", "reviewed.csv"))
     assert [(clip.label, clip.channel, clip.start_seconds, clip.end_seconds) for clip in clips] == [
         ("female", None, 0, 2),
@@ -130,3 +134,66 @@ def test_nothing_is_overwritten_unasked_and_originals_never(library, model, tmp_
             export(library, name, [1], target, overwrite)
     assert (tmp_path / "old.csv").read_text() == "mine"
     assert not library.audit()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the user's folders have their own access lists")
+@pytest.mark.parametrize("name", FORMATS)
+def test_only_their_owner_can_read_exports(library, man, tmp_path, name):
+    numbers = [store(library, MAN, audio=man[:800], correction=MAN) for _ in range(2)]
+    (folder := tmp_path / "exports").mkdir()
+    usual = os.umask(0)
+    try:
+        export(library, name, numbers, folder / "out", overwrite=False)
+    finally:
+        os.umask(usual)
+    assert {path.stat().st_mode & 0o077 for path in folder.rglob("*")} == {0}
+
+
+@pytest.mark.parametrize("name", [name for name in FORMATS if name != "audit"])
+def test_a_damaged_call_is_left_out_and_named(library, man, tmp_path, name):
+    numbers = [store(library, MAN, audio=man[:800], correction=MAN) for _ in range(4)]
+    library.database.change("UPDATE records SET record = '{\"uid\": 7}' WHERE call = 1")
+    library.database.change("UPDATE timelines SET packed = ? WHERE call = 2", b"torn")
+    library.database.change("DELETE FROM timelines WHERE call = 3")
+    outcome = export(library, name, numbers, tmp_path / "out", overwrite=False)
+    assert outcome.damaged_ids == ((1, 2, 3) if FORMATS[name].needs_timeline else (1,))
+    assert "damaged in the library (call 1" in str(outcome) and (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["bundle", "page", "manifest"])
+def test_nothing_is_exported_without_an_audit_entry(library, man, tmp_path, monkeypatch, name):
+    numbers = [store(library, MAN, audio=man[:800], correction=MAN) for _ in range(2)]
+    monkeypatch.setattr(database, "_BUSY_SECONDS", 0)
+    with Library(library.path) as impatient, library.database.writing(), pytest.raises(LibraryError, match="locked"):
+        export(impatient, name, numbers, tmp_path / "out", overwrite=False)
+    assert [path.name for path in tmp_path.iterdir()] == ["shelf"]
+
+
+def test_a_voice_of_unknown_role_is_never_exported_as_the_caller(exported, library):
+    library.delete([1])
+    store(library, WOMAN, unclear=True)
+    answer(library, store(library, WOMAN, MAN, unclear=True, audio=np.zeros(800)), MAN)
+    assert [(row["reading"], row["voices"]) for row in rows_of(exported("csv"), delimiter=delimiter())] == [
+        ("uncertain", "unknown: female"),
+        ("uncertain", "unknown: female | unknown: male"),
+    ]
+    lone = json.loads(exported("jsonl").read_text().splitlines()[0])
+    assert (lone["label"], lone["reason"], lone["voice"]) == ("uncertain", "roles_unclear", None)
+    assert lone["voices"][0]["label"] == "female"
+    assert '"unknown: female"' in min(exported("textgrid", "grids").iterdir()).read_text()
+    with pytest.raises(InputError, match="not known which voice is the caller"):
+        exported("manifest")
+
+
+def test_what_is_missing_from_a_call_is_exported(exported, library):
+    library.delete([1])
+    store(library, MAN, marks={"failed": True, "interrupted": True, "gaps": [Gap(0, 12_000)], "packet_loss": 0.2})
+    for name in ("csv", "jsonl", "page", "audacity"):
+        text = exported(name).read_text("utf-8")
+        assert all(
+            words in text for words in ("interrupted", "analysis failed", "1.5 s of audio", "20% of its packets")
+        )
+
+
+def delimiter():
+    return ";" if tables.decimal_mark() == "," else ","

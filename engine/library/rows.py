@@ -1,0 +1,59 @@
+"""How a call record is laid out in the library's tables."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from engine.library.database import Database
+from engine.library.search import searchable
+from engine.schema import codec
+from engine.schema.record import CallRecord, Original
+
+
+def content_key(originals: Sequence[Original]) -> str | None:
+    """The same for any copies of the same files."""
+    return "+".join(original.sha256 for original in originals) or None
+
+
+def write_record(database: Database, call: CallRecord) -> int:
+    """Inserts the call, or updates it if it has an id. The other columns repeat what lists filter and sort by."""
+    folder = codec.legible(call.originals[0].path.parent.name) if call.originals else ""
+    columns = {
+        "recorded_at": call.recorded_at.timestamp(),
+        "label": call.label,
+        "confidence": call.confidence,
+        "state": call.state,
+        "needs_a_look": int(call.needs_a_look),
+        "people_label": call.review.label,
+        "seconds": call.seconds,
+        "name": call.name,
+        "words": searchable(f"{call.name} {folder} {call.review.note}"),
+    }
+    with database.writing():
+        if call_id := call.id:
+            database.put("calls", id=call_id, **columns)
+            database.change("DELETE FROM originals WHERE call = ?", call_id)
+        else:
+            call_id = database.insert("calls", **columns)
+        database.put(
+            "records",
+            call=call_id,
+            uid=call.uid,
+            content=content_key(call.originals),
+            first_stored_at=call.first_stored_at.timestamp(),
+            record=portable_json(call).decode(),
+        )
+        for original in call.originals:
+            database.insert("originals", call=call_id, path=os.fsencode(original.path))
+        count_change(database)
+    return call_id
+
+
+def portable_json(call: CallRecord) -> bytes:
+    """Without what holds only in one library."""
+    return codec.to_json(replace(call, id=0, audio_kept=False))
+
+
+def count_change(database: Database) -> None:
+    """Tells those who watch the library that something they may be showing has changed."""
+    database.change("UPDATE library SET revision = revision + 1")

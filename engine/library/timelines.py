@@ -1,0 +1,105 @@
+"""Timelines as they are stored: whole, or in parts while a call is running."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.schema import codec
+from engine.schema.record import Count
+from engine.schema.timeline import NO_VOICE, Timeline
+from engine.schema.voices import ShownReading, Voice
+
+DAMAGE = (ValueError, codec.DecodeError, zlib.error)
+"""What unpacking raises when given something else."""
+
+FRAME_BYTES = 6
+MOST_FRAME_BYTES = 2**28  # a day on eight channels
+_MOST_HISTORY_RATIO = 40  # real readings pack to about a third
+
+
+@dataclass(frozen=True)
+class _History:
+    readings: tuple[ShownReading, ...]
+    voices: tuple[Voice, ...]
+
+
+@dataclass(frozen=True)
+class TimelinePart:
+    """A timeline from some point on. Earlier speech can go to another voice, so each series has its own start."""
+
+    channels: Count
+    frame_count: Count
+    first_frame: Count
+    """Of pitch and level."""
+    first_voice_frame: Count
+    first_reading: Count
+    frames: bytes
+    """Compressed: pitch and level in half precision, which holds a pitch to 0.05%, and then voice ids."""
+    history: bytes
+    """Compressed: readings and voices."""
+
+    @classmethod
+    def of(
+        cls, timeline: Timeline, first_frame: int = 0, first_voice_frame: int = 0, first_reading: int = 0
+    ) -> "TimelinePart":
+        frames = b"".join(
+            (
+                timeline.pitch_hz[:, first_frame:].astype("<f2").tobytes(),
+                timeline.level_db[:, first_frame:].astype("<f2").tobytes(),
+                timeline.voice_ids[:, first_voice_frame:].astype("<i2").tobytes(),
+            )
+        )
+        history = codec.to_msgpack(_History(tuple(timeline.readings[first_reading:]), timeline.voices))
+        packed_history = zlib.compress(history, 3)
+        if len(history) > most_history_bytes(packed_history):  # so alike that it would be taken for a bomb
+            packed_history = zlib.compress(history, 0)
+        starts = (first_frame, first_voice_frame, first_reading)
+        return cls(len(timeline.pitch_hz), timeline.frame_count, *starts, zlib.compress(frames, 3), packed_history)
+
+
+def most_history_bytes(packed: bytes) -> int:
+    return 2**18 + _MOST_HISTORY_RATIO * len(packed)
+
+
+def inflate(packed: bytes, most_bytes: int) -> bytes:
+    inflater = zlib.decompressobj()
+    data = inflater.decompress(packed, most_bytes + 1)
+    if not inflater.eof:
+        raise ValueError("cut off, or larger than it says")
+    return data
+
+
+def check_size(channels: int, frame_count: int, most_frame_bytes: int) -> None:
+    if not 1 <= channels <= 255 or not 0 <= channels * frame_count * FRAME_BYTES <= most_frame_bytes:
+        raise ValueError("too many channels or frames")
+
+
+def join_parts(parts: Iterable[TimelinePart], most_frame_bytes: int = MOST_FRAME_BYTES) -> Timeline:
+    """Each part replaces what those before it hold from its starts on."""
+    parts = list(parts)
+    most_frames = max(part.frame_count for part in parts)
+    channels = parts[0].channels
+    check_size(channels, most_frames, most_frame_bytes)
+    sound = np.full((2, channels, most_frames), np.nan, np.float16)
+    voice_ids = np.full((channels, most_frames), NO_VOICE, np.int16)
+    readings: list[ShownReading] = []
+    for part in parts:
+        new_sound = sound[:, :, part.first_frame : part.frame_count]
+        new_ids = voice_ids[:, part.first_voice_frame : part.frame_count]
+        values = np.frombuffer(inflate(part.frames, new_sound.nbytes + new_ids.nbytes), "<i2")
+        new_sound[:] = values[: new_sound.size].view("<f2").reshape(new_sound.shape)
+        new_ids[:] = values[new_sound.size :].reshape(new_ids.shape)
+        history = codec.from_msgpack(inflate(part.history, most_history_bytes(part.history)), _History)
+        readings[part.first_reading :] = history.readings
+    pitch_hz, level_db = sound[:, :, : part.frame_count]
+    return Timeline.restore(pitch_hz, level_db, voice_ids[:, : part.frame_count], readings, history.voices)
+
+
+def pack_timeline(timeline: Timeline) -> bytes:
+    return codec.to_msgpack(TimelinePart.of(timeline))
+
+
+def unpack_timeline(packed: bytes, most_frame_bytes: int = MOST_FRAME_BYTES) -> Timeline:
+    return join_parts([codec.from_msgpack(packed, TimelinePart)], most_frame_bytes)

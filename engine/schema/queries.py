@@ -1,0 +1,91 @@
+"""The questions that the library answers, and its answers. Frozen values, which views may draw."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from engine.schema.record import ReviewState
+from engine.schema.voices import Label
+
+MOST_RETENTION_DAYS = 36_500
+Days = Annotated[int, Meta(ge=1, le=MOST_RETENTION_DAYS)]
+
+
+class SortKey(StrEnum):
+    """What a list of calls is ordered by."""
+
+    RECORDED = "recorded_at"
+    NAME = "name"
+    LENGTH = "seconds"
+    READING = "label"
+    CONFIDENCE = "confidence"
+    STATE = "state"
+
+
+@dataclass(frozen=True)
+class Query:
+    """Which calls, in what order."""
+
+    text: str = ""
+    """Every word must be in the name, the folder or the note."""
+    first_day: date | None = None
+    last_day: date | None = None
+    """Both in local time, and both included."""
+    label: Label | None = None
+    least_confidence: float | None = None
+    below_confidence: float | None = None
+    state: ReviewState | None = None
+    needs_a_look: bool = False
+    sort: SortKey = SortKey.RECORDED
+    descending: bool = True
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Counts of the calls that a query finds."""
+
+    by_day: dict[date, dict[Label, int]]
+    states: dict[ReviewState, int]
+    answers: dict[tuple[Label, Label], int]
+    """By the model's label, then people's."""
+
+
+@dataclass(frozen=True)
+class AuditEntry:
+    """One line of the audit trail."""
+
+    at: datetime
+    user: str
+    action: str
+    call_id: int | None
+    detail: str
+
+
+@dataclass(frozen=True)
+class Retention:
+    """For how many days a library keeps calls, and their audio. None is for good."""
+
+    call_days: Days | None = None
+    audio_days: Days | None = None
+
+
+@dataclass(frozen=True)
+class InheritedRetention:
+    """Limits that 0.1.0 kept in a user's settings. Only the library that those settings named adopts them."""
+
+    library_path: Path | None
+    """None is the default library."""
+    limits: Retention
+
+
+@dataclass(frozen=True)
+class Expiry:
+    """What some limits would delete now."""
+
+    calls: int
+    audio: int
+    """Calls that would stay, but lose their kept audio."""
