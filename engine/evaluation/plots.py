@@ -8,7 +8,6 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 from matplotlib.typing import RcKeyType
 
 from engine.evaluation.tables import Cell, Estimate, Plot, Table
@@ -19,6 +18,7 @@ _COLOURS = {name: f"#{n:06x}" for n, name in enumerate(("c0", "c1", "c2", "c3", 
 _MARKERS = "os^Dv"  # series differ in shape as well as colour
 _WIDTH_INCHES, _HEIGHT_INCHES, _ROW_INCHES = 4.8, 3.1, 0.42
 _MOST_LABEL_CHARACTERS = 22
+_PERCENT = "{x:g}%"
 _STYLE: dict[RcKeyType, object] = {
     "svg.fonttype": "none",  # the browser sets the text, in any script
     "text.parse_math": False,  # labels come from the user's manifest
@@ -52,7 +52,7 @@ def _lines(axes: Axes, table: Table) -> None:
     for series, (name, row) in enumerate(table.rows.items()):
         values, _ = _values_and_errors([row.get(column) for column in table.columns])
         axes.plot(table.columns, values, **_look(series, name))
-    axes.yaxis.set_major_formatter(PercentFormatter())
+    axes.yaxis.set_major_formatter(_PERCENT)
     axes.grid(axis="y")
 
 
@@ -65,7 +65,8 @@ def _intervals(axes: Axes, table: Table) -> None:
     most = _MOST_LABEL_CHARACTERS
     axes.set_yticks(places, [name if len(name) <= most else f"{name[: most - 1]}…" for name in table.rows])
     axes.set_ylim(len(places) - 0.5, -0.5)
-    axes.xaxis.set_major_formatter(PercentFormatter())
+    axes.xaxis.set_major_formatter(_PERCENT)
+    axes.locator_params("x", nbins=6)
     axes.grid(axis="x")
 
 
@@ -74,8 +75,8 @@ def _calibration(axes: Axes, table: Table) -> None:
     axes.errorbar(said, found, yerr=errors, linestyle="none", **_look(0, table.plotted[1]))
     axes.axline((100, 100), slope=1, color=_COLOURS["soft"], linestyle="dashed", linewidth=1)
     axes.set_xlabel(table.plotted[0])
-    axes.xaxis.set_major_formatter(PercentFormatter())
-    axes.yaxis.set_major_formatter(PercentFormatter())
+    axes.xaxis.set_major_formatter(_PERCENT)
+    axes.yaxis.set_major_formatter(_PERCENT)
     axes.grid()
 
 

@@ -23,6 +23,8 @@ MOST_HOURS = 24
 AMR_FRAME_SECONDS = 0.02
 
 _SAMPLED_BYTES = 2**20
+# Left to itself, FFmpeg spends longer on tiny packets, and on searching PCM for another coding, than on decoding.
+_WAV_OPTIONS = {"max_size": "8192", "probesize": "8192"}
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class AudioFile:
         else:
             demuxer = None
             options = {"format_whitelist": CONTAINERS, "ignore_length": str(int(self.ending is Ending.NEVER_CLOSED))}
+            if self._head.startswith(b"RIFF"):
+                options |= _WAV_OPTIONS
         try:
             container = av.open(part.rewound(), "r", demuxer, container_options=options, metadata_errors="replace")
         except (av.FFmpegError, OSError) as error:
