@@ -15,15 +15,18 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import resources
-from app.commands.import_command import Tally
 from app.main_window import MainWindow, Page
 from app.settings import Settings
 from engine.batch import FileOptions
 from engine.library import Library
-from engine.library.importing import request_import, run_import
+from engine.library.importing import Importer
+from engine.library.journal import LiveJournal
+from engine.library.pending import ImportOptions, request_import
 from engine.model_file import open_model
-from engine.schema.records import Query
-from engine.schema.voices import ANSWERS
+from engine.schema.queries import Query
+from engine.schema.record import Answers
+from engine.schema.voices import ANSWERS, CallSetup, Sides
+from engine.units import RATE_HZ, to_samples
 from tests.support import ROOT
 from widgets.review.library_page import Tab
 from widgets.theme import apply_theme
@@ -34,15 +37,21 @@ def fill(library, model, folder):
     for index, demo in enumerate(sorted((resources.FOLDER / "demo").glob("*.opus"))):
         recorded = today - timedelta(minutes=47 + 131 * index)
         (folder / f"{recorded:%Y%m%d-%H%M%S}-{demo.name}").write_bytes(demo.read_bytes())
-    run_import(library, request_import(library, [folder], FileOptions()), model, 1, Tally())
+    importer = Importer(library, model)
+    importer.run(request_import(library, [folder], ImportOptions()))
+    lone = [number for number in library.find(Query())[1:] if len(library.call(number).reviewed.voices) == 1]
+    importer.analyse_again(lone, FileOptions(sides=Sides.CALLER_ONLY))
     timelines = [library.timeline(number) for number in library.find(Query())]
     with library.database.writing():
         for _ in range(420):
             timeline, started = chance.choice(timelines), today - timedelta(chance.uniform(0, 29))
             said = chance.choice(ANSWERS) if chance.random() < 0.05 else None
-            number = library.store_live_call(timeline, started, f"Desk {chance.randint(1, 4)}", model.version, said)
+            setup = CallSetup(RATE_HZ, len(timeline.pitch_hz))
+            journal = LiveJournal(f"Desk {chance.randint(1, 4)}", started, model.version, setup)
+            entry = journal.entry(timeline, to_samples(timeline.seconds), Answers(said), ended=True)
+            number = library.save_live([entry])[journal.uid].id
             if chance.random() < 0.3:
-                library.review(number, supervisor_label=said or timeline.shown.reading.label)
+                library.review(number, supervisor=Answers(said or timeline.shown.reading.label))
 
 
 def main():

@@ -22,6 +22,7 @@ from engine.schema.codec import legible
 from engine.schema.record import CallRecord
 from engine.schema.voices import Sides
 from engine.schema.wording import counted
+from engine.sources.files.audio_file import MOST_CHANNELS
 from engine.sources.files.formats import needs_rate
 from engine.sources.files.scan import out_path_of
 from models.model import Model
@@ -30,6 +31,7 @@ from widgets.review.banner import Banner, Choices
 from widgets.review.call_table import Ids
 
 _RATES = {rate_hz: f"{rate_hz} Hz" for rate_hz in (6000, 8000, 11025, 16000, 22050, 32000, 44100, 48000)}
+_CHANNELS = {count: counted(count, "channel") for count in range(1, MOST_CHANNELS + 1)}
 
 
 def _choice(name: str, words: dict[Any, str]) -> Choice:
@@ -37,6 +39,13 @@ def _choice(name: str, words: dict[Any, str]) -> Choice:
     choice.setAccessibleName(name)
     choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
     return choice
+
+
+def _problem_words(outcome: ImportOutcome) -> str | None:
+    """The engine's own words for these two name options of the command line."""
+    if outcome.needs_rate or outcome.needs_channels:
+        return f"it does not store its {'sample rate' if outcome.needs_rate else 'number of channels'}"
+    return outcome.message
 
 
 class Transfer(QObject):
@@ -75,11 +84,7 @@ class Transfer(QObject):
 
     def _details(self, outcomes: Sequence[ImportOutcome], say_again: Callable[[], object]) -> Choices:
         """A button that lists the problems, if there were any."""
-        lines = [
-            legible(f"{each.path}: {'no sample rate is stored in it' if each.needs_rate else each.message}")
-            for each in outcomes
-            if each.message
-        ]
+        lines = [legible(f"{each.path}: {_problem_words(each)}") for each in outcomes if each.message]
 
         def show() -> None:
             say_again()
@@ -106,6 +111,7 @@ class Imports(Transfer):
         self._waiting: deque[PendingImport] = deque()
         self._outcomes: list[ImportOutcome] = []
         self._sentences: list[str] = []
+        self._last_options = ImportOptions()
         self._thread.ask(pending_imports, self._offer_to_resume, lambda _: None)  # the list reports a bad library
 
     @property
@@ -125,8 +131,8 @@ class Imports(Transfer):
         }
         pop_up(below, choices)
 
-    def add(self, paths: Sequence[Path], rate_hz: int | None = None, restore_deleted: bool = False) -> None:
-        options = ImportOptions(replace(self.options, rate_hz=rate_hz), restore_deleted=restore_deleted)
+    def add(self, paths: Sequence[Path], options: ImportOptions | None = None) -> None:
+        options = options or ImportOptions(self.options)
         self._thread.ask(
             lambda library: [request_import(library, paths, options)],
             self._enqueue,
@@ -150,7 +156,7 @@ class Imports(Transfer):
         self._ended(f"Import finished: {summary(outcomes)}.")
 
     def _ended(self, sentence: str) -> None:
-        self._waiting.popleft()
+        self._last_options = self._waiting.popleft().options
         self._sentences.append(legible(sentence))
         self._start_next()
 
@@ -166,22 +172,28 @@ class Imports(Transfer):
 
     def _conclude(self) -> None:
         said, choices = " ".join(self._sentences), dict(self._details(self._outcomes, self._conclude))
-        rateless = [each.path for each in self._outcomes if each.needs_rate]
-        if not rateless:
-            if deleted := [each.path for each in self._outcomes if each.status is ImportStatus.DELETED]:
-                choices["Import deleted calls too"] = partial(self._restore, deleted)
+        if paths := [each.path for each in self._outcomes if each.needs_rate]:
+            question = f"No sample rate is stored in {counted(len(paths), 'file')}, and a guess would shift the pitch."
+            self._ask_for("rate_hz", {None: "Sample rate", **_RATES}, paths, f"{said} {question}", choices)
+        elif paths := [each.path for each in self._outcomes if each.needs_channels]:
+            question = f"The number of channels is not stored in {counted(len(paths), 'file')}."
+            self._ask_for("channels", {None: "Channels", **_CHANNELS}, paths, f"{said} {question}", choices)
+        else:
+            if paths := [each.path for each in self._outcomes if each.status is ImportStatus.DELETED]:
+                restoring = replace(self._last_options, restore_deleted=True)
+                choices["Import deleted calls too"] = lambda: self.add(_with_partners(paths), restoring)
             self.banner.say(said, choices)
-            return
-        rates = _choice("Sample rate", {None: "Sample rate", **_RATES})
-        question = f"No sample rate is stored in {counted(len(rateless), 'file')}, and a guess would shift the pitch."
-        choices = {"Import": lambda: self.add(_with_partners(rateless), rates.value), **choices}
-        self.banner.say(f"{said} {question}", choices, fields=[rates])
+
+    def _ask_for(self, option: str, values: dict[Any, str], paths: list[Path], words: str, choices: Choices) -> None:
+        field, options = _choice(values[None], values), self._last_options
+
+        def import_again() -> None:
+            self.add(_with_partners(paths), replace(options, files=replace(options.files, **{option: field.value})))
+
+        self.banner.say(words, {"Import": import_again, **choices}, fields=[field])
         confirm = self.banner.buttons["Import"]
         confirm.setEnabled(False)
-        rates.currentIndexChanged.connect(lambda: confirm.setEnabled(rates.value is not None))
-
-    def _restore(self, paths: list[Path]) -> None:
-        self.add(_with_partners(paths), restore_deleted=True)
+        field.currentIndexChanged.connect(lambda: confirm.setEnabled(field.value is not None))
 
     def shutdown(self) -> None:
         """An import that is cut short here is offered again at the next start."""

@@ -14,9 +14,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from engine.library import version_1
-from engine.library.library import DamagedCall, Library, cut_off
+from engine.library.erasing import cut_off
+from engine.library.library import Library
 from engine.library.outcomes import ImportOutcome, ImportStatus
 from engine.library.rows import portable_json
+from engine.library.store import DamagedCall
 from engine.library.timelines import DAMAGE, FRAME_BYTES, pack_timeline, unpack_timeline
 from engine.schema import codec
 from engine.schema.record import FINAL_LABELS, Answers, CallRecord, CallStatus, Count, Review

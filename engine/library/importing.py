@@ -6,6 +6,7 @@ Each call is saved as it is done, so the work can stop anywhere.
 import hashlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,11 +15,12 @@ from engine.batch import Analysis, Failure, FileOptions, analyze_calls
 from engine.errors import InputError
 from engine.library import bundle
 from engine.library.dating import recording_time
-from engine.library.library import DamagedCall, Library
+from engine.library.library import Library
 from engine.library.originals import CallAudio, continues, identify, in_place, relocate, untouched
 from engine.library.outcomes import ImportOutcome, ImportStatus
 from engine.library.pending import ImportOptions, PendingImport, forget_import
 from engine.library.rows import content_key
+from engine.library.store import DamagedCall
 from engine.library.timelines import pack_timeline
 from engine.progress import Progress, unreported
 from engine.schema.codec import legible
@@ -157,9 +159,11 @@ class Importer:
         """The call that this recording made while it was still being written, here or in the folder it came from."""
         if at_path and continues(original, at_path.originals[0]):
             return at_path
-        for call in map(self._library.call, self._library.ids_named(legible(original.path.name))):
-            if call and call.originals and not untouched(call.originals[0]) and continues(original, call.originals[0]):
-                return call
+        for call_id in self._library.ids_named(legible(original.path.name)):
+            with suppress(DamagedCall):
+                call = self._library.call(call_id)
+                if call and any(not untouched(gone) and continues(original, gone) for gone in call.originals[:1]):
+                    return call
         return None
 
     # Analysing and saving
@@ -194,7 +198,9 @@ class Importer:
     def _store(self, wanted: _Wanted, analysis: Analysis | Failure) -> ImportOutcome:
         library, path, options = self._library, wanted.files.path, wanted.options
         if isinstance(analysis, Failure):
-            return ImportOutcome(path, ImportStatus.FAILED, analysis.cause, analysis.needs_rate)
+            return ImportOutcome(
+                path, ImportStatus.FAILED, analysis.cause, analysis.needs_rate, analysis.needs_channels
+            )
         if not all(map(in_place, wanted.originals)):
             cause = "it is still being written: import it when the recorder has finished"
             return ImportOutcome(path, ImportStatus.FAILED, cause)

@@ -27,6 +27,8 @@ class ImportOutcome:
     message: str | None = None
     """Why it failed, or what was wrong with a file that could be read all the same."""
     needs_rate: bool = False
+    needs_channels: bool = False
+    """Like `needs_rate`: the file has no header, and the user can supply what is missing."""
 
 
 def summary(outcomes: Iterable[ImportOutcome]) -> str:

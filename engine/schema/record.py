@@ -99,6 +99,10 @@ class CallAnalysis:
             result = replace(result, reading=Reading(Label.UNCERTAIN), voice=None, voices=(), turns=())
         else:
             voices = tuple(replace(voice, reading=_final(voice.reading)) for voice in result.voices)
+            callers = [voice for voice in voices if voice.role is Role.CALLER]
+            if callers and result.reading.label not in FINAL_LABELS:  # the screen was waiting to hear them again
+                caller = max(callers, key=lambda voice: voice.reading.speech_seconds)
+                result = replace(result, reading=caller.reading, voice=caller.id)
             result = replace(result, reading=_final(result.reading), voices=voices)
         return cls(model_version, result, setup, failed)
 

@@ -5,7 +5,6 @@ import random
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -17,13 +16,15 @@ from PySide6.QtWidgets import QApplication
 from app.main_window import MainWindow, Page
 from app.settings import Settings
 from engine.library import Library
-from engine.library.library import call_of
+from engine.library.timelines import pack_timeline
 from engine.model_file import open_model
-from engine.schema.records import Query, Review, SortKey
+from engine.schema.queries import SortKey
+from engine.schema.record import Answers, CallAnalysis, CallRecord, DateSource, Review
+from engine.schema.timeline import Timeline
 from engine.schema.voices import ANSWERS, Label
 from tests.benchmarks.figure import Figure
 from tests.benchmarks.recordings import long_call
-from tests.review_support import made_up
+from tests.review_support import journal_for, made_up
 from widgets.review.library_page import Tab
 
 _CALLS = 100_000
@@ -31,16 +32,33 @@ _CALLS = 100_000
 
 def fill(library):
     chance, now = random.Random(0), datetime.now(UTC)
-    timelines = [made_up(Label.FEMALE, label, turns=2) for label in (*ANSWERS, Label.UNCERTAIN)]
+    timelines = [
+        made_up(Label.FEMALE, label, turns=2, confidence=chance.uniform(0.4, 1))
+        for label in (*ANSWERS, Label.UNCERTAIN) * 100
+    ]
+    analyses = [(CallAnalysis.of(timeline, "v1"), pack_timeline(timeline)) for timeline in timelines]
     with library.database.writing():
         for number in range(_CALLS):
-            timeline, recorded = chance.choice(timelines), now - timedelta(chance.uniform(1, 365))
+            (analysis, packed), recorded = chance.choice(analyses), now - timedelta(chance.uniform(1, 365))
             name = f"{recorded:%Y%m%d-%H%M%S}-position-{chance.randint(1, 40)}.wav"
-            call = call_of(timeline, f"{number:064}", name, recorded, "", "v1")
-            review = (
-                Review(None, chance.choice(ANSWERS), note="checked against the log") if number % 10 == 0 else Review()
-            )
-            library.add(replace(call, confidence=chance.uniform(0.4, 1), review=review), timeline)
+            checked = Review(supervisor=Answers(chance.choice(ANSWERS)), note="checked against the log")
+            review = Review() if number % 10 else checked
+            library.save(CallRecord(f"{number:064}", name, recorded, DateSource.NAME, now, 6, analysis, review), packed)
+
+
+def _saving_figures(path):
+    """One save of a running call with its audio kept, early and late, on this thread and with the disk's sync."""
+    audio = np.random.default_rng(0).integers(-3000, 3000, (3700 * 8000, 1), np.int16)
+    with Library(path) as library:
+        for turns, when in ((4, "after 12 s"), (1200, "after an hour")):
+            whole, times = made_up(Label.FEMALE, Label.MALE, turns=turns + 10), []
+            journal = journal_for(whole)
+            for turn in range(turns, turns + 10):
+                arrays = (each[:, : turn * 150] for each in (whole.pitch_hz, whole.level_db, whole.voice_ids))
+                timeline, started = Timeline.restore(*arrays, whole.readings[:turn], whole.voices), time.perf_counter()
+                library.save_live([journal.entry(timeline, turn * 24_000, audio=audio[: turn * 24_000])])
+                times.append(time.perf_counter() - started)
+            yield Figure(f"saving 3 s more of a live call, {when}", 1000 * np.median(times), "ms")
 
 
 def _wait(condition):
@@ -91,12 +109,12 @@ def _list_figures(window):
 def _call_figures(window, recording):
     review = window.review
     QTimer.singleShot(0, lambda: review.imports.add([recording]))
-    stall = _wait(lambda: review.imports.job is None and not review.busy and len(review.page.table.calls.ids) > _CALLS)
+    stall = _wait(lambda: not review.imports.busy and not review.busy and len(review.page.table.calls.ids) > _CALLS)
     yield Figure("longest stall while a one-hour file imports", 1000 * stall, "ms", at_most=50)
-    review.page.table.go_to(review.library.find(Query(recording.name))[0])
+    review.page.table.go_to(_CALLS + 1)
     lanes, row = review.review.page.lanes, review.page.table.currentIndex().row()
     yield Figure("opening a one-hour call", _timed(window, lambda: review.page.table.opened.emit(row)), "s", at_most=1)
-    loaded = _timed(window, lambda: None, lambda: review.review.audio.loaded)
+    loaded = _timed(window, lambda: None, lambda: review.review.sound.loaded)
     yield Figure("its whole waveform follows after", loaded, "s")
     rates = []
     for span in (1, 10, 59, 120, 900, 3500):
@@ -115,6 +133,7 @@ def measure():
     with tempfile.TemporaryDirectory() as scratch:
         with Library(Path(scratch, "library.sqlite")) as library:
             fill(library)
+        yield from _saving_figures(Path(scratch, "live.sqlite"))
         window = MainWindow(open_model(), Settings(), library.path, live_sources=False)
         window.resize(1340, 720)
         window.show()

@@ -150,6 +150,16 @@ def test_a_missing_rate_is_asked_for(open_desk, library, woman, tmp_path):
     assert library.call(1).seconds == 2
 
 
+def test_then_the_number_of_channels_if_it_seems_not_to_be_mono(open_desk, library, woman, man, tmp_path):
+    desk = open_desk()
+    desk.drop(save(tmp_path / "a.raw", conversation(woman, man, turns=2), format="RAW"))
+    for _ in ("8000 Hz", "2 channels"):
+        desk.finish()
+        desk.press("F6", "Down", "Down", "Tab", "Space")
+    desk.finish()
+    assert (library.call(1).originals[0].rate_hz, library.call(1).originals[0].channels) == (8000, 2)
+
+
 def test_an_unfinished_import_is_offered_and_can_be_cancelled(open_desk, library, woman, tmp_path):
     request_import(library, [save_many(tmp_path / "in", woman, 200)[0].parent], ImportOptions())
     desk = open_desk()

@@ -102,3 +102,9 @@ def test_an_operators_swap_is_the_calls_reading_and_a_supervisors_is_a_correctio
     assert codec.from_json(codec.to_json(later), CallRecord) == later
     again = replace(later, analysis=CallAnalysis.of(conversation(CALLER, OPERATOR), "better"))
     assert (again.label, again.roles_swapped) == (Label.MALE, False)
+
+
+def test_a_call_cut_short_while_the_screen_was_waiting_keeps_its_callers_reading():
+    timeline = conversation(OPERATOR, CALLER)
+    timeline.readings.append(ShownReading(32_000, Reading(Label.WAITING)))
+    assert record(timeline).label is Label.FEMALE

@@ -1,0 +1,184 @@
+"""Reads and writes stored calls, their reviews and the audit trail."""
+
+import getpass
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.library import search
+from engine.library.database import CASELESS, Database, LibraryError
+from engine.library.rows import content_key, count_change, write_record
+from engine.library.running import RunningCalls
+from engine.library.timelines import DAMAGE, unpack_timeline
+from engine.library.tombstones import Tombstones
+from engine.schema import codec
+from engine.schema.queries import AuditEntry, Query, Statistics
+from engine.schema.record import MOST_NOTE_CHARACTERS, CallRecord, Original, Review
+from engine.schema.timeline import Timeline
+
+_MOST_NAMESAKES = 3
+
+
+class DamagedCall(LibraryError):
+    """One call cannot be read. The rest of the library can."""
+
+
+class CallStore:
+    """The calls in one database. Open it as a `Library`."""
+
+    def __init__(self, database: Database) -> None:
+        self.database, self.path = database, database.path
+        self.tombstones, self.running = Tombstones(database), RunningCalls(database)
+
+    # Reading
+
+    def call(self, call_id: int | None) -> CallRecord | None:
+        if not call_id or abs(int(call_id)) >= 2**63:
+            return None
+        statement = "SELECT record, EXISTS (SELECT 1 FROM audio WHERE call = ?) FROM records WHERE call = ?"
+        for text, audio_kept in self.database.rows(statement, call_id, call_id):
+            try:
+                return replace(codec.from_json(text, CallRecord), id=int(call_id), audio_kept=bool(audio_kept))
+            except DAMAGE as error:
+                raise self._damaged(call_id) from error
+        return None
+
+    def existing_call(self, call_id: int) -> CallRecord:
+        if call := self.call(call_id):
+            return call
+        raise LibraryError(f"call {call_id} is not in the library")
+
+    def _damaged(self, call_id: int) -> DamagedCall:
+        return DamagedCall(f"call {call_id} is damaged in the library {self.path}")
+
+    def uid_of(self, call_id: int) -> str | None:
+        return self.database.value("SELECT uid FROM records WHERE call = ?", call_id)
+
+    def id_with_uid(self, uid: str) -> int | None:
+        return self.database.value("SELECT call FROM records WHERE uid = ?", uid)
+
+    def id_with_content(self, originals: Sequence[Original]) -> int | None:
+        return self.database.value("SELECT min(call) FROM records WHERE content = ?", content_key(originals))
+
+    def id_from(self, path: Path) -> int | None:
+        """The latest call that was imported from this path."""
+        return self.database.value("SELECT max(call) FROM originals WHERE path = ?", os.fsencode(path))
+
+    def ids_named(self, name: str) -> list[int]:
+        """The latest few."""
+        statement = f"SELECT id FROM calls WHERE {CASELESS.format('name')} = ? ORDER BY id DESC LIMIT ?"
+        return self.database.column(statement, name, _MOST_NAMESAKES)
+
+    def timeline(self, call_id: int) -> Timeline:
+        packed = self.packed_timeline(call_id)
+        try:
+            return unpack_timeline(packed)
+        except DAMAGE as error:
+            raise self._damaged(call_id) from error
+
+    def packed_timeline(self, call_id: int) -> bytes:
+        with self.database.reading():
+            if packed := self.database.value("SELECT packed FROM timelines WHERE call = ?", call_id):
+                return bytes(packed)
+            raise self._damaged(self.existing_call(call_id).id)
+
+    def flac(self, call_id: int) -> bytes | None:
+        return self.database.value("SELECT flac FROM audio WHERE call = ?", call_id)
+
+    def find(self, query: Query) -> NDArray[np.int64]:
+        with self.database.reading() as sql:
+            return search.find(sql, query)
+
+    def count(self, query: Query) -> int:
+        with self.database.reading() as sql:
+            return search.count(sql, query)
+
+    def statistics(self, query: Query) -> Statistics:
+        with self.database.reading() as sql:
+            return search.statistics(sql, query)
+
+    def revision(self) -> int:
+        """Rises when anyone changes a listed call or the audit trail."""
+        return int(self.database.value("SELECT revision FROM library"))
+
+    # Writing
+
+    def save(self, call: CallRecord, packed_timeline: bytes | None = None, flac: bytes | None = None) -> int:
+        """Inserts a call, or updates it by its id, and returns the id. A timeline or audio that is not given stays."""
+        with self.database.writing():
+            call_id = write_record(self.database, call)
+            if packed_timeline:
+                self.database.put("timelines", call=call_id, packed=packed_timeline)
+            if flac:
+                self.database.put("audio", call=call_id, flac=flac)
+        return call_id
+
+    def review(self, call_id: int, **changes: Any) -> Review:
+        """Changes the named fields of a call's `Review`, and returns what it was."""
+        if len(changes.get("note", "")) > MOST_NOTE_CHARACTERS:
+            raise LibraryError(f"a note may have up to {MOST_NOTE_CHARACTERS:,} characters")
+        with self.database.writing():
+            call = self.existing_call(call_id)
+            reviewed = replace(call, review=replace(call.review, **changes))
+            if reviewed.review != call.review:
+                self.save(reviewed)
+                self._audit_review(call, reviewed)
+        return call.review
+
+    def _audit_review(self, before: CallRecord, after: CallRecord) -> None:
+        old, new = before.review, after.review
+        for who, was, now in (("operator", old.operator, new.operator), ("supervisor", old.supervisor, new.supervisor)):
+            if now.roles != was.roles:
+                swapped = who == "supervisor" and after.roles_swapped
+                self.add_to_audit(
+                    "roles swapped" if swapped else "roles stated" if now.roles else "roles restored", after.id, who
+                )
+            if now.label != was.label:
+                action = after.state if now.label else "answer withdrawn"
+                self.add_to_audit(action, after.id, f"{who}: {now.label or was.label}; model: {after.label}")
+        if new.note != old.note:
+            self.add_to_audit("note changed", after.id)
+
+    def remove(self, call_id: int) -> int:
+        """With no tombstone and no audit entry. Returns how many calls went."""
+        change = self.database.change
+        change("DELETE FROM pending_paths WHERE path IN (SELECT path FROM originals WHERE call = ?)", call_id)
+        change("UPDATE audit_trail SET detail = '' WHERE call = ?", call_id)
+        count_change(self.database)
+        return change("DELETE FROM calls WHERE id = ?", call_id)
+
+    def remove_audio(self, call_id: int | None) -> int:
+        if removed := self.database.change("DELETE FROM audio WHERE call = ?", call_id):
+            count_change(self.database)
+        return removed
+
+    # The audit trail
+
+    def add_to_audit(self, action: str, call_id: int | None = None, detail: str = "") -> None:
+        with self.database.writing():
+            self.database.insert(
+                "audit_trail", at=time.time(), login=_login(), action=action, call=call_id, detail=codec.legible(detail)
+            )
+            count_change(self.database)
+
+    def audit(self, call_id: int | None = None, most: int = 2**62) -> list[AuditEntry]:
+        """Newest first."""
+        where, values = ("WHERE call = ?", (call_id, most)) if call_id else ("", (most,))
+        statement = f"SELECT at, login, action, call, detail FROM audit_trail {where} ORDER BY id DESC LIMIT ?"
+        return [
+            AuditEntry(datetime.fromtimestamp(at, UTC), *rest) for at, *rest in self.database.rows(statement, *values)
+        ]
+
+
+def _login() -> str:
+    try:
+        return codec.legible(getpass.getuser())
+    except (OSError, KeyError):  # a container's user may have no name
+        return "unknown"
