@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.analysis.offline import analyze_blocks
+from engine.errors import InputError
 from engine.progress import Progress, unreported
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallSetup, Sides
@@ -18,7 +19,6 @@ from engine.sources.files.recording import ChannelsMissing, RateMissing, Recordi
 from engine.sources.files.scan import CallFiles
 from engine.units import Floats
 from engine.workers import QUEUED_PER_WORKER, WorkerLost, map_in_workers
-from engine.workers import usable_cores as usable_cores
 from models.model import Model
 
 _STAGE = "analysing"
@@ -86,23 +86,12 @@ def analyze_calls(
     total: int = 0,
 ) -> Generator[Analysis | Failure, None, None]:
     """In the order given. Takes calls only as it needs them; `total` is their number, for `progress`."""
+    if options.staff_paths:
+        raise InputError("staff voices cannot be used yet: leave out --staff")
     analyze, calls = partial(_analyze, model, options), iter(calls)
     first = list(islice(calls, jobs))
     run = partial(_in_workers, len(first)) if len(first) > 1 else _in_this_process
     yield from run(analyze, chain(first, calls), lambda done: progress(_STAGE, done, total))
-
-
-def analyze_files(
-    paths: Iterable[Path], model: Model, options: FileOptions, jobs: int, progress: Callable[[float], object]
-) -> Iterator[Analysis | Failure]:
-    reported = 0.0
-
-    def report(stage: str, done: float, total: int) -> None:
-        nonlocal reported
-        progress(done - reported)
-        reported = done
-
-    return analyze_calls(map(CallFiles, paths), model, options, jobs, report)
 
 
 def _analyze(

@@ -99,7 +99,7 @@ def file_options(arguments: argparse.Namespace) -> "FileOptions":
         rate_hz=arguments.rate,
         caller_channel=arguments.caller_channel,
         usual_caller_channel=Settings.load().caller_channel,
-        channels=getattr(arguments, "channels", None),
-        sides=getattr(arguments, "sides", None) or Sides.UNKNOWN,
-        staff_paths=tuple(path.absolute() for path in getattr(arguments, "staff", ())),
+        channels=arguments.channels,
+        sides=arguments.sides or Sides.UNKNOWN,
+        staff_paths=tuple(path.absolute() for path in arguments.staff),
     )

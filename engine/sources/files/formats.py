@@ -1,12 +1,8 @@
 """Which files are recordings, and how those with no header are laid out."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-
-from engine.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -66,20 +62,3 @@ def has_signature(head: bytes) -> bool:
 def needs_rate(path: Path) -> bool:
     layout = HEADERLESS.get(path.suffix.lower())
     return layout is not None and layout.rate_hz is None
-
-
-def find_recordings(paths: Iterable[Path], extensions: tuple[str, ...] = EXTENSIONS) -> Iterator[Path]:
-    """Files as named, whatever they are, and in folders at any depth those with a recording's extension."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: cannot read the folder: {error.strerror}")
-
-    for path in paths:
-        if not path.is_dir():
-            yield path
-            continue
-        for folder, folders, names in os.walk(path, onerror=refuse):
-            # Hidden names are the system's: macOS leaves a "._" twin of each file on a shared drive.
-            folders[:] = sorted(name for name in folders if not name.startswith((".", "$", "lost+found")))
-            wanted = (name for name in names if not name.startswith(".") and name.lower().endswith(extensions))
-            yield from (Path(folder, name) for name in sorted(wanted))
