@@ -8,6 +8,7 @@ python3 start.py COMMAND ...  any other callerscope command, such as demo or doc
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -54,13 +55,23 @@ def set_up() -> None:
     stamp.write_text(wanted)
 
 
+def become(command: list) -> int:
+    """Ctrl+C is the command's alone. Left to `subprocess`, it would be killed before it had saved its calls."""
+    if os.name != "nt":
+        os.execv(command[0], command)
+    for number in (signal.SIGINT, signal.SIGBREAK):
+        signal.signal(number, lambda *_: None)
+    return subprocess.run(command).returncode
+
+
 def main(words: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Callerscope needs Python 3.11 or later.")
     set_up()
     if words[:1] == ["test"]:
-        return subprocess.run([PYTHON, "-m", "pytest", *words[1:]], cwd=ROOT).returncode
-    return subprocess.run([PYTHON.with_stem("callerscope"), *words]).returncode
+        os.chdir(ROOT)
+        return become([PYTHON, "-m", "pytest", *words[1:]])
+    return become([PYTHON.with_stem("callerscope"), *words])
 
 
 if __name__ == "__main__":

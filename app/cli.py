@@ -27,6 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The matrices are small: BLAS threads would only spin, and take the core that another call needs.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed before the start, or there is no console
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "window")

@@ -4,9 +4,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QGridLayout, QWidget
 
 from app.live.key_bar import COMMANDS
+from engine.schema.wording import CORRECTIONS
 from widgets.controls import button
 from widgets.theme import plain_label
-from widgets.wording import CORRECTIONS
 
 _SECTIONS = {
     "During a call": {
@@ -37,6 +37,8 @@ _SECTIONS = {
 
 
 class KeysDialog(QDialog):
+    """Lists every key, by page."""
+
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keys")

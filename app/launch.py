@@ -4,7 +4,6 @@ import argparse
 import gc
 import logging
 import os
-import signal
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -12,7 +11,9 @@ from typing import TYPE_CHECKING
 from app.commands.options import chosen_model
 from app.logs import start_logging
 from app.settings import Settings
+from app.stopping import on_stop_request
 from engine.errors import InputError
+from engine.schema.wording import counted
 
 if TYPE_CHECKING:
     from app.main_window import MainWindow
@@ -38,10 +39,16 @@ def run_window(arguments: argparse.Namespace, begin: Callable[["MainWindow"], No
     application.setApplicationName("Callerscope")
     window = MainWindow(chosen_model(arguments), Settings.load(), arguments.library, live_sources)
     logging.getLogger(__name__).info("The window opened")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        # Closing stores the calls in progress. It waits its turn, as a handler may interrupt anything.
-        signal.signal(number, lambda *_: QTimer.singleShot(0, window.quit))
-    window.show()
-    exempt_from_collection()
-    begin(window)
-    return application.exec()
+    # Closing waits its turn, because a request to stop may interrupt anything.
+    with on_stop_request(lambda: QTimer.singleShot(0, window, window.quit)):
+        window.show()
+        exempt_from_collection()
+        begin(window)
+        try:
+            application.exec()
+        finally:
+            unsaved = window.session.close()
+    if unsaved:
+        logging.getLogger(__name__).error("Calls were lost on quitting")
+        raise InputError(f"{counted(unsaved)} could not be saved in full")
+    return 0

@@ -1,6 +1,7 @@
 """The window: Live, Lines and Review under one bar."""
 
-from collections.abc import Callable
+import math
+import time
 from dataclasses import replace
 from enum import IntEnum
 from functools import partial
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QStackedLayout, QVBoxLayout, QWidget
 
+from app.headerless_dialog import HeaderlessDialog
 from app.keys_dialog import KeysDialog
 from app.live.key_bar import OWN_SPEECH_KEY
 from app.live.lines_page import LinesPage
@@ -18,12 +20,13 @@ from app.live.live_page import LivePage
 from app.live.session import LiveSession
 from app.settings import Settings, ThemeName
 from app.settings_dialog import SettingsDialog
+from engine.batch import FileOptions
 from engine.errors import InputError
-from engine.live.demo import busy_room, demo_calls, tour
-from engine.live.recordings import Cue
+from engine.library import default_library_path
+from engine.sources.demo import busy_room, demo_calls, tour
 from engine.sources.files.formats import EXTENSIONS, needs_rate
-from engine.sources.files.recording import LEAST_RATE_HZ, MOST_RATE_HZ
-from engine.units import RATE_HZ
+from engine.sources.files.scan import CallFiles, find_calls
+from engine.sources.paced import Cue
 from models.model import Model
 from widgets.controls import Notices
 from widgets.theme import application_icon, apply_theme
@@ -34,14 +37,22 @@ if TYPE_CHECKING:
     from app.review.workspace import ReviewWorkspace
 
 
+_QUIT_AGAIN_SECONDS = 12
+
+
 class Page(IntEnum):
+    """The window's pages, in the order of their tabs."""
+
     LIVE = 0
     LINES = 1
     REVIEW = 2
 
 
 class MainWindow(QWidget):
-    """None of its dialogs is modal, so a call is never out of reach."""
+    """The dashboard. None of its dialogs is modal, so a call is never out of reach.
+
+    Once it has closed, its owner calls `session.close()`, which waits for the library.
+    """
 
     def __init__(
         self, model: Model, settings: Settings, library_path: Path | None = None, live_sources: bool = True
@@ -51,14 +62,15 @@ class MainWindow(QWidget):
         self.setWindowTitle("Callerscope")
         self.setWindowIcon(application_icon())
         self.setAcceptDrops(True)
-        self._model, self._library_path = model, library_path or settings.library_path
-        self.session = session = LiveSession(model, settings, self._library_path, live_sources)
+        self._model, self.library_path = model, library_path or settings.library_path or default_library_path()
+        self.session = session = LiveSession(model, settings, self.library_path, live_sources)
         self.bar, self.notices = TopBar([page.name.title() for page in Page]), Notices()
         self.welcome, self.live, self.lines = Welcome(), LivePage(session), LinesPage(session)
         self.review: ReviewWorkspace | None = None
         self.dialog: QDialog | None = None
         self.page = Page.LIVE
-        self._from_wall = self._warned = False
+        self._from_wall = self._may_close = False
+        self._quit_at = -math.inf
 
         self._pages = QStackedLayout()
         for widget in (self.welcome, self.live, self.lines):
@@ -71,9 +83,7 @@ class MainWindow(QWidget):
         layout.addLayout(self._pages, 1)
         self.live.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._connect()
-        self.show_page(
-            Page.LINES if session.sources.phone_config.enabled and not session.sources.capture else Page.LIVE
-        )
+        self.show_page(Page.LINES if session.status.phone_enabled and not session.status.input else Page.LIVE)
         room = self.screen().availableSize()
         self.resize((room * 0.7).expandedTo(QSize(1340, 720)).boundedTo(room - QSize(16, 40)))
 
@@ -103,6 +113,7 @@ class MainWindow(QWidget):
         self.lines.wall.chosen.connect(self._open_tile)
         session.changed.connect(self._refresh)
         session.stored.connect(self._refresh_review)
+        session.save_finished.connect(self._finish_closing)
 
     def _list_demos(self) -> None:
         menu = self.bar.demo_menu
@@ -117,14 +128,8 @@ class MainWindow(QWidget):
         if page is Page.REVIEW and self.review is None:
             from app.review.workspace import ReviewWorkspace  # most operators never open it
 
-            try:
-                self.review = ReviewWorkspace(
-                    self._model, self._library_path, self.session.settings, self.session.player
-                )
-                self._pages.addWidget(self.review)
-            except InputError as error:
-                self.session.message.emit(f"Review cannot open: {error}")
-                page = self.page
+            self.review = ReviewWorkspace(self._model, self.library_path, self.session.settings, self.session.player)
+            self._pages.addWidget(self.review)
         self.page, self._from_wall = page, False
         self.session.set_own_speech(False)
         self.bar.show_page(page)
@@ -140,16 +145,17 @@ class MainWindow(QWidget):
         self.session.play([*busy_room()])
         self.show_page(Page.LINES)
 
-    def play_files(self, paths: list[Path], rate_hz: int | None = None, caller_channel: int | None = None) -> None:
-        if rate_hz is None and any(map(needs_rate, paths)):
-            self._ask_rate(partial(self.play_files, paths, caller_channel=caller_channel))
+    def play_files(self, paths: list[Path], options: FileOptions | None = None) -> None:
+        options = options or FileOptions(usual_caller_channel=self.session.settings.caller_channel)
+        cues: list[Cue] = []
+        for found in find_calls(paths):
+            if isinstance(found, CallFiles):
+                cues.append(Cue(found, found.path.name, options=options, wait_seconds=4 * bool(cues)))
+            else:
+                self.session.say(str(found))
+        if options.rate_hz is None and any(needs_rate(cue.files.path) for cue in cues):
+            self._ask_rate(paths, options)
             return
-        if caller_channel is None:
-            caller_channel = self.session.settings.caller_channel
-        cues = [
-            Cue(path, path.name, caller_channel=caller_channel, rate_hz=rate_hz, wait_seconds=4 * bool(index))
-            for index, path in enumerate(paths)
-        ]
         self.session.play([cues])
         self.show_page(Page.LIVE)
 
@@ -165,7 +171,7 @@ class MainWindow(QWidget):
         if isinstance(self.dialog, SettingsDialog) and self.dialog.isVisible():
             self.dialog.activateWindow()
             return
-        dialog = SettingsDialog(self, self.session.settings, self.session.look_for_devices)
+        dialog = SettingsDialog(self, self.session.settings, self.session.look_for_devices, self.library_path)
         dialog.chosen.connect(self.apply_settings)
         self._open(dialog)
 
@@ -178,7 +184,7 @@ class MainWindow(QWidget):
         before = self.session.settings
         self.session.apply_settings(self._adopt(settings))
         if (settings.model_path, settings.library_path) != (before.model_path, before.library_path):
-            self.session.message.emit("The new model or library is used from the next start.")
+            self.session.say("The new model or library is used from the next start.")
 
     def _adopt(self, settings: Settings) -> Settings:
         if settings.theme is not self.session.settings.theme:
@@ -189,18 +195,16 @@ class MainWindow(QWidget):
         try:
             settings.save()
         except InputError as error:
-            self.session.message.emit(f"The change lasts only until you quit: {error}")
+            self.session.say(f"The change lasts only until you quit: {error}")
         return settings
 
-    def _ask_rate(self, then: Callable[[int], None]) -> None:
-        dialog = QInputDialog(self)
-        dialog.setWindowTitle("Sample rate")
-        dialog.setLabelText(
-            "This kind of file does not store its sample rate, and a wrong one shifts the pitch.\nRate in Hz:"
-        )
-        dialog.setIntRange(LEAST_RATE_HZ, MOST_RATE_HZ)
-        dialog.setIntValue(RATE_HZ)
-        dialog.intValueSelected.connect(then)
+    def _ask_rate(self, paths: list[Path], options: FileOptions) -> None:
+        dialog = HeaderlessDialog(self, options.channels)
+
+        def play() -> None:
+            self.play_files(paths, replace(options, rate_hz=dialog.rate.value(), channels=dialog.channels.value))
+
+        dialog.accepted.connect(play)
         self._open(dialog)
 
     def _open(self, dialog: QDialog) -> None:
@@ -210,7 +214,7 @@ class MainWindow(QWidget):
         self.dialog = dialog
         dialog.show()
 
-    def _open_tile(self, key: int) -> None:
+    def _open_tile(self, key: str) -> None:
         self.session.choose(key)
         self.show_page(Page.LIVE)
         self._from_wall = True
@@ -229,15 +233,15 @@ class MainWindow(QWidget):
         self.session.go_back(stop_recordings=True)
 
     def _refresh(self) -> None:
-        session, sources = self.session, self.session.sources
-        listening = sources.capture or sources.phone_config.enabled or sources.playing
-        nothing = not (listening or session.subject or session.board.calls)
+        session, status, calls = self.session, self.session.status, self.session.board.in_progress
+        listening = status.input or status.phone_enabled or status.playing
+        nothing = not (listening or session.subject or calls)
         wanted = (self.welcome if nothing else self.live, self.lines, self.review)[self.page]
         if wanted and wanted is not self._pages.currentWidget():
             self._pages.setCurrentWidget(wanted)
             wanted.setFocus()
         self.notices.show_lines(session.notices)
-        self.bar.show_state(len(session.board.calls), sources.playing)
+        self.bar.show_state(len(calls), status.playing)
 
     def _refresh_review(self) -> None:
         if self.review:
@@ -265,21 +269,26 @@ class MainWindow(QWidget):
 
     def quit(self) -> None:
         """Closes, even if calls could not be saved."""
-        self._warned = True
+        self._may_close = True
         self.close()
 
+    def _finish_closing(self, saved: bool) -> None:
+        if saved:
+            self.quit()
+        else:
+            self._quit_at = time.monotonic()
+            self.session.say("If you quit now, the calls that could not be saved are lost. Quit again to do so.")
+
     def closeEvent(self, event: QCloseEvent) -> None:
-        archive = self.session.archive
-        if archive.problem and archive.waiting and not self._warned:
-            self._warned = True
-            self.session.message.emit(
-                "If you quit now, the calls that could not be saved are lost. Quit again to do so."
-            )
+        """Calls are saved first, and go on meanwhile, so that nothing is lost by a quit that has to be refused."""
+        if not (self._may_close or time.monotonic() - self._quit_at < _QUIT_AGAIN_SECONDS):
             event.ignore()
+            self.session.say("Saving the calls before quitting…")
+            self.session.save_now()
             return
+        self._may_close = True
         if self.dialog:
             self.dialog.close()
         review, self.review = self.review, None
         if review:
             review.shutdown()
-        self.session.close()

@@ -35,7 +35,8 @@ def open_window(**settings):
         try:
             yield window
         finally:
-            window.close()
+            window.quit()
+            window.session.close()
             application.processEvents()
 
 

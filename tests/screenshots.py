@@ -1,7 +1,7 @@
 """Remakes the pictures of the operator's window in docs/images: `python -m tests.screenshots`."""
 
 from app.settings import ThemeName
-from engine.live.demo import demo_calls
+from engine.sources.demo import demo_calls
 from tests.desk import open_window, run_for, run_until
 from tests.sound import FakePortAudio, fake_portaudio
 from tests.support import ROOT

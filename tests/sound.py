@@ -28,6 +28,13 @@ def hiss(seconds, rate_hz=8000):
     return np.random.default_rng(0).normal(0, 3e-4, round(seconds * rate_hz)).astype(np.float32)
 
 
+def tone(frequencies_hz, cadence, seconds):
+    """A telephone tone. `cadence` has the seconds on, off, on and so on, and repeats."""
+    times = np.arange(round(seconds * 8000)) / 8000
+    on = np.searchsorted(np.cumsum(cadence), times % sum(cadence), "right") % 2 == 0
+    return (0.05 * on * sum(np.sin(2 * np.pi * hz * times) for hz in frequencies_hz)).astype(np.float32)
+
+
 class FakeStream:
     def __init__(self, samplerate, channels, callback):
         self.samplerate, self.channels, self.callback = samplerate, channels, callback
@@ -59,7 +66,7 @@ class FakePortAudio:
 
     def __init__(self):
         self.plugged = self._listed = True
-        self.rates_hz = {8000}
+        self.rates_hz, self.input_channels = {8000}, 2
         self.default = SimpleNamespace(device={"input": 0, "output": 0})
         self.inputs, self.outputs = [], []
 
@@ -67,7 +74,7 @@ class FakePortAudio:
         return [{"name": "ALSA"}]
 
     def query_devices(self):
-        info = {"name": "Headset", "hostapi": 0, "max_input_channels": 2, "max_output_channels": 2}
+        info = {"name": "Headset", "hostapi": 0, "max_input_channels": self.input_channels, "max_output_channels": 2}
         return [info | {"default_samplerate": 44100.0}] * self._listed
 
     def _terminate(self):

@@ -12,12 +12,16 @@ from widgets.theme import font, theme
 
 @dataclass(frozen=True)
 class Heading:
+    """What the line above the reading says."""
+
     title: str
     note: str = ""
     badge: str = ""
 
 
 class CallTitle(QWidget):
+    """Shows a `Heading`."""
+
     def __init__(self) -> None:
         super().__init__()
         self.heading = Heading("")
@@ -45,7 +49,7 @@ class CallTitle(QWidget):
 
 
 class CallTimer(QWidget):
-    """Paints itself, because a label would have the whole page laid out again every second."""
+    """The call's length. It paints itself, because a label would have the whole page laid out again every second."""
 
     def __init__(self) -> None:
         super().__init__()

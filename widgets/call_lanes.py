@@ -6,6 +6,7 @@ not on the length of the call.
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from itertools import pairwise
 from typing import Any
 
@@ -14,12 +15,13 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
+from engine.schema.record import Gap
 from engine.schema.timeline import NO_VOICE, Timeline
 from engine.schema.voices import ANSWERS, Label, Role, Voice
+from engine.schema.wording import LABELS, voice_name
 from engine.units import FRAME_SECONDS, RATE_HZ, to_frames
 from widgets.painting import paint_caption, paint_pixels, split_rows
 from widgets.theme import faded, theme
-from widgets.wording import LABELS, ROLES
 
 Seconds = NDArray[np.float64]
 
@@ -32,7 +34,7 @@ def paint_voice_lane(
     painter: QPainter, area: QRectF, edges: Seconds, timeline: Timeline, voices: Sequence[Voice]
 ) -> None:
     """A row for each channel. Speech that belongs to no voice is grey."""
-    colours, roles = theme(), {voice.id: ROLES[voice.role] for voice in voices}
+    colours, roles = theme(), {voice.id: voice_name(voice, voices) for voice in voices}
     table = [QColor(each).rgba() for each in (colours.raised, faded(colours.muted, 0.6), *colours.voices)]
     for row, ids in zip(split_rows(area, len(timeline.voice_ids)), timeline.voice_ids, strict=True):
         speakers = _speakers(ids, (edges[:-1] / FRAME_SECONDS).astype(int))
@@ -57,11 +59,12 @@ def paint_reading_lane(
         paint_caption(painter, box, words[kind], inks[kind])
 
 
-def paint_gaps(painter: QPainter, area: QRectF, edges: Seconds, gaps: Sequence[tuple[int, int]]) -> None:
-    """Marks lost audio in red. `gaps` has the samples at which each stretch starts and ends."""
+def paint_gaps(painter: QPainter, area: QRectF, edges: Seconds, gaps: Sequence[Gap | tuple[int, int]]) -> None:
+    """Marks lost audio in red."""
     if gaps:
         lost = np.zeros(len(edges) - 1, np.uint8)
-        for start, end in np.searchsorted(edges, np.divide(gaps, RATE_HZ), "right"):
+        seconds = np.divide([astuple(gap) if isinstance(gap, Gap) else gap for gap in gaps], RATE_HZ)
+        for start, end in np.searchsorted(edges, seconds, "right"):
             lost[max(0, start - 1) : end] = 1
         paint_pixels(painter, area, lost[None], (0, faded(theme().danger, 0.3).rgba()))
 

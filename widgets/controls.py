@@ -31,7 +31,7 @@ def button(text: str, action: Callable[[], object], role: str | None = None) -> 
 
 
 class KeyButton(QPushButton):
-    """Shows the key that does the same. A click leaves the focus where it was."""
+    """A button that shows the key that does the same. A click leaves the focus where it was."""
 
     def __init__(self, text: str, key: str, explanation: str) -> None:
         super().__init__(text)

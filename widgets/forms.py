@@ -14,6 +14,8 @@ Field = TypeVar("Field", bound=QWidget)
 
 
 class Form(QWidget):
+    """Rows of labelled fields, each with room for a hint."""
+
     def __init__(self) -> None:
         super().__init__()
         self._rows = QFormLayout(self)
@@ -35,7 +37,7 @@ class Form(QWidget):
 
 
 class Choice(QComboBox):
-    """Holds Python values, which Qt's item data would turn into strings."""
+    """A drop-down list of Python values, which Qt's item data would turn into strings."""
 
     def __init__(self, words: Mapping[Any, str], value: Any) -> None:
         super().__init__()
@@ -58,12 +60,16 @@ class Choice(QComboBox):
 
 
 class Switch(QCheckBox):
+    """A tick box."""
+
     def __init__(self, text: str, on: bool) -> None:
         super().__init__(text)
         self.setChecked(on)
 
 
 class Number(QSpinBox):
+    """A whole number with its unit."""
+
     def __init__(self, limits: tuple[int, int], value: int | None, unit: str, zero: str = "") -> None:
         """With words for `zero`, the number may be left out."""
         super().__init__(minimum=0 if zero else limits[0], maximum=limits[1], suffix=unit)
@@ -72,6 +78,8 @@ class Number(QSpinBox):
 
 
 class PathField(QWidget):
+    """A file's path, with a button to browse for it."""
+
     def __init__(self, path: Path | str | None, hint: str, existing: bool = True) -> None:
         super().__init__()
         self._existing = existing

@@ -1,23 +1,21 @@
-"""What the large reading says, as words."""
+"""What the large reading says."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor, QPainter
 
-from engine.schema.voices import ANSWERS, Label, Reading, Voice
+from engine.schema import wording
+from engine.schema.voices import Label, Reading, Reason, Role, Voice
+from widgets.symbols import paint_symbol
 from widgets.theme import theme
-from widgets.wording import LABELS, NO_AUDIO_HINT, NOUNS, REASONS, percent, reading_words, role_words
-
-_DETAILS = {
-    Label.LISTENING: "Not enough speech yet",
-    Label.WAITING: "The first voice is taken to be the operator’s",
-    Label.NO_SPEECH: "No caller was heard",
-    Label.NO_AUDIO: NO_AUDIO_HINT,
-}
 
 
 @dataclass(frozen=True)
 class Headline:
+    """A reading, or what stands in its place, as the Live page and the wall show it."""
+
     symbol: Label | None
     """None is a fault."""
     words: str
@@ -26,18 +24,29 @@ class Headline:
     """Whose voice it is."""
     confidence: str = ""
     speech: str = ""
+    candidates: tuple[Label, ...] = ()
+    """Where it is not known which voice is the caller's, the reading of each."""
 
     @classmethod
-    def of(cls, reading: Reading, voice: Voice | None = None, correction: Label | None = None) -> "Headline":
-        title = role_words(voice) if voice else ""
+    def of(
+        cls,
+        reading: Reading,
+        voice_id: int | None = None,
+        voices: Sequence[Voice] = (),
+        correction: Label | None = None,
+    ) -> "Headline":
+        unclear = reading.reason is Reason.ROLES_UNCLEAR
+        possible = [voice for voice in voices if voice.role is not Role.OPERATOR] if unclear else []
         if correction:
-            heard = f"The voice’s reading: {reading_words(reading).lower()}" if reading.probabilities else ""
-            return cls(correction, NOUNS[correction], heard, "Corrected by the operator")
-        answered = reading.label in ANSWERS
-        detail = REASONS[reading.reason] if reading.reason else _DETAILS.get(reading.label, "By the sound of the voice")
-        confidence = percent(reading.confidence) if answered and reading.confidence else ""
-        speech = f"{int(reading.speech_seconds * 10) / 10:.1f} s" if reading.speech_seconds else ""
-        return cls(reading.label, LABELS[reading.label], detail, title, confidence, speech)
+            heard = f"The voice’s reading: {wording.reading_words(reading).lower()}" if reading.probabilities else ""
+            return cls(correction, wording.NOUNS[correction], heard, "Corrected by the operator")
+        detail = wording.reading_detail(reading)
+        if len(candidates := tuple(dict.fromkeys(voice.reading.label for voice in possible))) > 1:
+            each = "  ·  ".join(wording.reading_with_confidence(voice.reading) for voice in possible)
+            return cls(reading.label, wording.either_words(possible), detail, each, candidates=candidates)
+        title = next((wording.whose_words(voice, voices) for voice in voices if voice.id == voice_id), "")
+        figures = wording.confidence_words(reading), wording.speech_words(reading)
+        return cls(reading.label, wording.LABELS[reading.label], detail, title, *figures)
 
     @property
     def colour(self) -> QColor:
@@ -47,3 +56,12 @@ class Headline:
     def spoken(self) -> str:
         """For screen readers."""
         return ". ".join(filter(None, (self.title, self.words, self.detail)))
+
+    def paint_symbol(self, painter: QPainter, box: QRectF) -> None:
+        """Several candidates share the box, along its diagonal."""
+        if not self.candidates:
+            paint_symbol(painter, box, self.symbol, self.colour)
+        for place, label in enumerate(self.candidates):
+            side = box.height() / len(self.candidates)
+            corner = QRectF(box.left() + place * side, box.top() + place * side, side, side)
+            paint_symbol(painter, corner, label, theme().label_colour(label))

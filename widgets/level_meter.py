@@ -11,6 +11,8 @@ _FLOOR_DB = -66.0
 
 
 class LevelMeter(QWidget):
+    """A row of segments, the last of them red."""
+
     def __init__(self) -> None:
         super().__init__()
         self.lit = 0

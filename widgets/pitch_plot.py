@@ -8,8 +8,9 @@ from PySide6.QtCore import QEvent, QRectF, Qt, QTimer
 from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 from PySide6.QtWidgets import QFrame, QGraphicsPathItem, QGraphicsRectItem
 
+from engine.schema.record import Gap
 from engine.schema.timeline import Timeline
-from engine.units import FRAME_SECONDS, to_frames
+from engine.units import FRAME_SAMPLES, FRAME_SECONDS, RATE_HZ, to_frames
 from widgets.contour import TICKS_HZ, contour_paths, contour_pen, height_of, paint_ranges
 from widgets.theme import faded, font, theme
 
@@ -20,7 +21,7 @@ _LEFT, _BOTTOM, _TOP = 52, 22, 4
 
 
 class PitchPlot(pg.GraphicsView):
-    """The axes stand still and are drawn once. Between updates the lines only slide, which costs little."""
+    """The last ten seconds of pitch. The axes are drawn once, and between updates the lines only slide."""
 
     def __init__(self) -> None:
         super().__init__(background=None)
@@ -43,20 +44,20 @@ class PitchPlot(pg.GraphicsView):
         self._timer = QTimer(self, interval=1000 // FRAMES_PER_SECOND, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._slide)
 
-    def show_call(self, timeline: Timeline | None, gaps: Sequence[tuple[int, int]] = (), moving: bool = False) -> None:
+    def show_call(self, timeline: Timeline | None, gaps: Sequence[Gap] = (), moving: bool = False) -> None:
         stop = timeline.frame_count if timeline else 0
         first = stop - to_frames(SPAN_SECONDS)
         paths = list(contour_paths(timeline, first, stop)) if timeline else []
-        recent_gaps = [gap for gap in gaps[-20:] if gap[1] > first]
+        recent_gaps = [gap for gap in gaps[-20:] if gap.end_sample > first * FRAME_SAMPLES]
         self._resize(self.lines, len(paths), QGraphicsPathItem)
         self._resize(self._gaps, len(recent_gaps), QGraphicsRectItem)
         for line, (voice, path) in zip(self.lines, paths, strict=True):
             line.setPen(contour_pen(voice, 2.5 * self.devicePixelRatioF()))
             line.setPath(path)
-        for box, (start, end) in zip(self._gaps, recent_gaps, strict=True):
+        for box, gap in zip(self._gaps, recent_gaps, strict=True):
             box.setPen(QPen(Qt.PenStyle.NoPen))
             box.setBrush(QBrush(faded(theme().danger, 0.22)))
-            box.setRect(start * FRAME_SECONDS, 0, (end - start) * FRAME_SECONDS, 1)
+            box.setRect(gap.start_sample / RATE_HZ, 0, (gap.end_sample - gap.start_sample) / RATE_HZ, 1)
         end_seconds = stop * FRAME_SECONDS
         if end_seconds != self._end_seconds:
             self._updated_at = time.monotonic()

@@ -7,12 +7,11 @@ from PySide6.QtWidgets import QWidget
 from engine.schema.voices import ANSWERS, Label, Reading, Voice
 from widgets.headline import Headline
 from widgets.painting import RIGHT, paint_card, paint_text
-from widgets.symbols import paint_symbol
 from widgets.theme import faded, font, theme
 
 
 class ReadingCard(QWidget):
-    """Its type grows with its height, from about 80 pixels up."""
+    """Shows a `Headline`. Its type grows with its height, from about 80 pixels up."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -24,7 +23,7 @@ class ReadingCard(QWidget):
         return QSize(420, 110)
 
     def show_reading(self, reading: Reading, voice: Voice | None = None, correction: Label | None = None) -> None:
-        self.show_headline(Headline.of(reading, voice, correction))
+        self.show_headline(Headline.of(reading, voice.id if voice else None, [voice] if voice else [], correction))
 
     def show_headline(self, headline: Headline) -> None:
         if headline != self.headline:
@@ -44,7 +43,7 @@ class ReadingCard(QWidget):
                 painter.setBrush(faded(headline.colour, 0.07))
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
             side = unit * 0.46
-            paint_symbol(painter, QRectF(unit * 0.2, (height - side) / 2, side, side), headline.symbol, headline.colour)
+            headline.paint_symbol(painter, QRectF(unit * 0.2, (height - side) / 2, side, side))
 
             left, right = unit * 0.86, self.width() - unit * 0.18
             figures = [(headline.speech, "of speech"), (headline.confidence, "confidence")]

@@ -7,12 +7,13 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from engine.schema.record import Gap
 from engine.schema.timeline import Timeline
 from engine.schema.voices import Voice
+from engine.schema.wording import clock
 from widgets.call_lanes import paint_gaps, paint_reading_lane, paint_voice_lane
 from widgets.painting import RIGHT, paint_text
 from widgets.theme import theme
-from widgets.wording import clock
 
 _LEAST_SECONDS, _MOST_SECONDS = 30, 120
 _LEFT, _ROW, _FOOT = 52, 16, 17
@@ -25,13 +26,11 @@ class RecentLanes(QWidget):
         super().__init__()
         self._timeline: Timeline | None = None
         self._voices: Sequence[Voice] = ()
-        self._gaps: Sequence[tuple[int, int]] = ()
+        self._gaps: Sequence[Gap] = ()
         self.setAccessibleName("Confidence and voices over time")
         self.setMinimumHeight(76)
 
-    def show_call(
-        self, timeline: Timeline | None, voices: Sequence[Voice] = (), gaps: Sequence[tuple[int, int]] = ()
-    ) -> None:
+    def show_call(self, timeline: Timeline | None, voices: Sequence[Voice] = (), gaps: Sequence[Gap] = ()) -> None:
         if timeline or self._timeline:
             self._timeline, self._voices, self._gaps = timeline, voices, gaps
             self.update()

@@ -9,6 +9,8 @@ from widgets.theme import application_icon, plain_label
 
 
 class TopBar(QWidget):
+    """A tab for each page, and the buttons that work on all of them."""
+
     page_chosen = Signal(int)
 
     def __init__(self, pages: Sequence[str]) -> None:

@@ -5,14 +5,16 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from engine.schema.voices import Role, Voice
+from engine.schema.wording import reading_words, whose_words
 from widgets.painting import RIGHT, paint_bar, paint_text
 from widgets.theme import theme
-from widgets.wording import reading_words, role_words
 
 _ROW = 46
 
 
 class VoiceList(QWidget):
+    """A row for each voice, which shrinks to one line when there are many."""
+
     def __init__(self) -> None:
         super().__init__()
         self.voices: tuple[Voice, ...] = ()
@@ -22,7 +24,8 @@ class VoiceList(QWidget):
     def show_voices(self, voices: tuple[Voice, ...]) -> None:
         if voices != self.voices:
             self.voices = voices
-            self.setAccessibleDescription(". ".join(f"{role_words(v)}: {reading_words(v.reading)}" for v in voices))
+            words = (f"{whose_words(voice, voices)}: {reading_words(voice.reading)}" for voice in voices)
+            self.setAccessibleDescription(". ".join(words))
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -43,8 +46,10 @@ class VoiceList(QWidget):
                     QColor(colours.muted) if voice.role is Role.OPERATOR else colours.label_colour(voice.reading.label)
                 )
                 if roomy:
-                    paint_text(painter, line, role_words(voice), colours.text, bold=True)
+                    paint_text(painter, line, whose_words(voice, self.voices), colours.text, bold=True)
                     paint_text(painter, line, f"{voice.reading.speech_seconds:.0f} s", colours.muted, 12, align=RIGHT)
                     paint_text(painter, line.translated(0, 19), reading_words(voice.reading), colour)
                 else:
-                    paint_text(painter, line, f"{role_words(voice)}: {reading_words(voice.reading)}", colour, 12)
+                    paint_text(
+                        painter, line, f"{whose_words(voice, self.voices)}: {reading_words(voice.reading)}", colour, 12
+                    )

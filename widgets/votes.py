@@ -5,12 +5,12 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from engine.schema.voices import ANSWERS, Vote
+from engine.schema.wording import NOUNS, percent, scorer_words
 from widgets.painting import RIGHT, paint_bar, paint_text
 from widgets.symbols import paint_symbol
 from widgets.theme import theme
-from widgets.wording import NOUNS, SCORERS, percent
 
-_ROW = 58
+_HEIGHT, _ROW, _LEAST_ROOMY_ROW = 190, 58, 46
 
 
 def _choice(vote: Vote) -> tuple[int, str]:
@@ -21,40 +21,43 @@ def _choice(vote: Vote) -> tuple[int, str]:
 
 
 class Votes(QWidget):
+    """A row for each vote. However many there are, it keeps its height, so that the page never shifts."""
+
     def __init__(self) -> None:
         super().__init__()
         self.votes: tuple[Vote, ...] = ()
         self.setAccessibleName("Scorers’ votes")
-        self.setFixedHeight(_ROW * len(SCORERS) - 6)
+        self.setFixedHeight(_HEIGHT)
 
     def show_votes(self, votes: tuple[Vote, ...]) -> None:
         if votes != self.votes:
             self.votes = votes
             self.setAccessibleDescription(
-                ". ".join(f"{SCORERS[v.scorer]}: {_choice(v)[1]}, {percent(v.share)} of the trust" for v in votes)
+                ". ".join(f"{scorer_words(v.scorer)}: {_choice(v)[1]}, {percent(v.share)} of the trust" for v in votes)
             )
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, width = theme(), self.width()
-        votes = {vote.scorer: vote for vote in self.votes}
         with QPainter(self) as painter:
-            for row, (scorer, name) in enumerate(SCORERS.items()):
-                line = QRectF(0, row * _ROW, width, 20)
-                bar = QRectF(0, line.bottom() + 3, width, 6)
-                vote = votes.get(scorer)
-                paint_text(painter, line, name, colours.text if vote else colours.muted, bold=True)
+            if not self.votes:
+                paint_text(painter, QRectF(0, 0, width, 20), "None to show", colours.muted)
+                return
+            pitch = min(_ROW, self.height() / len(self.votes))
+            for row, vote in enumerate(self.votes):
+                line = QRectF(0, round(row * pitch), width, min(20, pitch - 9))
+                bar = QRectF(0, line.bottom() + 2, width, 6)
+                paint_text(painter, line, scorer_words(vote.scorer), colours.text, bold=True)
                 paint_bar(painter, bar, colours.raised)
-                if vote is None:
-                    continue
                 best, words = _choice(vote)
                 colour = colours.label_colour(ANSWERS[best])
                 paint_text(painter, line.adjusted(0, 0, -17, 0), words, colour, align=RIGHT)
-                paint_symbol(painter, QRectF(width - 11, line.top() + 4.5, 11, 11), ANSWERS[best], colour)
+                paint_symbol(painter, QRectF(width - 11, line.center().y() - 5.5, 11, 11), ANSWERS[best], colour)
                 left = 0.0
                 for label, share in zip(ANSWERS, vote.probabilities, strict=True):
                     if share * width > 3:
                         paint_bar(painter, QRectF(left, bar.top(), share * width - 2, 6), colours.label_colour(label))
                     left += share * width
-                trust = f"{percent(vote.share)} of the trust"
-                paint_text(painter, QRectF(0, bar.bottom() + 2, width, 17), trust, colours.muted, 12)
+                if pitch >= _LEAST_ROOMY_ROW:
+                    trust = f"{percent(vote.share)} of the trust"
+                    paint_text(painter, QRectF(0, bar.bottom() + 1, width, 16), trust, colours.muted, 12)

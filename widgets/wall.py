@@ -13,7 +13,6 @@ from engine.units import FRAME_SECONDS, to_frames
 from widgets.contour import contour_paths, contour_pen, paint_ranges
 from widgets.headline import Headline
 from widgets.painting import RIGHT, paint_card, paint_text
-from widgets.symbols import paint_symbol
 from widgets.theme import faded, theme
 
 _SPAN_SECONDS = 6
@@ -23,6 +22,8 @@ _LEAST_WIDTH, _LEAST_HEIGHT, _BEST_WIDTH, _ASPECT = 150, 76, 330, 1.9
 
 @dataclass(frozen=True)
 class TileFace:
+    """What a tile shows of its call."""
+
     line: str
     timer: str
     headline: Headline
@@ -32,6 +33,8 @@ class TileFace:
 
 
 class Tile(QAbstractButton):
+    """One call on the wall: its reading and its last few seconds of pitch."""
+
     def __init__(self, parent: QWidget, face: TileFace) -> None:
         super().__init__(parent)
         self.face = face
@@ -73,12 +76,12 @@ class Tile(QAbstractButton):
             words = QRectF(row.left(), row.bottom() + 2 * roomy, row.width(), large + 6)
             side = large * 0.8
             symbol = QRectF(words.left(), words.center().y() - side / 2, side, side)
-            paint_symbol(painter, symbol, headline.symbol, headline.colour)
+            headline.paint_symbol(painter, symbol)
             text = "Waiting" if headline.symbol is Label.WAITING and not roomy else headline.words
             paint_text(painter, words.adjusted(side + 6, 0, 0, 0), text, headline.colour, large, True)
             note = headline.detail if headline.symbol is Label.UNCERTAIN else ""
             whose = QRectF(row.left(), words.bottom() - 2, row.width(), small + 3)
-            parts = (headline.title, note or headline.confidence)
+            parts = ["Roles unclear"] if headline.candidates else [headline.title, note or headline.confidence]
             paint_text(painter, whose, " · ".join(filter(None, parts)), colours.muted, small - 1)
             self._paint_contour(
                 painter, QRectF(whose.bottomLeft(), foot.topRight()).adjusted(0, 3 * roomy, 0, -2 * roomy)
@@ -100,14 +103,14 @@ class Tile(QAbstractButton):
 
 
 class Wall(QScrollArea):
-    """A call keeps its place until it ends, and the next call takes the first free one."""
+    """The tiles. A call keeps its place until it ends, and the next call takes the first free one."""
 
-    chosen = Signal(int)
+    chosen = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
-        self.tiles: dict[int, Tile] = {}
-        self._places: list[int | None] = []
+        self.tiles: dict[str, Tile] = {}
+        self._places: list[str | None] = []
         self._columns = 1
         self._room = 0
         self._floor = QWidget()
@@ -117,7 +120,7 @@ class Wall(QScrollArea):
         self._arranging = QTimer(self, singleShot=True, interval=0)
         self._arranging.timeout.connect(self._arrange)
 
-    def show_call(self, key: int, face: TileFace) -> None:
+    def show_call(self, key: str, face: TileFace) -> None:
         if key in self.tiles:
             self.tiles[key].show_face(face)
             return
@@ -129,7 +132,7 @@ class Wall(QScrollArea):
             self._places.append(key)
         self._arranging.start()
 
-    def remove_call(self, key: int) -> None:
+    def remove_call(self, key: str) -> None:
         tile = self.tiles.pop(key)
         if tile.hasFocus():
             self.setFocus()

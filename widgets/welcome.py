@@ -8,6 +8,8 @@ from widgets.theme import application_icon, plain_label
 
 
 class Welcome(QWidget):
+    """Offers the demo, an input or a recording."""
+
     demo_wanted = Signal()
     input_wanted = Signal()
     recording_wanted = Signal()

@@ -103,8 +103,8 @@ def _self_test(arguments: argparse.Namespace) -> Iterator[str]:
     import numpy as np
 
     from engine.analysis.offline import analyze_blocks
-    from engine.live.demo import demo_calls
     from engine.schema.voices import ANSWERS, CallSetup, Label
+    from engine.sources.demo import demo_calls
     from engine.sources.files.recording import Recording
     from engine.units import RATE_HZ
 

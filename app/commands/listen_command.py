@@ -2,26 +2,32 @@
 
 import argparse
 import json
+import logging
 import queue
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+import time
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 from app.commands import options
-from app.commands.terminal import table_heading, table_row
+from app.commands.line_writer import LineWriter
+from app.commands.terminal import error_row, result_row, table_heading
+from app.logs import DiscreetFormatter
 from app.settings import Settings
+from app.stopping import on_stop_request
 from engine.errors import InputError
-from engine.schema.voices import Sides
+from engine.library import Library
+from engine.results import result_line
+from engine.schema.events import CallEnded, CallEvent, Event, Notice, ServiceStatus
+from engine.schema.wording import counted, gap_words
+from engine.service.service import CallService
+from engine.service.state import CallBoard, LiveCall
+from engine.service.upkeep import Upkeep
 from engine.sources.telephony.addresses import format_address
 from engine.sources.telephony.config import PhoneConfig
 
-if TYPE_CHECKING:
-    from engine.live.events import Event
-    from engine.live.state import CallState
-
+_FAILED = "the call's analysis failed"
+_STOP_CHECK_SECONDS = 0.1
 _PROTOCOLS = {"siprec": "SIPREC over UDP and TCP", "siprec_tls": "SIPREC over TLS", "rtp": "plain RTP"}
 
 
@@ -38,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ):
         parser.add_argument(option, action="extend", nargs="+", default=[], metavar=metavar, help=words)
     options.add_caller_channel_option(parser)
-    parser.add_argument("--sides", choices=("caller-only", "both"), help="who is heard on a call's only stream")
+    options.add_sides_option(parser)
     parser.add_argument("--format", choices=("table", "jsonl"), default="table", help="jsonl: one JSON object a call")
     options.add_library_option(parser)
     options.add_model_option(parser)
@@ -49,88 +55,92 @@ def chosen_config(arguments: argparse.Namespace, stored: PhoneConfig) -> PhoneCo
         stored = replace(stored, siprec="", siprec_tls="", rtp="")
     given = {name: getattr(arguments, name) for name in (*_PROTOCOLS, "certificate", "key", "media_ports")}
     given["caller_stream"] = arguments.caller_channel
-    given["sides"] = arguments.sides and Sides(arguments.sides.replace("-", "_"))
+    given["sides"] = arguments.sides
     given["allow"] = (*stored.allow, *(peer for peers in arguments.allow for peer in peers.split(",")))
     given["operators"] = (*stored.operators, *arguments.operator)
     return replace(stored, **{name: value for name, value in given.items() if value is not None})
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from app.live.archive import Archive
-    from engine.library import Library
-    from engine.live.engine import LiveEngine
-    from engine.live.events import CallEnded
-    from engine.live.state import CallBoard
-    from engine.sources.telephony.server import PhoneSystem
-
     settings = Settings.load()
     config = chosen_config(arguments, settings.phone)
     if not config.enabled:
         raise InputError("there is nothing to listen on: give --siprec, --siprec-tls or --rtp")
-    model, archive = options.chosen_model(arguments), None
+    model = options.chosen_model(arguments)
+    if arguments.library:
+        Library(arguments.library).close()  # refuses an unusable one now, not after the first call
     keep_audio = bool(arguments.library) and settings.keep_audio
-    board = CallBoard(with_audio=keep_audio)
-    ended: queue.SimpleQueue[CallState | None] = queue.SimpleQueue()
-
-    def fold(event: "Event") -> None:
-        if (call := board.apply(event)) and isinstance(event, CallEnded):
-            call.keep = keep_audio
-            if archive:
-                archive.store(call)
-            ended.put(call)
-
-    def show(call: "CallState") -> None:
-        line = _line(call, model.version)
-        print(table_row(line) if arguments.format == "table" else json.dumps(line), flush=True)
-
-    with ExitStack() as running:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            running.callback(signal.signal, number, signal.signal(number, lambda *_: ended.put(None)))
+    stops: queue.SimpleQueue[None] = queue.SimpleQueue()  # unlike an Event, safe to use from a signal handler
+    with on_stop_request(lambda: stops.put(None)), ExitStack() as running:
+        printer = running.enter_context(closing(_Printer(arguments.format, model.version)))
+        service = CallService(model, printer.follow, arguments.library, holds_audio=keep_audio)
+        service.keeps_all_audio = keep_audio
         if arguments.library:
-            Library(arguments.library).close()  # refuses an unusable one now, not after the first call
-            archive = Archive(arguments.library, model.version, lambda: _tell(archive and archive.problem))
-            running.callback(archive.close)
-            archive.set_retention(settings.retain_calls_days, settings.retain_audio_days)
-        engine = running.enter_context(LiveEngine(model, fold))
-        phone = running.enter_context(PhoneSystem(engine, config, _tell))
-        for name, address in phone.addresses.items():
-            _tell(f"listening for {_PROTOCOLS[name]} on {format_address(address)}")
-        if arguments.format == "table":
-            print(table_heading("CALL"), flush=True)
-        for call in _until_stopped(ended):
-            show(call)
-    while not ended.empty():  # the calls that were in progress
-        if last := ended.get():
-            show(last)
-    counted = [f"{name.replace('_', ' ')} {count}" for name, count in phone.counters.items() if count]
-    _tell(f"stopped: {', '.join(counted) or 'nothing came'}")
-    return int(bool(archive and archive.waiting))
+            running.callback(Upkeep(arguments.library, settings.inherited_retention).close)
+        try:
+            problem, phone = service.sources.serve(config).result(), service.sources.phone
+            if phone is None:
+                raise InputError(problem)
+            for name, address in phone.addresses.items():
+                printer.tell(f"listening for {_PROTOCOLS[name]} on {format_address(address)}")
+            while stops.empty():
+                time.sleep(_STOP_CHECK_SECONDS)
+        finally:
+            unsaved = service.close()
+        unprinted = printer.results.close()
+        for count, thing, fate in ((unsaved, "call", "saved in full"), (unprinted, "line", "printed")):
+            if count:
+                printer.tell(f"{counted(count, thing)} could not be {fate}")
+        totals = [f"{name.replace('_', ' ')} {count}" for name, count in phone.counters.items() if count]
+        printer.tell(f"stopped: {', '.join(totals) or 'nothing came'}")
+    return int(bool(unsaved or unprinted))
 
 
-def _until_stopped(ended: "queue.SimpleQueue[CallState | None]") -> "Iterator[CallState]":
-    while True:
-        with suppress(queue.Empty):
-            call = ended.get(timeout=0.5)  # on Windows, Ctrl+C does not interrupt a wait
-            if call is None:
-                return
-            yield call
+class _Printer(logging.Handler):
+    """The service's client: prints each call as it ends, and notices and errors as they come. Nothing here waits."""
 
+    def __init__(self, layout: str, model_version: str) -> None:
+        super().__init__(logging.WARNING)
+        self._table, self._model_version = layout == "table", model_version
+        self._board, self._status = CallBoard(), ServiceStatus()
+        self._messages = LineWriter(sys.stderr)
+        self.results = LineWriter(sys.stdout, lambda cause: self.tell(f"cannot print result lines: {cause}"))
+        self.setFormatter(DiscreetFormatter())
+        logging.getLogger().addHandler(self)
 
-def _line(call: "CallState", model_version: str) -> dict[str, Any]:
-    """Result lines end up in files, so they leave the caller's number out."""
-    from engine.results import result_line
-    from engine.units import FRAME_SECONDS
+    def tell(self, text: str) -> None:
+        self._messages.write(f"callerscope: {text}")
 
-    if call.failed:
-        return {"path": call.call_id, "error": "the call's analysis failed"}
-    line = result_line(call.call_id, call.timeline.result(), model_version)
-    line |= {"line": call.line, "started_at": call.started_at.isoformat(timespec="seconds")}
-    line |= {"codec": call.details.codec, "loss": call.details.loss}
-    if skipped_frames := sum(end - start for start, end in call.gaps):
-        line["warning"] = f"overloaded: {skipped_frames * FRAME_SECONDS:.1f} s of audio was skipped"
-    return line
+    def emit(self, record: logging.LogRecord) -> None:
+        self.tell(self.format(record))
 
+    def close(self) -> None:
+        logging.getLogger().removeHandler(self)
+        self._messages.close()
+        super().close()
 
-def _tell(text: str | None) -> None:
-    if text:
-        print(f"callerscope: {text}", file=sys.stderr, flush=True)
+    def follow(self, event: Event) -> None:
+        if isinstance(event, CallEvent):
+            if (call := self._board.apply(event)) and isinstance(event, CallEnded):
+                self.results.write(self._line(call))
+        elif isinstance(event, Notice):
+            self.tell(event.text)
+        elif isinstance(event, ServiceStatus):
+            if self._table and event.phone_addresses and not self._status.phone_addresses:
+                self.results.write(table_heading("CALL"))
+            if event.saving_problem != self._status.saving_problem:
+                self.tell(event.saving_problem or "calls are being saved again")
+            self._status = event
+
+    def _line(self, call: LiveCall) -> str:
+        """Result lines end up in files, so they leave the caller's number out."""
+        name, warning = call.source_id, gap_words(call.gaps)
+        if call.failed:
+            return error_row(name, _FAILED) if self._table else json.dumps({"path": name, "error": _FAILED})
+        result = call.final_timeline().result()
+        if self._table:
+            return result_row(name, result, warning)
+        line = result_line(name, result, self._model_version)
+        line |= {"line": call.line, "started_at": call.started_at.isoformat(timespec="seconds")}
+        line |= {"codec": call.details.codec, "loss": call.details.loss}
+        return json.dumps(line | ({"warning": warning} if warning else {}))

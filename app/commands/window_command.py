@@ -1,10 +1,11 @@
 """`callerscope window`, which is also plain `callerscope`."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.commands.options import add_caller_channel_option, add_library_option, add_model_option, add_rate_option
+from app.commands import options
 from app.launch import run_window
 
 if TYPE_CHECKING:
@@ -15,15 +16,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "recordings", nargs="*", type=Path, metavar="FILE", help="recordings to play as they are analysed"
     )
-    add_caller_channel_option(parser)
-    add_rate_option(parser)
-    add_model_option(parser)
-    add_library_option(parser)
+    options.add_caller_channel_option(parser)
+    options.add_rate_option(parser)
+    options.add_channels_option(parser)
+    options.add_model_option(parser)
+    options.add_library_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     def begin(window: "MainWindow") -> None:
         if arguments.recordings:
-            window.play_files(arguments.recordings, arguments.rate, arguments.caller_channel)
+            given = options.file_options(arguments)
+            if given.caller_channel is not None:  # like the setting, it says nothing of a mono file
+                given = replace(given, caller_channel=None, usual_caller_channel=given.caller_channel)
+            window.play_files(arguments.recordings, given)
 
     return run_window(arguments, begin, live_sources=True)

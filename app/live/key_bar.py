@@ -8,16 +8,16 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from app.live.session import LiveSession
-from engine.live.feed import LineFeed
+from engine.schema.events import Origin
 from engine.schema.voices import Sides
+from engine.schema.wording import CORRECTIONS, NOUNS
 from widgets.controls import KeyButton
 from widgets.theme import plain_label
-from widgets.wording import CORRECTIONS, NOUNS
 
 OWN_SPEECH_KEY = Qt.Key.Key_O
 COMMANDS = {
     "N": ("New call", "End this call and start afresh. In the demo, go to the next"),
-    "J": ("Rejoin", "Go on with the last call, which was only quiet"),
+    "J": ("Rejoin", "Go on with the last call, which had not ended after all"),
     "R": ("Replay", "Hear the last ten seconds again"),
     "K": ("Keep", "Save this call’s audio, during it or before the next"),
     "S": ("Swap", "Swap caller and operator"),
@@ -26,6 +26,8 @@ COMMANDS = {
 
 
 class KeyBar(QWidget):
+    """A button for each key, lit or disabled as the call allows."""
+
     def __init__(self, session: LiveSession) -> None:
         super().__init__()
         self._session = session
@@ -57,13 +59,13 @@ class KeyBar(QWidget):
         live = shown is not None and not shown.ended
         two_sided = shown is not None and (shown.setup.sides is not Sides.CALLER_ONLY or shown.setup.channels > 1)
         usable = {
-            "N": shown is not None and (isinstance(shown.feed, LineFeed) or session.follows_recordings),
-            "J": session.can_rejoin,
-            "K": subject is not None and not session.cue(subject),
+            "N": shown is not None and (shown.origin is Origin.SOUND_CARD or session.follows_recordings),
+            "J": session.rejoinable is not None,
+            "K": subject is not None and subject.origin.real,
             "S": two_sided and shown is not None and bool(shown.timeline.voices) and not shown.failed,
-            "O": live or (shown is None and session.sources.capture is not None),
+            "O": live or (shown is None and session.status.input is not None),
         }
-        lit = {"R": session.player.playing, "K": bool(subject and subject.keep), "O": session.own_speech}
+        lit = {"R": session.player.playing, "K": bool(subject and subject.marks.keep), "O": session.own_speech}
         lit |= {key: subject is not None and subject.correction is label for key, label in CORRECTIONS.items()}
         for key, button in self.buttons.items():
             button.show_state(usable.get(key, subject is not None), lit.get(key, False))

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from app.live import describe
 from app.live.session import LiveSession
-from engine.sources.telephony.addresses import format_address
+from engine.schema.events import Origin
 from widgets.call_header import CallTitle, Heading
 from widgets.wall import Wall
 
@@ -15,14 +15,14 @@ _TILES_PER_TICK = 6
 
 
 class LinesPage(QWidget):
-    """A new reading shows at the next tick. Contours take turns, so a full wall costs no more than a few tiles."""
+    """The wall. A new reading shows at the next tick. Contours take turns, so a full wall costs only a few tiles."""
 
     def __init__(self, session: LiveSession) -> None:
         super().__init__()
         self._session = session
         self.title, self.wall = CallTitle(), Wall()
         self._ticks = 0
-        self._said: dict[int, object] = {}
+        self._said: dict[str, object] = {}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.title)
@@ -41,7 +41,7 @@ class LinesPage(QWidget):
         self._timer.stop()
 
     def _follow_calls(self) -> None:
-        calls = self._session.board.calls
+        calls = self._session.board.in_progress
         for key in self.wall.tiles.keys() - calls.keys():
             self.wall.remove_call(key)
             self._said.pop(key, None)
@@ -54,26 +54,32 @@ class LinesPage(QWidget):
     def _show_title(self) -> None:
         if not self.isVisible():
             return
-        session, count = self._session, len(self._session.board.calls)
-        cues = [cue for call in session.board.calls.values() if (cue := session.cue(call))]
-        demo = any(cue.demo for cue in cues)
+        session, calls = self._session, self._session.board.in_progress
+        count, demo = len(calls), any(call.origin is Origin.DEMO for call in calls.values())
         if count:
             note = "Arrow keys and Enter, or a click, open a call" + (".  Esc stops the demo" if demo else "")
-        elif phone := session.sources.phone:
-            note = "Listening on " + ", ".join(format_address(address) for address in phone.addresses.values())
+        elif addresses := session.status.phone_addresses:
+            note = "Listening on " + ", ".join(addresses.values())
         else:
             note = "Every call has a tile here. Connect a phone system in Settings, or try the busy room under Demo"
-        note = session.sources.phone_notice or note
+        note = session.phone_notice or note
         title = f"{count or 'No'} call{'s' * (count != 1)}"
         self.title.show_heading(Heading(title, note, describe.DEMO_BADGE if demo else ""))
 
     def _tick(self) -> None:
-        session = self._session
+        session, calls = self._session, self._session.board.in_progress
         self._ticks += 1
-        turns = 1 + len(session.board.calls) // _TILES_PER_TICK
-        for index, (key, call) in enumerate(session.board.calls.items()):
-            moment = call.timeline.shown
-            said = (moment.reading.label, moment.voice, call.failed, call.correction, session.watch.health)
+        turns = 1 + len(calls) // _TILES_PER_TICK
+        for index, (key, call) in enumerate(calls.items()):
+            shown = call.timeline.shown
+            said = (
+                shown.reading.label,
+                shown.reading.reason,
+                shown.voice,
+                call.failed,
+                call.marks,
+                session.status.health,
+            )
             if said != self._said.get(key) or (self._ticks + index) % turns == 0:
                 self._said[key] = said
                 self.wall.show_call(key, describe.tile_face(session, call))

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
 from app.live import describe
 from app.live.key_bar import KeyBar
 from app.live.session import LiveSession
+from engine.schema.wording import clock
 from widgets.call_header import CallTimer, CallTitle
 from widgets.controls import card
 from widgets.level_meter import LevelMeter
@@ -16,17 +17,18 @@ from widgets.reading_card import ReadingCard
 from widgets.recent_lanes import RecentLanes
 from widgets.voice_list import VoiceList
 from widgets.votes import Votes
-from widgets.wording import clock
 
 _SLOW_SECONDS = 0.3
 
 
 class LivePage(QWidget):
+    """The reading, the contour, the voices and the keys, for the call on the screen."""
+
     def __init__(self, session: LiveSession) -> None:
         super().__init__()
         self._session = session
         self.title, self.level, self.timer = CallTitle(), LevelMeter(), CallTimer()
-        self.reading, self.plot, self.history = ReadingCard(), PitchPlot(), RecentLanes()
+        self.reading, self.plot, self.lanes = ReadingCard(), PitchPlot(), RecentLanes()
         self.voices, self.votes, self.keys = VoiceList(), Votes(), KeyBar(session)
         self._plotted: object = None
         self._slow_due = 0.0
@@ -44,7 +46,7 @@ class LivePage(QWidget):
         grid.addLayout(top, 0, 0, 1, 2)
         grid.addWidget(self.reading, 1, 0, 1, 2)
         grid.addWidget(card("Pitch, over the ranges of calm speech", self.plot), 2, 0)
-        grid.addWidget(card("Confidence, and who spoke", self.history), 3, 0)
+        grid.addWidget(card("Confidence, and who spoke", self.lanes), 3, 0)
         grid.addLayout(side, 2, 1, 2, 1)
         grid.addWidget(self.keys, 4, 0, 1, 2)
         for row, stretch in ((1, 28), (2, 50), (3, 23)):
@@ -66,27 +68,26 @@ class LivePage(QWidget):
             return
         session, call = self._session, self._session.shown
         timeline, gaps = (call.timeline, call.gaps) if call else (None, [])
-        trusted = timeline if call and not call.failed and not session.watch.health.hides_readings else None
+        shown, voices = call.standing() if call else (None, ())
+        trusted = shown if call and not describe.fault(session, call) else None
         live = timeline if call and not call.ended else None
 
-        plotted = call and (call.key, call.sample_count, len(call.timeline.readings), call.ended)
+        plotted = call and (call.key, call.heard_samples, len(call.timeline.readings), call.ended, call.marks)
         if plotted != self._plotted:
             self._plotted = plotted
             self.plot.show_call(timeline, gaps, moving=live is not None)
-            # Text and history change slowly, or they would be a blur and cost more than the contour.
+            # The lanes change slowly, or they would be a blur and cost more than the contour.
             if live is None or time.monotonic() >= self._slow_due:
                 self._slow_due = time.monotonic() + _SLOW_SECONDS
-                self.history.show_call(
-                    timeline, timeline.voices if timeline else (), [(a * 160, b * 160) for a, b in gaps]
-                )
+                self.lanes.show_call(timeline, voices, gaps)
         self.reading.show_headline(describe.headline(session))
-        self.voices.show_voices(trusted.voices if trusted else ())
-        self.votes.show_votes(trusted.shown.reading.votes if trusted else ())
+        self.voices.show_voices(voices if trusted else ())
+        self.votes.show_votes(trusted.reading.votes if trusted else ())
         self.title.show_heading(describe.heading(session))
         self.timer.show_time(clock(call.seconds) if call else "")
         if live:
             self.level.show_level(float(live.level_db[:, -4:].max(initial=-200)))
         else:
-            capture = session.sources.capture
-            self.level.show_level(session.idle_level_db if capture and not capture.problem and not call else None)
+            listening = session.status.input and not session.status.input_problem
+            self.level.show_level(session.idle_level_db if listening and not call else None)
         self.keys.refresh()

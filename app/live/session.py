@@ -1,24 +1,49 @@
-"""Everything live, seen from the window's thread: the engine, its sources, and which call is on the screen."""
+"""The window's client of the call service: which call is on the screen, and what the keys do to it."""
 
 import time
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from app.live.archive import Archive
-from app.live.health import CHECK_SECONDS, Health, HealthWatch
-from app.live.sources import Sources, chosen_input
 from app.settings import Settings
-from engine.live.engine import LiveEngine
-from engine.live.events import CallEnded, CallOpened, CallRejoined, CallUpdated, Event, LineIdle
-from engine.live.feed import Feed, LineFeed
-from engine.live.line import REJOIN_SECONDS
-from engine.live.recordings import Cue
-from engine.live.state import CallBoard, CallState
+from engine.schema.commands import (
+    Command,
+    Correct,
+    EndCall,
+    Keep,
+    MarkOwnSpeech,
+    Rejoin,
+    Replay,
+    SaveNow,
+    StateRoles,
+    Watch,
+)
+from engine.schema.events import (
+    AudioArrived,
+    CallEnded,
+    CallEvent,
+    CallForgotten,
+    CallOpened,
+    CallRejoined,
+    CallSaved,
+    Event,
+    Health,
+    InputIdle,
+    Notice,
+    Origin,
+    ReplayReady,
+    SaveFinished,
+    ServiceStatus,
+    SoundCardInput,
+)
+from engine.schema.roles import swap_statements
 from engine.schema.voices import Label
+from engine.service.service import CallService
+from engine.service.state import CallBoard, LiveCall
+from engine.service.upkeep import Upkeep
+from engine.sources.paced import Cue
 from engine.sources.soundcard.devices import rescan
 from engine.sources.soundcard.playback import Player
 from engine.units import to_samples
@@ -26,136 +51,146 @@ from models.model import Model
 
 REPLAY_SECONDS = 10
 _MESSAGE_SECONDS = 12
+_REFRESH_MS = 500
 _OLD_AUDIO_SAMPLES = to_samples(0.6)
 
 
+def _chosen_input(settings: Settings) -> SoundCardInput | None:
+    if settings.input_device is None:
+        return None
+    return SoundCardInput(
+        settings.input_device,
+        settings.input_channel,
+        settings.input_sides,
+        settings.line_name,
+        settings.quiet_seconds,
+        settings.input_caller_channel,
+    )
+
+
 class LiveSession(QObject):
+    """Follows the service's events on the window's thread, and turns the operator's keys into commands."""
+
     changed = Signal()
     """The shown call, or something else on the Live page."""
     calls_changed = Signal()
     """A call began or ended."""
     stored = Signal()
-    message = Signal(str)
+    save_finished = Signal(bool)
+    """The answer to `save_now`: whether everything is in the library."""
     _events_waiting = Signal()
-    _problems_changed = Signal()
 
-    def __init__(self, model: Model, settings: Settings, library_path: Path | None, live_sources: bool = True) -> None:
+    def __init__(self, model: Model, settings: Settings, library_path: Path, live_sources: bool = True) -> None:
         """Without `live_sources`, as for the demo, nothing is captured until the settings are next saved."""
         super().__init__()
         self.settings = settings
-        self.board = CallBoard(with_audio=True)
-        self.shown: CallState | None = None
-        self.last: CallState | None = None
+        self.board, self.status = CallBoard(), ServiceStatus()
+        self.shown: LiveCall | None = None
+        self.last: LiveCall | None = None
         """The real call that was last on the screen. Until the next, it can be kept, corrected and replayed."""
         self.idle_level_db: float | None = -100.0
-        self._own_feed: Feed | None = None
-        self._previous: CallState | None = None
-        self._cues: WeakKeyDictionary[CallState, Cue] = WeakKeyDictionary()
+        self.phone_notice: str | None = None
+        """The last thing that a telephony engineer should know."""
+        self.follows_recordings = False
+        self._own_speech: MarkOwnSpeech | None = None
         self._events: deque[Event] = deque()
-        self._signalled = self.follows_recordings = False
-        self._heard_key: int | None = None
+        self._signalled = False
+        self._heard_key: str | None = None
         self._message, self._message_until = "", 0.0
 
-        queued = Qt.ConnectionType.QueuedConnection
-        self._events_waiting.connect(self._take_events, queued)
-        self._problems_changed.connect(self._check, queued)
-        self.message.connect(self._show_message, queued)
-        self.player = Player(settings.output_device, self._problems_changed.emit)
-        self.engine = LiveEngine(model, self._receive)
-        self.watch = HealthWatch(self.engine)
-        self.archive = Archive(library_path, model.version, self.stored.emit)
-        self.sources = Sources(self.engine, self.player.own_sound, self._problems_changed.emit, self.message.emit)
-        self._timer = QTimer(self, interval=round(CHECK_SECONDS * 1000))
-        self._timer.timeout.connect(self._check)
+        self._events_waiting.connect(self._take_events, Qt.ConnectionType.QueuedConnection)
+        self.player = Player(settings.output_device)
+        self.service = CallService(model, self._receive, library_path, own_sound=self.player.own_sound)
+        self._upkeep = Upkeep(library_path, settings.inherited_retention) if live_sources else None
+        self._timer = QTimer(self, interval=_REFRESH_MS)  # messages expire, and replays end, without an event
+        self._timer.timeout.connect(self.changed)
         self._timer.start()
         if live_sources:
             self.apply_settings(settings)
 
     def apply_settings(self, settings: Settings) -> None:
+        if settings.phone != self.settings.phone:
+            self.phone_notice = None
         self.settings = settings
         self.player.device = settings.output_device
-        self.sources.listen_to(chosen_input(settings))
-        self.sources.serve(settings.phone)
-        self.archive.set_retention(settings.retain_calls_days, settings.retain_audio_days)
+        self.service.keeps_all_audio = settings.keep_audio
+        self.service.sources.listen_to(_chosen_input(settings))
+        self.service.sources.serve(settings.phone)
         self._show(self.shown)
-        self.changed.emit()
+        self._catch_up()
 
     def look_for_devices(self) -> None:
         """PortAudio notices new devices only while none is open, so between calls the input is let go for a moment."""
-        wanted = self.sources.capture.input if self.sources.capture else None
+        wanted = self.status.input
         if self.desk_call is None:
-            self.sources.listen_to(None)
+            self.service.sources.listen_to(None)
         try:
             rescan()
         finally:
-            self.sources.listen_to(wanted)
+            self.service.sources.listen_to(wanted)
 
-    def close(self) -> None:
-        """Calls in progress are ended and stored."""
+    def close(self) -> int:
+        """Ends and saves the calls in progress. Returns the number of calls that could not be saved in full."""
         self._timer.stop()
         self.player.close()
-        self.sources.close()
-        self.engine.close(timeout_seconds=5)
-        self._take_events()
-        for call in self.board.calls.values():  # left by an engine that has stalled
-            if not self.cue(call):
-                call.failed = True
-                self.archive.store(call)
-        self.board.calls.clear()
-        self.archive.close()
+        if self._upkeep:
+            self._upkeep.close()
+        return self.service.close()
 
     # What there is to show
 
-    def cue(self, call: CallState) -> Cue | None:
-        """None for a real call."""
-        return self._cues.get(call)
-
     @property
-    def subject(self) -> CallState | None:
+    def subject(self) -> LiveCall | None:
         """The call that the keys act on."""
         return self.shown or self.last
 
     @property
-    def desk_call(self) -> CallState | None:
-        return next((call for call in self.board.calls.values() if isinstance(call.feed, LineFeed)), None)
+    def desk_call(self) -> LiveCall | None:
+        return next((call for call in self.board.in_progress.values() if call.origin is Origin.SOUND_CARD), None)
 
     @property
     def own_speech(self) -> bool:
-        return self._own_feed is not None
+        return self._own_speech is not None
 
     @property
-    def can_rejoin(self) -> bool:
-        feed = self._previous and self._previous.feed
-        return feed is not None and not feed.ended and (self.shown is None or self.shown.feed is feed)
+    def rejoinable(self) -> LiveCall | None:
+        if self.shown and self.shown.origin is not Origin.SOUND_CARD:
+            return None
+        return next((call for call in self.board.calls.values() if call.recent and not call.failed), None)
 
     @property
     def notices(self) -> list[str]:
-        overloaded = self.watch.health in (Health.BEHIND, Health.FAR_BEHIND)
+        status, audible = self.status, self.player.playing or self._heard_key is not None
+        overloaded = status.health in (Health.BEHIND, Health.FAR_BEHIND)
         notices = (
-            self.watch.health is Health.STALLED and "Analysis has stalled, so no reading is shown.",
+            status.health is Health.STALLED and "Analysis has stalled, so no reading is shown.",
             overloaded and "Overloaded: readings are late, and audio that had to be skipped is marked in red.",
-            *self.sources.problems,
-            self.archive.problem,
-            self.player.problem
-            and (self.player.playing or self._heard_key is not None)
-            and f"You cannot hear this. {self.player.problem}",
+            status.input_problem and f"{status.input_problem} Capture resumes when it is back.",
+            status.phone_problem and f"The phone system is not connected: {status.phone_problem}",
+            status.saving_problem,
+            self.player.problem and audible and f"You cannot hear this. {self.player.problem}",
             time.monotonic() < self._message_until and self._message,
         )
         return [notice for notice in notices if notice]
 
+    def say(self, text: str) -> None:
+        """Shows a notice for a few seconds."""
+        self._message, self._message_until = text, time.monotonic() + _MESSAGE_SECONDS
+        self.changed.emit()
+
     # The operator's commands
 
-    def choose(self, key: int) -> None:
-        if call := self.board.calls.get(key):
+    def choose(self, key: str) -> None:
+        if call := self.board.in_progress.get(key):
             self._show(call)
-            self.changed.emit()
+            self._catch_up()
 
     def play(self, tracks: list[Iterable[Cue]]) -> None:
         self.player.stop()
-        self.sources.play(tracks)
+        self.service.sources.play(tracks)
         self.follows_recordings = len(tracks) == 1
         self._show(self.desk_call)
-        self.changed.emit()
+        self._catch_up()
 
     def go_back(self, stop_recordings: bool = True) -> None:
         """Stops a replay; or else leaves a recording or another line for this desk's own input."""
@@ -163,141 +198,160 @@ class LiveSession(QObject):
             self.player.stop()
         else:
             if stop_recordings:
-                self.sources.stop_playing()
+                self.service.sources.stop_playing()
             self.follows_recordings = False
             self._show(self.desk_call)
-        self.changed.emit()
+        self._catch_up()
 
     def new_call(self) -> None:
         self.player.stop()
-        if self.follows_recordings and self.sources.recordings and self.sources.playing:
-            self.sources.recordings.skip()
-        elif self.shown and isinstance(self.shown.feed, LineFeed):
-            self.shown.feed.new_call()
+        if self.follows_recordings and self.status.playing and self.service.sources.recordings:
+            self.service.sources.recordings.skip()
+        elif self.shown and self.shown.origin is Origin.SOUND_CARD:
+            self._send(EndCall(self.shown.key))
         else:
             self.go_back()
 
     def rejoin(self) -> None:
-        if self.can_rejoin and self._previous and isinstance(self._previous.feed, LineFeed):
-            self._previous.feed.rejoin()
+        if call := self.rejoinable:
+            self._send(Rejoin(call.key))
 
     def replay(self) -> None:
         if self.player.playing:
-            self.player.stop()
+            self.go_back()
         elif call := self.subject:
-            # A call on a sound card ends in a long silence, which nobody wants to hear again.
-            self.player.play([call.recent_audio(REPLAY_SECONDS, until_last_speech=call.ended)])
-        self.changed.emit()
+            self._send(Replay(call.key, REPLAY_SECONDS))
 
     def keep(self) -> None:
-        call = self.subject
-        if call and not self.cue(call) and not (call.ended and call.keep):
-            call.keep = not call.keep or self.settings.keep_audio
-            if call.ended:
-                self.archive.keep(call)
-        self.changed.emit()
+        """During a call, the same key takes it back."""
+        if call := self.subject:
+            self._send(Keep(call.key, call.ended or not call.marks.keep))
 
     def correct(self, label: Label) -> None:
         """The same label again takes the correction back."""
         if call := self.subject:
-            call.correction = None if call.correction is label else label
-            if call.ended and not self.cue(call):
-                self.archive.correct(call)
-        self.changed.emit()
+            showing = call.correction
+            if call.marks.answers.label is label:  # taken back, or to be said again after it fell into doubt
+                self._send(Correct(call.key, None))
+            if label is not showing:
+                self._send(Correct(call.key, label))
 
     def swap_roles(self) -> None:
-        if self.shown:
-            self.shown.feed.swap_roles()
+        if call := self.shown:
+            self._send(StateRoles(call.key, swap_statements(call.standing()[1], call.timeline.turns())))
 
     def set_own_speech(self, own: bool) -> None:
         """It may be set between calls, before the greeting."""
-        source = self.shown or self.sources.capture
-        feed = source.feed if own and source else None
-        if feed is not self._own_feed:
-            for each, marked in ((self._own_feed, False), (feed, True)):
-                if each:
-                    each.set_own_speech(marked)
-            self._own_feed = feed
-            self.changed.emit()
+        if held := self._own_speech:
+            self._own_speech = None
+            self._send(MarkOwnSpeech(held.key, speaking=False))
+        if own and (self.shown or self.status.input):
+            key = self.shown.key if self.shown and self.shown.origin is not Origin.SOUND_CARD else None
+            self._own_speech = MarkOwnSpeech(key, speaking=True)
+            self._send(self._own_speech)
+
+    def save_now(self) -> None:
+        self._send(SaveNow())
+
+    def _send(self, command: Command) -> None:
+        self.service.handle(command)
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        """So that the next key acts on what this one did."""
+        self._take_events()
+        self.changed.emit()
 
     # Events
 
     def _receive(self, event: Event) -> None:
-        """On the engine's thread. Sound goes straight to the player, so that a busy window cannot break it up."""
-        self.watch.last_event_at = time.monotonic()
-        heard = event.audio if isinstance(event, CallUpdated) and event.key == self._heard_key else None
-        if heard is not None and len(heard) < _OLD_AUDIO_SAMPLES:
-            self.player.monitor(heard)
+        """On the service's threads. Sound goes straight to the player, so that a busy window cannot break it up."""
+        match event:
+            case AudioArrived(key=self._heard_key, arrived=float()) if len(event.samples) < _OLD_AUDIO_SAMPLES:
+                self.player.monitor(event.samples)
         self._events.append(event)
         if not self._signalled:
             self._signalled = True
             self._events_waiting.emit()
 
     def _take_events(self) -> None:
-        self._signalled = visible = membership = False
+        self._signalled = visible = membership = stored = False
+        finished = None
         for _ in range(len(self._events)):
             event = self._events.popleft()
-            if isinstance(event, LineIdle):
+            if isinstance(event, CallEvent):
+                call = self.board.apply(event)
+                visible |= call is self.subject
+                membership |= isinstance(event, CallOpened | CallEnded | CallRejoined | CallForgotten)
+                stored |= isinstance(event, CallSaved)
+                if call:
+                    self._follow(call, event)
+            elif isinstance(event, InputIdle):
                 self.idle_level_db = event.level_db
-            elif call := self.board.apply(event):
-                visible |= call is self.shown
-                if isinstance(event, CallOpened | CallRejoined):
-                    self._began(call)
-                elif isinstance(event, CallEnded):
-                    self._ended(call)
-                membership |= isinstance(event, CallOpened | CallRejoined | CallEnded)
-        if membership:
-            self.calls_changed.emit()
-        if visible or membership:
-            self.changed.emit()
+            elif isinstance(event, SaveFinished):
+                finished = event
+            else:
+                self._note(event)
+                visible = True
+        # Signals come last, because what they lead to may send a command and so come back here.
+        for signal, due in (
+            (self.calls_changed, membership),
+            (self.changed, visible or membership),
+            (self.stored, stored),
+        ):
+            if due:
+                signal.emit()
+        if finished:
+            self.save_finished.emit(finished.complete)
 
-    def _began(self, call: CallState) -> None:
-        if cue := self.sources.cues.pop(call.call_id, None):
-            self._cues[call] = cue
-            if self.follows_recordings:
-                self._show(call)
-            return
-        call.keep |= self.settings.keep_audio
-        if isinstance(call.feed, LineFeed):
-            if call is self._previous:
-                self._previous = None
-            if self.sources.playing:
-                self._show_message("Playback stopped, because a call came in on this desk’s input.")
-            self.sources.stop_playing()
+    def _note(self, event: ServiceStatus | Notice) -> None:
+        if isinstance(event, ServiceStatus):
+            self.status = event
+        elif event.origin is Origin.PHONE:
+            self.phone_notice = f"At {time.strftime('%H:%M')}, {event.text}"
+        else:
+            self._message, self._message_until = event.text, time.monotonic() + _MESSAGE_SECONDS
+
+    def _follow(self, call: LiveCall, event: CallEvent) -> None:
+        match event:
+            case CallOpened() | CallRejoined():
+                self._began(call)
+            case CallEnded():
+                self._ended(call)
+            case ReplayReady():
+                self.player.play([event.samples])
+            case CallForgotten() if call is self.subject:
+                self.last = None
+                self._show(self.desk_call)
+
+    def _began(self, call: LiveCall) -> None:
+        if call.origin is Origin.SOUND_CARD:
+            if self.status.playing:
+                self._note(Notice(call.origin, "Playback stopped, because a call came in on this desk’s input."))
+            self.service.sources.stop_playing()
             self.player.stop()
             self.follows_recordings = False
             self._show(call)
-        elif self.shown is None and self.last and self.last.line == call.line:
+        elif call.origin is Origin.PHONE:
+            if self.shown is None and self.last and self.last.line == call.line:
+                self._show(call)
+        elif self.follows_recordings:
             self._show(call)
 
-    def _ended(self, call: CallState) -> None:
-        if self.cue(call):
-            if call is self.shown and not self.follows_recordings:
-                self._show(self.desk_call)
-            return
-        self.archive.store(call)
-        on_desk = isinstance(call.feed, LineFeed)
-        if on_desk:
-            self._previous = call if call.rejoinable else None
-        if call is self.shown:
+    def _ended(self, call: LiveCall) -> None:
+        if call.origin.real and (call is self.shown or call.origin is Origin.SOUND_CARD):
+            self.last = call
+        if call is self.shown and (call.origin.real or not self.follows_recordings):
             self._show(self.desk_call)
-            self.last = call
-        elif on_desk:
-            self.last = call
+        self._watch()
 
-    def _show(self, call: CallState | None) -> None:
+    def _show(self, call: LiveCall | None) -> None:
         """`_heard_key` follows: a recording is always heard, and a real call only if the settings say so."""
         self.shown = call
-        if call and not self.cue(call):
+        if call and call.origin.real:
             self.last = None
-        self._heard_key = call.key if call and (self.cue(call) or self.settings.hear_live) else None
+        self._heard_key = call.key if call and (self.settings.hear_live or not call.origin.real) else None
+        self._watch()
 
-    def _show_message(self, text: str) -> None:
-        self._message, self._message_until = text, time.monotonic() + _MESSAGE_SECONDS
-        self.changed.emit()
-
-    def _check(self) -> None:
-        self.watch.check()
-        if self._previous and (desk := self.desk_call) and desk.seconds > REJOIN_SECONDS:
-            self._previous = None
-        self.changed.emit()
+    def _watch(self) -> None:
+        self.service.handle(Watch(tuple(each.key for each in (self.shown, self.last) if each)))

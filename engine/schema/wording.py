@@ -101,6 +101,11 @@ def voice_name(voice: Voice, voices: Sequence[Voice]) -> str:
     return f"Voice {[each.id for each in voices].index(voice.id) + 1}" if len(voices) > 1 else "Only voice heard"
 
 
+def whose_words(voice: Voice, voices: Sequence[Voice]) -> str:
+    """`voice_name`, saying too whether its role is only assumed."""
+    return voice_name(voice, voices) if voice.role is Role.UNKNOWN else role_words(voice)
+
+
 def scorer_words(scorer: str) -> str:
     return SCORERS.get(scorer, scorer.capitalize())
 

@@ -22,7 +22,7 @@ def start(monkeypatch):
 def test_no_number_name_or_file_name_gets_in(start):
     start()
     secret = "Jane Doe +441632960961.wav"
-    logging.getLogger("engine.live").warning("Could not read %s", secret)
+    logging.getLogger("engine.service").warning("Could not read %s", secret)
     logging.getLogger("asyncio").error(f"from {secret}")
     thread = threading.Thread(target=Path(secret).read_bytes, name=secret)
     thread.start()

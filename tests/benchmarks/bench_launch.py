@@ -22,7 +22,7 @@ def run_window(arguments, begin, live_sources, real=launch.run_window):
         from PySide6.QtCore import QTimer
 
         def painted(event):
-            QTimer.singleShot(0, lambda: (print("usable", flush=True), window.close()))
+            QTimer.singleShot(0, lambda: (print("usable", flush=True), window.quit()))
 
         window.bar.paintEvent = painted
         begin(window)

@@ -12,8 +12,8 @@ import numpy as np
 import soundfile
 
 from app.main_window import Page
-from engine.live.demo import busy_room, demo_calls
-from engine.live.events import CallUpdated
+from engine.schema.events import AudioArrived, CallAnalysed
+from engine.sources.demo import busy_room, demo_calls
 from tests.benchmarks.figure import Figure
 from tests.desk import open_window, run_for, run_until, samples_of
 from tests.sound import hiss, private_pulseaudio, pulseaudio_is_installed
@@ -31,13 +31,15 @@ class Stopwatch:
     """From PortAudio handing over the oldest sample of a hop to the end of the paint that shows it."""
 
     def __init__(self, window):
-        self.delays, self.frames, waiting = [], 0, []
+        self.delays, self.frames, self.arrived, waiting = [], 0, None, []
         board, plot = window.session.board, window.live.plot
         apply, paint = board.apply, plot.paintEvent
 
         def applied(event):
-            if isinstance(event, CallUpdated) and event.arrived and event.update and (event.update.pitch_hz > 0).any():
-                waiting.append(event.arrived)
+            if isinstance(event, AudioArrived):
+                self.arrived = event.arrived
+            elif isinstance(event, CallAnalysed) and self.arrived and (event.update.pitch_hz > 0).any():
+                waiting.append(self.arrived)
             return apply(event)
 
         def painted(event):

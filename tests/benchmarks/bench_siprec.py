@@ -75,7 +75,7 @@ def _room(model, mixed, library):
     from app.launch import exempt_from_collection
     from app.main_window import MainWindow, Page
     from app.settings import Settings
-    from engine.live.events import CallEnded, CallUpdated
+    from engine.schema.events import AudioArrived, CallEnded
     from engine.sources.telephony.config import PhoneConfig
 
     window = MainWindow(model, Settings(phone=PhoneConfig(siprec="127.0.0.1:0")), library)
@@ -88,23 +88,20 @@ def _room(model, mixed, library):
 
     def watched(event):
         call = apply(event)
-        if isinstance(event, CallUpdated) and event.audio is not None:
-            taken.append((int(call.call_id), time.monotonic(), event.audio))
+        if isinstance(event, AudioArrived):
+            taken.append((int(call.source_id), time.monotonic(), event.samples))
         elif isinstance(event, CallEnded):
             ended.append(call.timeline.shown.reading.label)
         return call
 
     session.board.apply = watched
-    _run_until(lambda: session.sources.phone, 30)
-    network = next(
-        child for child in psutil.Process().children() if "engine.sources.telephony.network" in child.cmdline()
-    )
+    _run_until(lambda: session.status.phone_addresses, 30)
+    phone = session.service.sources.phone
+    network = psutil.Process(phone.process.pid)
     started = context.Value("d")
-    sender = context.Process(
-        target=_send, args=(session.sources.phone.addresses["siprec"], mixed, started), daemon=True
-    )
+    sender = context.Process(target=_send, args=(phone.addresses["siprec"], mixed, started), daemon=True)
     sender.start()
-    _run_until(lambda: len(session.board.calls) == CALLS, 60)
+    _run_until(lambda: len(session.board.in_progress) == CALLS, 60)
     meters = psutil.Process(), network
     for meter in meters:
         meter.cpu_percent()
@@ -113,7 +110,8 @@ def _room(model, mixed, library):
     _run_until(lambda: len(ended) == CALLS, 2 * SECONDS)
     sender.kill()
     sender.join()
-    window.close()
+    window.quit()
+    session.close()
 
     heard, behind = np.zeros((CALLS, 1 if mixed else 2), int), []
     for call, at, audio in taken:

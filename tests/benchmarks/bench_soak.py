@@ -5,7 +5,6 @@ CALLERSCOPE_SOAK_HOURS sets a shorter shift; the long call is a third of it.
 
 import os
 import random
-import threading
 import time
 
 import numpy as np
@@ -13,10 +12,11 @@ import psutil
 from PySide6.QtWidgets import QApplication
 
 from app.main_window import Page
-from engine.live.demo import demo_calls
 from engine.schema.voices import CallSetup, Label, Sides
+from engine.sources.demo import demo_calls
 from tests.benchmarks.figure import Figure
 from tests.desk import open_window, run_for, run_until, samples_of
+from tests.rig import Source, stored_calls
 from tests.sound import fake_portaudio, hiss
 
 HOURS = float(os.environ.get("CALLERSCOPE_SOAK_HOURS", 12))
@@ -26,10 +26,7 @@ SETUP = CallSetup(8000, sides=Sides.BOTH)
 def feed_through(feed, samples, block_seconds=8):
     """The window takes in and paints each block before the next is sent."""
     for block in np.array_split(samples, max(1, len(samples) // (block_seconds * 8000))):
-        done = threading.Event()
-        feed.push(block, wait=True)
-        feed.later(done.set)
-        done.wait()
+        feed.play(block)
         QApplication.processEvents()
         QApplication.sendPostedEvents()
     run_for(0)
@@ -44,7 +41,7 @@ def holdings():
 def shift(window, sound, recordings):
     """Calls of 40 to 150 s, with one to three minutes between them, and an operator who uses the keys."""
     session, chance, silence = window.session, random.Random(0), hiss(180)
-    line = session.engine.open_line("Desk", SETUP, 20)
+    line = Source.sound_card(session.service, SETUP, 20)
     seconds, calls, readings = 0.0, 0, []
     while seconds < HOURS * 3600:
         talk = np.resize(chance.choice(recordings), chance.randrange(40, 150) * 8000)
@@ -57,16 +54,16 @@ def shift(window, sound, recordings):
             session.correct(Label.CHILD)
             session.replay()
         feed_through(line, pause)
-        run_until(lambda: not (session.archive.waiting or session.player.playing))
+        run_until(lambda: session.last.saved and not session.player.playing)
         for stream in sound.outputs:
             stream.written.clear()
-        assert session.shown is None and session.archive.receipt(session.last).call_id == calls + 1
+        assert session.shown is None
         seconds, calls = seconds + (len(talk) + len(pause)) / 8000, calls + 1
         readings.append((seconds / (HOURS * 3600), holdings()))
     # The least over two twelfths, because the audio output comes and goes with replays.
     early = np.min([held for part, held in readings if 1 / 12 <= part <= 3 / 12], axis=0)
     late = np.min([held for part, held in readings if part >= 10 / 12], axis=0)
-    yield Figure(f"calls stored in {HOURS:g} hours", calls, "calls")
+    yield Figure(f"calls stored in {HOURS:g} hours", len(stored_calls(window.library_path)), "calls")
     yield Figure("memory after the first twelfth", early[0], "MiB")
     yield Figure("growth from then to the end: memory", late[0] - early[0], "MiB", at_most=10)
     yield Figure("growth: threads", late[1] - early[1], "threads", at_most=0)
@@ -75,9 +72,9 @@ def shift(window, sound, recordings):
 
 def long_call(window, recording):
     """The same five minutes are timed near its start and at its end, a second at a time."""
-    feed = window.session.engine.open_call("long", "Desk", SETUP)
-    run_until(lambda: window.session.board.calls)
-    window.session.choose(*window.session.board.calls)
+    feed = Source.call(window.session.service, SETUP, "Desk")
+    run_until(lambda: feed.key in window.session.board.calls)
+    window.session.choose(feed.key)
     window.show_page(Page.LIVE)
     stretch = np.tile(recording, round(300 * 8000 / len(recording)))
 

@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
+from engine.schema.record import Gap
 from engine.schema.timeline import NO_VOICE, Timeline
 from engine.schema.voices import Label, Reading, Role, ShownReading, Voice
 from widgets.call_lanes import paint_gaps, paint_reading_lane, paint_voice_lane
@@ -44,7 +45,7 @@ def test_the_fill_is_the_confidence_and_the_operators_reading_is_not_in_a_caller
 
 
 def test_even_a_short_gap_is_marked(qapp):
-    at = painted(paint_gaps, [(16100, 16200)])
+    at = painted(paint_gaps, [Gap(16100, 16200)])
     assert at(1.8) == at(2.2) == theme().raised != at(2)
 
 

@@ -3,12 +3,13 @@ import pytest
 from PySide6.QtGui import QColor
 
 from engine.schema.timeline import Timeline
-from engine.schema.voices import ANSWERS, Label, Reading, Reason
+from engine.schema.voices import ANSWERS, Label, Reading, Reason, Vote
+from engine.schema.wording import REASONS, clock, percent
 from widgets.contour import contour_paths, height_of
 from widgets.headline import Headline
-from widgets.theme import THEMES
+from widgets.theme import THEMES, theme
+from widgets.votes import Votes
 from widgets.wall import TileFace, Wall
-from widgets.wording import REASONS, clock, percent
 
 
 def test_the_contour_has_gaps_where_unvoiced_and_a_line_for_each_voice():
@@ -26,6 +27,16 @@ def test_uncertain_gives_its_reason_and_no_confidence(reason):
     assert headline.detail == REASONS[reason]
 
 
+@pytest.mark.parametrize("count", [1, 4, 7])
+def test_every_vote_has_a_row_whatever_its_scorer(qtbot, count):
+    qtbot.addWidget(votes := Votes())
+    votes.show_votes(tuple(Vote(f"scorer{n}", (1.0, 0.0, 0.0), 1 / count) for n in range(count)))
+    image = votes.grab().toImage()
+    bar = [image.pixelColor(votes.width() // 2, y) == theme().label_colour(Label.FEMALE) for y in range(image.height())]
+    assert np.count_nonzero(np.diff(bar, append=False)) == 2 * count
+    assert f"Scorer{count - 1}: Woman" in votes.accessibleDescription()
+
+
 def test_figures():
     assert [percent(0.996), percent(0.5), clock(59.9), clock(3661)] == ["99%", "50%", "0:59", "1:01:01"]
 
@@ -39,10 +50,10 @@ def luminance(colour):
     ]
 
 
-@pytest.mark.parametrize("theme", THEMES.values(), ids=THEMES)
-def test_text_has_the_contrast_that_wcag_aa_asks(theme):
-    for ink in (theme.text, theme.muted, theme.warning, theme.danger, *map(theme.label_colour, ANSWERS)):
-        for paper in (theme.card, theme.window):
+@pytest.mark.parametrize("colours", THEMES.values(), ids=THEMES)
+def test_text_has_the_contrast_that_wcag_aa_asks(colours):
+    for ink in (colours.text, colours.muted, colours.warning, colours.danger, *map(colours.label_colour, ANSWERS)):
+        for paper in (colours.card, colours.window):
             dark, light = sorted([luminance(ink), luminance(paper)])
             assert (light + 0.05) / (dark + 0.05) >= 4.5
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 Direction = Literal["input", "output"]
 
 _USUAL_RATES_HZ = (48000, 44100, 16000, 8000)
+_MOST_REAL_CHANNELS = 24
 _lock = threading.RLock()
 _streams: set[Any] = set()
 
@@ -21,6 +22,8 @@ class DeviceError(Exception):
 
 @dataclass(frozen=True)
 class Device:
+    """A sound input or output."""
+
     name: str
     index: int
     """Good only until the next `rescan`."""
@@ -80,6 +83,16 @@ def _find(direction: Direction, name: str | None) -> Device:
     return found
 
 
+def _channel_counts(direction: Direction, device: Device, needed: int) -> list[int]:
+    """In the order to try. Asked for fewer channels than an input has, a sound server mixes the others into them."""
+    stereo = min(device.channels, max(2, needed))
+    if direction == "output":
+        return list(dict.fromkeys([needed, stereo]))
+    # A sound server claims 32 channels or more, whatever is behind it, and would spread stereo over them all.
+    whole = [device.channels] if needed <= device.channels <= _MOST_REAL_CHANNELS else []
+    return list(dict.fromkeys([*whole, stereo, needed]))
+
+
 def _open(direction: Direction, name: str | None, channels: int, block_seconds: float, options: dict[str, Any]) -> Any:
     sounddevice = portaudio()
     kind = sounddevice.RawInputStream if direction == "input" else sounddevice.OutputStream
@@ -88,7 +101,7 @@ def _open(direction: Direction, name: str | None, channels: int, block_seconds: 
         raise DeviceError(f"{device.name} has no channel {channels}.")
     refusals = []
     # Many devices refuse telephone rates, some their own default, and some anything but stereo.
-    for count in dict.fromkeys([channels, min(device.channels, max(2, channels))]):
+    for count in _channel_counts(direction, device, channels):
         for rate_hz in dict.fromkeys([device.rate_hz, *_USUAL_RATES_HZ]):
             try:
                 return kind(rate_hz, round(block_seconds * rate_hz), device.index, count, "float32", **options)

@@ -15,7 +15,7 @@ _ALIKE = 0.7
 
 
 class OwnSound:
-    """The player's thread calls `note`, and the engine's calls `removed_from`."""
+    """What was just played. The player's thread calls `note`, and the analysis thread calls `removed_from`."""
 
     def __init__(self) -> None:
         self._played = np.zeros(_PLAYED, np.float32)

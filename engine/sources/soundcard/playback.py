@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,15 +46,13 @@ class _Sound:
 
 
 class Player:
-    """Any thread may call it. With no device it keeps time in silence, and `problem` says why."""
+    """Plays sound, for any thread. With no device it keeps time in silence, and `problem` says why."""
 
-    def __init__(self, device: str | None = None, on_problem: Callable[[], None] = lambda: None) -> None:
-        """`on_problem` is called on the player's thread when `problem` changes."""
+    def __init__(self, device: str | None = None) -> None:
         self.device = device
         """By name, None being the system's default. It may be set at any time."""
         self.problem: str | None = None
         self.own_sound = OwnSound()
-        self._on_problem = on_problem
         self._changed = threading.Condition()
         self._sound: _Sound | None = None
         self._monitored: deque[Floats] = deque(maxlen=_MONITOR_BLOCKS)
@@ -103,10 +101,10 @@ class Player:
         while self._await_work(None):
             try:
                 with open_stream("output", self.device, 1, 0, latency=_LATENCY_SECONDS) as stream:
-                    self._report(None)
+                    self.problem = None
                     self._write_to(stream)
             except DeviceError as error:
-                self._report(str(error))
+                self.problem = str(error)
                 self._keep_time()
 
     def _write_to(self, stream: Any) -> None:
@@ -154,7 +152,7 @@ class Player:
         except StopIteration:
             pass
         except InputError as error:
-            self._report(str(error))
+            self.problem = str(error)
         except Exception:
             _log.exception("Playback failed")
         with self._changed:
@@ -167,8 +165,3 @@ class Player:
         with self._changed:
             ready = self._changed.wait_for(lambda: self._sound or self._monitored or self._closed, timeout_seconds)
             return bool(ready) and not self._closed
-
-    def _report(self, problem: str | None) -> None:
-        if problem != self.problem:
-            self.problem = problem
-            self._on_problem()

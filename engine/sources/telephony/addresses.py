@@ -64,6 +64,8 @@ def own_host(bound: str, peer: Address) -> str:
 
 
 class AllowList:
+    """The peers that may send: loopback, and the addresses and networks given."""
+
     def __init__(self, peers: Iterable[str]) -> None:
         self._networks = []
         for peer in (*_LOOPBACK, *peers):

@@ -2,25 +2,39 @@
 
 import itertools
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
 
-from engine.schema.voices import Sides
-from engine.sources.telephony.events import Audio, Count, Details, Ended, Opened, Outbox, Roles
+from engine.schema.events import (
+    AudioArrived,
+    CallDetails,
+    CallEnded,
+    CallOpened,
+    DetailsChanged,
+    Origin,
+    PacketsLost,
+    SidesChanged,
+    new_key,
+)
+from engine.schema.voices import CallSetup, Sides
 from engine.sources.telephony.limits import CALLS
+from engine.sources.telephony.outbox import Count, Outbox
 from engine.sources.telephony.parties import Parties
-from engine.sources.telephony.stream import LONGEST_BURST_SECONDS, Stream
-from engine.units import HOP_SAMPLES, to_samples
+from engine.sources.telephony.stream import LONGEST_BURST_SECONDS, RtpStream
+from engine.units import HOP_SAMPLES, RATE_HZ, to_samples
 
 _CODEC_NAMES = {"PCMU": "µ-law", "PCMA": "A-law", "G722": "G.722"}
 _LEVEL_SAMPLES = to_samples(0.06)
 _LONGEST_LAG_SECONDS = 1.0
-_FASTEST = 5  # times real time: a file sent all at once must not crowd other calls out of the engine
+_FASTEST = 5  # times real time: a file sent all at once must not crowd other calls out of the analysis
 
 
-class Call:
-    def __init__(self, key: int, line: str, streams: list[Stream], outbox: Outbox, now: float) -> None:
-        self.key, self.line, self.streams = key, line, streams
+class PhoneCall:
+    """One call from the phone system, with a channel for each of its streams."""
+
+    def __init__(self, line: str, streams: list[RtpStream], outbox: Outbox, now: float) -> None:
+        self.key, self.line, self.streams = new_key(), line, streams
         self.parties = Parties()
         self.keeps_time = True
         """Whether time without packets becomes silence as it passes, and not only when they resume."""
@@ -28,14 +42,18 @@ class Call:
         self._outbox = outbox
         self._filled_at = self._sent_at = self._described_at = now
         self._level_at = [now] * len(streams)
-        self._roles: Roles | None = None
-        self._details = Details(key, "", "", 0.0)
+        self._sides: SidesChanged | None = None
+        self._details = CallDetails(loss=0.0)
+        self._end_sample: int | None = None
 
-    def hang_up(self, now: float) -> None:
+    def hang_up(self, now: float, timed_out: bool = False) -> None:
+        """If it `timed_out`, the wait after its last packet is no part of it."""
         self.hung_up = True
         for stream in self.streams:
             stream.flush(now)
         self._pad_to(max(stream.buffered for stream in self.streams))
+        if timed_out:
+            self._end_sample = max(stream.last_audio_sample for stream in self.streams) or None
 
     def tick(self, now: float, hurry: bool = False) -> bool:
         """Sends what is ready. False once the call has ended and nothing is left."""
@@ -45,12 +63,17 @@ class Call:
         allowed = ready if hurry else min(ready, to_samples(_FASTEST * min(1.0, now - self._sent_at)))
         last = self.hung_up and allowed == ready
         self._describe(now, last)
-        # The engine works in whole hops, so anything less would only wake it for nothing.
+        # The analysis works in whole hops, so anything less would only wake it for nothing.
         if samples := ready if last else allowed // HOP_SAMPLES * HOP_SAMPLES:
-            self._outbox.events.append(Audio(self.key, np.stack([s.take(samples) for s in self.streams], axis=1)))
+            self._outbox.events.append(
+                AudioArrived(self.key, np.stack([s.take(samples) for s in self.streams], axis=1))
+            )
             self._sent_at = now
+        for stream in self.streams:
+            while stream.gaps:
+                self._outbox.events.append(PacketsLost(self.key, stream.gaps.pop(0)))
         if last:
-            self._outbox.events.append(Ended(self.key))
+            self._outbox.events.append(CallEnded(self.key, self._end_sample))
         return not last
 
     def _level(self, now: float) -> None:
@@ -77,30 +100,29 @@ class Call:
         sides = self.parties.sides
         if sides is Sides.UNKNOWN and sum(bool(s.received or s.suppresses_silence) for s in self.streams) > 1:
             sides = Sides.BOTH  # both ends are sending, so a lone voice is the greeting on a silent call
-        roles = Roles(self.key, sides, self.parties.caller_channel)
-        if roles != self._roles:
-            self._roles = roles
-            self._outbox.events.append(roles)
+        known = SidesChanged(self.key, sides, self.parties.caller_channel)
+        if known != self._sides:
+            self._sides = known
+            self._outbox.events.append(known)
         details = self._details
-        if self.parties.number != details.number:
+        if self.parties.number and self.parties.number != details.number:
             details = replace(details, number=self.parties.number)
         if last or not details.codec or now - self._described_at >= 1.0:
             self._described_at = now
             codecs = dict.fromkeys(_CODEC_NAMES[stream.codec] for stream in self.streams if stream.codec)
             loss = max(stream.lost / max(1, stream.lost + stream.received) for stream in self.streams)
-            details = replace(details, codec=" / ".join(codecs), loss=round(loss, 3))
+            details = replace(details, codec=" / ".join(codecs) or None, loss=round(loss, 3))
         if details != self._details:
             self._details = details
-            self._outbox.events.append(details)
+            self._outbox.events.append(DetailsChanged(self.key, details))
 
 
-class Calls:
+class OpenCalls:
     """Every call that is open, or still sending its last audio."""
 
     def __init__(self, outbox: Outbox) -> None:
         self.outbox = outbox
-        self._calls: list[Call] = []
-        self._keys = itertools.count()
+        self._calls: list[PhoneCall] = []
 
     def __len__(self) -> int:
         return len(self._calls)
@@ -109,23 +131,24 @@ class Calls:
     def full(self) -> bool:
         return len(self._calls) >= CALLS
 
-    def open(self, call_id: str, streams: list[Stream], parties: Parties, now: float) -> Call:
-        taken = {call.line for call in self._calls}
+    def open(self, call_id: str, streams: list[RtpStream], parties: Parties, now: float) -> PhoneCall:
+        taken = {call.line for call in self._calls if not call.hung_up}
         free = next(line for number in itertools.count(1) if (line := f"Line {number}") not in taken)
-        call = Call(next(self._keys), parties.line or free, streams, self.outbox, now)
+        call = PhoneCall(parties.line or free, streams, self.outbox, now)
         call.parties = parties
         self._calls.append(call)
         self.outbox.counts[Count.CALLS] += 1
-        self.outbox.events.append(Opened(call.key, call_id, call.line, len(streams), parties.sides))
+        setup = CallSetup(RATE_HZ, len(streams), parties.sides)
+        self.outbox.events.append(CallOpened(call.key, Origin.PHONE, call.line, setup, datetime.now(UTC), call_id))
         return call
 
     def tick(self, now: float, hurry: bool = False) -> None:
         self._calls = [call for call in self._calls if self._goes_on(call, now, hurry)]
 
-    def _goes_on(self, call: Call, now: float, hurry: bool) -> bool:
+    def _goes_on(self, call: PhoneCall, now: float, hurry: bool) -> bool:
         try:
             return call.tick(now, hurry)
         except Exception as error:
             self.outbox.fault(error)
-            self.outbox.events.append(Ended(call.key))
+            self.outbox.events.append(CallEnded(call.key, interrupted=True))
             return False

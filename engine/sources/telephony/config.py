@@ -7,7 +7,10 @@ from engine.schema.voices import Sides
 
 @dataclass(frozen=True)
 class PhoneConfig:
-    """An address is `PORT`, `HOST:PORT` or `[IPV6]:PORT`; a port alone binds to loopback, and empty is off."""
+    """The phone system's settings.
+
+    An address is `PORT`, `HOST:PORT` or `[IPV6]:PORT`; a port alone binds to loopback, and empty is off.
+    """
 
     siprec: str = ""
     """SIP over UDP and TCP."""

@@ -26,6 +26,8 @@ _CALLING = {
 
 @dataclass(frozen=True)
 class Participant:
+    """A party to a recorded call."""
+
     addresses: tuple[str, ...] = ()
     """As `user@host`, or a bare number or service URN."""
     calling: bool | None = None
@@ -34,16 +36,20 @@ class Participant:
 
 
 @dataclass(frozen=True)
-class Stream:
+class RecordedStream:
+    """What the metadata says of one stream."""
+
     label: str
     mixed: bool
 
 
 @dataclass(frozen=True)
 class Metadata:
+    """What a recording client has said so far of its sessions, participants and streams, each by its id."""
+
     sessions: frozenset[str] = frozenset()
     participants: dict[str, Participant] = field(default_factory=dict)
-    streams: dict[str, Stream] = field(default_factory=dict)
+    streams: dict[str, RecordedStream] = field(default_factory=dict)
 
 
 def user_of(address: str) -> str:
@@ -65,8 +71,10 @@ def updated(known: Metadata, data: bytes) -> Metadata:
         participants[key] = _with_streams(element, participants.get(key, Participant()))
     for element in root.findall("stream"):
         key = _identifier(element, "stream")
-        before, mode = streams.get(key, Stream("", False)), _text(element, "mode").lower()
-        streams[key] = Stream(_text(element, "label") or before.label, mode == "mixed" if mode else before.mixed)
+        before, mode = streams.get(key, RecordedStream("", False)), _text(element, "mode").lower()
+        streams[key] = RecordedStream(
+            _text(element, "label") or before.label, mode == "mixed" if mode else before.mixed
+        )
     for element in (*root.findall("participantsessionassoc"), *root.findall("participant")):
         key = _identifier(element, "participant")
         if element.find("disassociate-time") is not None and not _joins(root, key):

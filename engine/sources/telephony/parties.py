@@ -13,6 +13,8 @@ _EMERGENCY = ("112", "911", "999", "000", "sos", "urn:service:sos*")
 
 @dataclass(frozen=True)
 class Parties:
+    """Who is heard on which of a call's streams."""
+
     sides: Sides = Sides.UNKNOWN
     caller_channel: int | None = None
     """Past the last channel if the streams carry only the centre's side."""

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from engine.schema.voices import Sides
 from engine.sources.telephony.addresses import Address
-from engine.sources.telephony.call import Call, Calls
-from engine.sources.telephony.events import Count
+from engine.sources.telephony.call import OpenCalls, PhoneCall
 from engine.sources.telephony.limits import CALLS
+from engine.sources.telephony.outbox import Count
 from engine.sources.telephony.parties import Parties
 from engine.sources.telephony.ports import Receiver
 from engine.sources.telephony.rtp import Packet, leaving_sources
-from engine.sources.telephony.stream import Stream
+from engine.sources.telephony.stream import RtpStream
 
 END_SECONDS = 5.0
 SUPPRESSED_END_SECONDS = 30.0
@@ -20,22 +20,26 @@ _GOODBYE_SECONDS = 0.2  # RTCP can overtake the last audio
 
 
 @dataclass
-class _Source:
-    stream: Stream
+class _Sender:
+    stream: RtpStream
     ends_at: float = 0.0
     leaving: bool = False
-    call: Call | None = None
+    call: PhoneCall | None = None
 
 
 class PlainRtp:
-    def __init__(self, calls: Calls, sides: Sides) -> None:
+    """Opens and ends a call for each sender. A new SSRC is a new call, for nothing else would mark the next caller."""
+
+    def __init__(self, calls: OpenCalls, sides: Sides) -> None:
         self.receiver = Receiver(self._on_packet, self._on_control)
         self._calls, self._sides = calls, sides
-        self._sources: dict[Address, _Source] = {}
+        self._sources: dict[Address, _Sender] = {}
 
     def tick(self, now: float) -> None:
         for address, source in list(self._sources.items()):
-            if now >= source.ends_at:
+            if source.stream.successor:
+                self._hand_over(address, source.stream.successor, now)
+            elif now >= source.ends_at:
                 self._end(address, now)
 
     def close(self, now: float) -> None:
@@ -45,7 +49,7 @@ class PlainRtp:
     def _end(self, address: Address, now: float) -> None:
         source = self._sources.pop(address)
         if source.call:
-            source.call.hang_up(now)
+            source.call.hang_up(now, timed_out=not source.leaving and now >= source.ends_at)
         elif source.stream.unknown_type is not None:
             text = f"ignored RTP from {address[0]}: payload type {source.stream.unknown_type} is not 0, 8 or 9"
             self._calls.outbox.note(Count.REQUESTS_REFUSED, text)
@@ -59,9 +63,18 @@ class PlainRtp:
             if self._calls.full or len(self._sources) >= 2 * CALLS:
                 self._calls.outbox.note(Count.OVER_LIMIT, f"ignored RTP from {address[0]}: too many calls")
                 return
-            source = self._sources[address] = _Source(Stream(self._calls.outbox), now + END_SECONDS)
+            source = self._sources[address] = _Sender(RtpStream(self._calls.outbox, one_source=True), now + END_SECONDS)
+        (source.stream.successor or source.stream).receive(packet, now)
+        self._follow(address, source, now)
+
+    def _hand_over(self, address: Address, successor: RtpStream, now: float) -> None:
+        self._sources[address].ends_at = now
+        self._end(address, now)
+        self._sources[address] = source = _Sender(successor)
+        self._follow(address, source, now)
+
+    def _follow(self, address: Address, source: _Sender, now: float) -> None:
         stream = source.stream
-        stream.receive(packet, now)
         if source.call is None and stream.ssrc is not None:
             call_id = f"rtp-{stream.ssrc:08x}@{address[0]}"
             source.call = self._calls.open(call_id, [stream], Parties(self._sides), now)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from engine.sources.telephony.addresses import Address, AllowList, bind_udp
-from engine.sources.telephony.events import Count, Outbox
 from engine.sources.telephony.limits import MEDIA_PORTS, PACKET_BYTES, MalformedError
+from engine.sources.telephony.outbox import Count, Outbox
 from engine.sources.telephony.rtp import Packet, is_keepalive, is_rtcp, parse_packet
 
 _MOST_PER_POLL = 1024  # so that a flood on one port cannot starve the others
@@ -18,7 +18,7 @@ _MOST_PER_POLL = 1024  # so that a flood on one port cannot starve the others
 
 @dataclass(frozen=True)
 class Receiver:
-    """Each is given the source and the time as well."""
+    """Takes what arrives on a media port. Each callback is given the source and the time as well."""
 
     on_packet: Callable[[Packet, Address, float], None]
     on_control: Callable[[bytes, Address, float], None]
@@ -32,6 +32,8 @@ class Receiver:
 
 
 class Gate:
+    """Turns away peers that are not allowed, and says so."""
+
     def __init__(self, allowed: AllowList, outbox: Outbox) -> None:
         self._allows, self._outbox = allowed.allows, outbox
 
@@ -43,7 +45,7 @@ class Gate:
 
 
 class MediaPorts:
-    """Read in batches by `poll`, which costs far less than waking for each packet."""
+    """The open media ports. They are read in batches by `poll`, which costs far less than waking for each packet."""
 
     def __init__(self, numbers: range, gate: Gate, outbox: Outbox) -> None:
         self._numbers, self._gate, self._outbox = deque(numbers), gate, outbox

@@ -11,6 +11,8 @@ _GOODBYE = 203
 
 
 class Packet(NamedTuple):
+    """The fields of an RTP packet that matter here."""
+
     payload_type: int
     sequence: int
     timestamp: int

@@ -1,146 +1,77 @@
-"""The phone system as the rest of the product sees it: it opens calls on a `LiveEngine`."""
+"""The phone system as the rest of the product sees it: a source of calls."""
 
-import logging
-import os
-import pickle
-import subprocess
-import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
-from typing import Self
+from collections.abc import Iterator
+from typing import Any
 
 from engine.errors import InputError
-from engine.live.engine import LiveEngine
-from engine.live.feed import Feed
-from engine.schema.voices import CallSetup
+from engine.schema.events import CallEnded, CallOpened, Emit, Notice, Origin
+from engine.sources.telephony import network
 from engine.sources.telephony.addresses import Address
 from engine.sources.telephony.config import PhoneConfig
-from engine.sources.telephony.events import Audio, Count, Details, Ended, Event, Notice, Opened, Roles, Totals
-from engine.units import RATE_HZ
+from engine.workers import Child
 
 _STOP_SECONDS = 5.0
 _RESTART_SECONDS = 1.0
 
-_log = logging.getLogger(__name__)
-
 
 class PhoneSystem:
-    """`on_notice` is given what a telephony engineer should know, such as a refused peer, on this object's thread."""
+    """Runs the network process, starts it again if it dies, and passes its events on from a thread of its own."""
 
-    def __init__(
-        self, engine: LiveEngine, config: PhoneConfig, on_notice: Callable[[str], None] = _log.warning
-    ) -> None:
+    def __init__(self, config: PhoneConfig, emit: Emit) -> None:
         self.addresses: dict[str, Address] = {}
         """Where it listens, by the name of the setting."""
-        self.counters = {str(count): 0 for count in Count}
-        """Up to half a second old, and final after `stop`."""
-        self._engine, self._config, self._on_notice = engine, config, on_notice
-        self._feeds: dict[int, Feed] = {}
-        self._process: subprocess.Popen[bytes] | None = None
-        self._thread: threading.Thread | None = None
+        self.counters: dict[str, int] = {}
+        """By `Count`. As of the last event, and final after `stop`."""
+        self._config, self._emit = config, emit
         self._stopping = threading.Event()
         self._launching = threading.Lock()
 
     def start(self) -> None:
         """Returns once it is listening, or raises `InputError`."""
-        self._stopping.clear()
-        self._launch()
-        self._thread = threading.Thread(target=self._run, name="phone", daemon=True)
+        self._thread = threading.Thread(target=self._run, args=(self._launch(),), name="phone", daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
-        """Ends its calls on the engine, after all the audio that has come."""
+        """Ends its calls, after all the audio that has come."""
         self._stopping.set()
         with self._launching:
-            process, thread, self._thread = self._process, self._thread, None
-        if process and process.stdin and thread:
-            process.stdin.close()
-            thread.join(_STOP_SECONDS)
-            process.kill()
-            thread.join()
+            self.process.stop(_STOP_SECONDS)
+        self._thread.join()
 
-    def __enter__(self) -> Self:
-        self.start()
-        return self
+    def _launch(self) -> Iterator[Any]:
+        self.process = Child(network.serve, self._config)
+        reports = self.process.messages()
+        if (addresses := next(reports, None)) is None:
+            self.process.result()  # raises the cause, if it gave one
+            raise InputError("the phone system could not start")
+        self.addresses = addresses
+        return reports
 
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-
-    def _launch(self) -> None:
-        # It must import this same package, and never a folder called engine where the user happens to be.
-        search = filter(None, (str(Path(__file__).parents[3]), os.environ.get("PYTHONPATH")))
-        self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "engine.sources.telephony.network"],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(search)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-        assert process.stdin
-        with suppress(OSError):
-            pickle.dump(self._config, process.stdin)
-            process.stdin.flush()
-        answer = self._next_message()
-        if not isinstance(answer, dict):
-            self._reap()
-            raise answer if isinstance(answer, InputError) else InputError("the phone system could not start")
-        self.addresses = answer
-
-    def _next_message(self) -> object:
-        """None once the process has gone."""
-        assert self._process and self._process.stdout
-        try:
-            return pickle.load(self._process.stdout)
-        except (EOFError, pickle.UnpicklingError):
-            return None
-
-    def _reap(self) -> None:
-        assert self._process
-        with suppress(OSError), self._process:  # closes its pipes, and waits
-            self._process.kill()
-
-    def _run(self) -> None:
-        while True:
-            while isinstance(events := self._next_message(), list):
+    def _run(self, reports: Iterator[Any] | None) -> None:
+        while reports:
+            open_calls = set()
+            for events, self.counters in reports:
                 for event in events:
-                    self._apply(event)
-            self._reap()
-            while self._feeds:
-                self._feeds.popitem()[1].end()
-            if not self._restart():
-                return
+                    if isinstance(event, CallOpened):
+                        open_calls.add(event.key)
+                    elif isinstance(event, CallEnded):
+                        open_calls.remove(event.key)
+                    self._emit(event)
+            for key in open_calls:
+                self._emit(CallEnded(key, interrupted=True))
+            reports = self._restart()
 
-    def _restart(self) -> bool:
+    def _restart(self) -> Iterator[Any] | None:
+        said = "the phone system stopped unexpectedly, which ended its calls; starting it again"
         if not self._stopping.is_set():
-            self._on_notice("the phone system stopped unexpectedly, which ended its calls; starting it again")
-        said = ""
+            self._emit(Notice(Origin.PHONE, said))
         while not self._stopping.wait(_RESTART_SECONDS):
             try:
                 with self._launching:
                     if not self._stopping.is_set():
-                        self._launch()
-                        return True
+                        return self._launch()
             except (InputError, OSError) as error:
                 if str(error) != said:
-                    self._on_notice(said := str(error))
-        return False
-
-    def _apply(self, event: Event) -> None:
-        match event:
-            case Audio():
-                self._feeds[event.key].push(event.samples)
-            case Opened():
-                setup = CallSetup(RATE_HZ, event.channels, event.sides)
-                self._feeds[event.key] = self._engine.open_call(event.call_id, event.line, setup)
-            case Roles():
-                self._feeds[event.key].set_roles(event.sides, event.caller_channel)
-            case Details():
-                self._feeds[event.key].set_details(event.number or None, event.codec or None, event.loss)
-            case Ended():
-                self._feeds.pop(event.key).end()
-            case Notice():
-                self._on_notice(event.text)
-            case Totals():
-                self.counters = event.counts
+                    self._emit(Notice(Origin.PHONE, said := str(error)))
+        return None

@@ -6,30 +6,30 @@ from dataclasses import replace
 from functools import partial
 
 from engine.sources.telephony.addresses import Address
-from engine.sources.telephony.call import Call, Calls
+from engine.sources.telephony.call import OpenCalls, PhoneCall
 from engine.sources.telephony.config import PhoneConfig
-from engine.sources.telephony.events import Count
 from engine.sources.telephony.limits import STREAMS
 from engine.sources.telephony.metadata import Metadata
+from engine.sources.telephony.outbox import Count
 from engine.sources.telephony.parties import Parties, find_parties
 from engine.sources.telephony.ports import MediaPorts, Receiver
 from engine.sources.telephony.rtp import Packet
 from engine.sources.telephony.sdp import Media, describe_media, describe_session
-from engine.sources.telephony.stream import Stream
+from engine.sources.telephony.stream import RtpStream
 
 SILENT_END_SECONDS = 30.0
 HELD_END_SECONDS = 900.0
 
 
-class Session:
-    """Outlives a call that ends without a BYE, so that a session left open between calls carries the next one."""
+class RecordingSession:
+    """A SIPREC session. It outlives a call that ends without a BYE, so that it can carry the next one."""
 
-    def __init__(self, call_id: str, host: str, config: PhoneConfig, calls: Calls, ports: MediaPorts) -> None:
+    def __init__(self, call_id: str, host: str, config: PhoneConfig, calls: OpenCalls, ports: MediaPorts) -> None:
         self.tag = secrets.token_hex(8)
         self.cseq = -1
         self.heard_at = 0.0
         self.metadata = Metadata()
-        self.call: Call | None = None
+        self.call: PhoneCall | None = None
         self._call_id, self._host, self._config, self._calls, self._ports = call_id, host, config, calls, ports
         self._call_count = 0
         self._parties = Parties()
@@ -95,7 +95,7 @@ class Session:
     def tick(self, now: float) -> None:
         if self.call and now - self.heard_at > (SILENT_END_SECONDS if self._sending else HELD_END_SECONDS):
             self._calls.outbox.note(Count.ENDED_WITHOUT_BYE, "ended a call whose media stopped without a BYE")
-            self._hang_up(now)
+            self._hang_up(now, timed_out=True)
             self._parties = Parties()
 
     def close(self, now: float) -> None:
@@ -111,24 +111,24 @@ class Session:
         if self._calls.full:
             self._calls.outbox.note(Count.OVER_LIMIT, "ignored a session's audio: too many calls")
             return
-        # The engine cannot add a channel, and some clients offer the second party's stream only once they answer.
+        # The analysis cannot add a channel, and some clients offer the second party's stream only once they answer.
         people = self.metadata.participants.values()
         awaited = len(people) > 1 and sum(bool(person.sends) for person in people) == 1
         channels = max(len(self._lines), 2 if awaited and not self._parties.mixed else 1)
         self._call_count += 1
         call_id = self._call_id + (f"#{self._call_count}" if self._call_count > 1 else "")
-        streams = [Stream(self._calls.outbox) for _ in range(channels)]
+        streams = [RtpStream(self._calls.outbox) for _ in range(channels)]
         self.call = self._calls.open(call_id, streams, self._parties, now)
         self._configure(self.call)
 
-    def _configure(self, call: Call) -> None:
+    def _configure(self, call: PhoneCall) -> None:
         call.parties = self._parties
         for stream, line in zip(call.streams, self._lines, strict=False):
             stream.codecs |= self._offer[line].codecs  # packets in the old codec may still be on their way
 
-    def _hang_up(self, now: float) -> None:
+    def _hang_up(self, now: float, timed_out: bool = False) -> None:
         if self.call:
-            self.call.hang_up(now)
+            self.call.hang_up(now, timed_out)
             self.call = None
 
     def _on_packet(self, channel: int, packet: Packet, source: Address, now: float) -> None:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from engine.sources.telephony import metadata
 from engine.sources.telephony.addresses import Address, format_address
-from engine.sources.telephony.call import Calls
+from engine.sources.telephony.call import OpenCalls
 from engine.sources.telephony.config import PhoneConfig
-from engine.sources.telephony.events import Count
 from engine.sources.telephony.limits import CALLS, TRANSACTIONS, MalformedError
+from engine.sources.telephony.outbox import Count
 from engine.sources.telephony.ports import MediaPorts
 from engine.sources.telephony.sdp import Media, parse_sdp
-from engine.sources.telephony.session import Session
-from engine.sources.telephony.sip import Request, body_parts, build_response, parameters, parse_request
+from engine.sources.telephony.session import RecordingSession
+from engine.sources.telephony.sip import SipRequest, body_parts, build_response, parameters, parse_request
 
 _T1_SECONDS, _T2_SECONDS = 0.5, 4.0
 _TRANSACTION_SECONDS = 64 * _T1_SECONDS
@@ -56,9 +56,11 @@ class _Reply:
 
 
 class Signalling:
-    def __init__(self, config: PhoneConfig, calls: Calls, ports: MediaPorts) -> None:
+    """The SIP side of every recording session: its dialogs, transactions and retransmissions."""
+
+    def __init__(self, config: PhoneConfig, calls: OpenCalls, ports: MediaPorts) -> None:
         self._config, self._calls, self._ports, self._outbox = config, calls, ports, calls.outbox
-        self._sessions: dict[_Dialog, Session] = {}
+        self._sessions: dict[_Dialog, RecordingSession] = {}
         self._replies: dict[tuple[_Dialog, int, str, str], _Reply] = {}
         self._unacknowledged: dict[_Dialog, _Reply] = {}
 
@@ -72,7 +74,7 @@ class Signalling:
         except Exception as error:
             self._outbox.fault(error)
 
-    def _receive(self, request: Request, link: Link, now: float) -> None:
+    def _receive(self, request: SipRequest, link: Link, now: float) -> None:
         self._ports.poll(now)  # audio that came before this request belongs before it
         dialog = request.call_id, request.tag("from")
         if request.method == "ACK":
@@ -109,7 +111,7 @@ class Signalling:
         self._sessions.pop(dialog).close(now)
         self._unacknowledged.pop(dialog, None)
 
-    def _reply(self, request: Request, dialog: _Dialog, link: Link, now: float) -> _Reply:
+    def _reply(self, request: SipRequest, dialog: _Dialog, link: Link, now: float) -> _Reply:
         headers: Sequence[str]
         try:
             status, (headers, body) = 200, self._serve(request, dialog, link, now)
@@ -126,7 +128,7 @@ class Signalling:
             self._unacknowledged[dialog] = reply
         return reply
 
-    def _serve(self, request: Request, dialog: _Dialog, link: Link, now: float) -> tuple[Sequence[str], str]:
+    def _serve(self, request: SipRequest, dialog: _Dialog, link: Link, now: float) -> tuple[Sequence[str], str]:
         """The headers and body of a 200 response."""
         session = self._sessions.get(dialog)
         if request.method not in _METHODS:
@@ -154,7 +156,7 @@ class Signalling:
             self._close(dialog, now)
         return (), ""
 
-    def _start(self, request: Request, dialog: _Dialog, link: Link, now: float) -> tuple[Sequence[str], str]:
+    def _start(self, request: SipRequest, dialog: _Dialog, link: Link, now: float) -> tuple[Sequence[str], str]:
         parts = self._parts(request)
         marked = "siprec" in request.options("require") or "+sip.src" in request.header("contact").lower()
         # An ordinary call that was routed here by mistake must fail at once, not be answered by silence.
@@ -164,14 +166,14 @@ class Signalling:
             raise _RefusalError(488, "the INVITE has no offer")
         if self._calls.full or (len(self._sessions) >= CALLS and not self._drop_idle_session(now)):
             raise _RefusalError(503, "too many calls")
-        session = Session(request.call_id, link.local[0], self._config, self._calls, self._ports)
+        session = RecordingSession(request.call_id, link.local[0], self._config, self._calls, self._ports)
         session.cseq = request.cseq
         answer = self._negotiate(session, request, parts, link, now)
         self._sessions[dialog] = session
         return answer
 
     def _negotiate(
-        self, session: Session, request: Request, parts: dict[str, bytes], link: Link, now: float
+        self, session: RecordingSession, request: SipRequest, parts: dict[str, bytes], link: Link, now: float
     ) -> tuple[Sequence[str], str]:
         offer = self._description(parts)
         if offer is not None:
@@ -189,12 +191,12 @@ class Signalling:
         headers = (f"Contact: <{uri}>;+sip.srs", *_CAPABILITIES, *_session_timer(request))
         return headers, session.describe(offer) if offer is not None or request.method == "INVITE" else ""
 
-    def _acknowledge(self, request: Request, dialog: _Dialog, link: Link, now: float) -> None:
+    def _acknowledge(self, request: SipRequest, dialog: _Dialog, link: Link, now: float) -> None:
         if dialog in self._unacknowledged and self._unacknowledged[dialog].cseq == request.cseq:
             del self._unacknowledged[dialog]
             self._take_extras(self._sessions[dialog], request, link, now)
 
-    def _take_extras(self, session: Session, request: Request, link: Link, now: float) -> None:
+    def _take_extras(self, session: RecordingSession, request: SipRequest, link: Link, now: float) -> None:
         """The body of a request that must take effect whatever its body holds."""
         answer = None
         try:
@@ -206,14 +208,14 @@ class Signalling:
             pass  # counted already
         session.settle(now, may_open=bool(answer))
 
-    def _take_metadata(self, session: Session, parts: dict[str, bytes], link: Link, now: float) -> None:
+    def _take_metadata(self, session: RecordingSession, parts: dict[str, bytes], link: Link, now: float) -> None:
         for data in (parts[kind] for kind in metadata.MEDIA_TYPES if kind in parts):
             try:
                 session.take_metadata(metadata.updated(session.metadata, data), now)
             except MalformedError as error:  # the audio is still worth having
                 self._outbox.note(Count.MALFORMED_METADATA, f"ignored from {link.peer[0]}: {error}")
 
-    def _parts(self, request: Request) -> dict[str, bytes]:
+    def _parts(self, request: SipRequest) -> dict[str, bytes]:
         if request.options("content-encoding") - {"identity"}:
             raise _RefusalError(415, "the body is compressed", "Accept-Encoding: identity")
         try:
@@ -229,7 +231,7 @@ class Signalling:
             self._outbox.counts[Count.MALFORMED_SDP] += 1
             raise _RefusalError(400, str(error)) from error
 
-    def _drop_idle_session(self, now: float, sparing: Session | None = None) -> bool:
+    def _drop_idle_session(self, now: float, sparing: RecordingSession | None = None) -> bool:
         """Makes room by forgetting the longest-silent session that carries no call."""
         idle = {key: each.heard_at for key, each in self._sessions.items() if not each.call and each is not sparing}
         if idle:
@@ -237,7 +239,7 @@ class Signalling:
         return bool(idle)
 
 
-def _session_timer(request: Request) -> tuple[str, ...]:
+def _session_timer(request: SipRequest) -> tuple[str, ...]:
     """RFC 4028. The client refreshes; asked to refresh, this server declines the timer instead."""
     value = request.header("session-expires")
     seconds = value.partition(";")[0].strip()

@@ -25,7 +25,7 @@ _COMPACT = {
 }
 _REASONS = {
     200: "OK",
-    400: "Bad Request",
+    400: "Bad SipRequest",
     405: "Method Not Allowed",
     415: "Unsupported Media Type",
     420: "Bad Extension",
@@ -47,7 +47,9 @@ _PARAMETER = re.compile(rf"{_QUOTED}|<[^>]*+>?|;\s*+([^\s=;,\"<]++)(?:\s*+=\s*+(
 
 
 @dataclass(frozen=True)
-class Request:
+class SipRequest:
+    """A parsed SIP request."""
+
     method: str
     call_id: str
     cseq: int
@@ -76,7 +78,7 @@ def parameters(value: str) -> dict[str, str]:
     return {name.lower(): text.strip('"') for name, text in _PARAMETER.findall(value) if name}
 
 
-def parse_request(data: bytes) -> Request:
+def parse_request(data: bytes) -> SipRequest:
     if len(data) > MESSAGE_BYTES:
         raise MalformedError("a SIP message is too long")
     first, headers, body = _split(data.lstrip(b"\r\n"))
@@ -94,10 +96,10 @@ def parse_request(data: bytes) -> Request:
         raise MalformedError("a SIP request has a bad port in Via")
     if length > len(body):
         raise MalformedError("a SIP request is shorter than its Content-Length")
-    return Request(method, call_id, int(cseq[1]), headers, body[:length], via[1].strip("[]"), port)
+    return SipRequest(method, call_id, int(cseq[1]), headers, body[:length], via[1].strip("[]"), port)
 
 
-def body_parts(request: Request) -> dict[str, bytes]:
+def body_parts(request: SipRequest) -> dict[str, bytes]:
     """The first part of each media type."""
     content_type = request.header("content-type")
     if not _media_type(content_type).startswith("multipart/"):
@@ -115,7 +117,7 @@ def body_parts(request: Request) -> dict[str, bytes]:
 
 
 def build_response(
-    request: Request, status: int, peer: tuple[str, int], tag: str, headers: Sequence[str] = (), body: str = ""
+    request: SipRequest, status: int, peer: tuple[str, int], tag: str, headers: Sequence[str] = (), body: str = ""
 ) -> bytes:
     nearest, comma, farther = request.header("via").partition(",")
     if "rport" in request.via:

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from engine.schema.record import Gap
 from engine.sources.telephony.decoders import Decoder, new_decoder
-from engine.sources.telephony.events import Count, Outbox
 from engine.sources.telephony.limits import BACKLOG_SECONDS
+from engine.sources.telephony.outbox import Count, Outbox
 from engine.sources.telephony.rtp import Packet
 from engine.sources.telephony.sdp import AUDIO_CODECS, COMFORT_NOISE, STATIC_CODECS
 from engine.units import Floats, to_samples
@@ -20,6 +21,7 @@ _MOST_AHEAD = 3000  # RFC 3550's MAX_DROPOUT
 _LATE_SAMPLES = to_samples(3.0)
 _BACKLOG_SAMPLES = to_samples(BACKLOG_SECONDS)
 _MOST_CANDIDATES = 1000
+_LEAST_GAP_SAMPLES = to_samples(0.1)  # shorter losses show only in the share of packets lost
 
 
 def _difference(value: int, since: int, bits: int) -> int:
@@ -28,10 +30,10 @@ def _difference(value: int, since: int, bits: int) -> int:
     return (value - since + half) % (2 * half) - half
 
 
-class Stream:
-    """Lost packets, DTMF events and comfort noise all become silence of the length that the timestamps give."""
+class RtpStream:
+    """One channel's packets. Losses, DTMF events and comfort noise become silence as long as the timestamps say."""
 
-    def __init__(self, outbox: Outbox) -> None:
+    def __init__(self, outbox: Outbox, one_source: bool = False) -> None:
         self.codecs = dict(STATIC_CODECS)
         self.codec = ""
         self.ssrc: int | None = None
@@ -39,7 +41,15 @@ class Stream:
         self.audio_at = -math.inf
         self.suppresses_silence = False
         self.unknown_type: int | None = None
-        self._outbox = outbox
+        self.last_audio_sample = 0
+        """Where the audio of the last packet ends."""
+        self.gaps: list[Gap] = []
+        """Audio that was lost, until the call reports it."""
+        self.successor: RtpStream | None = None
+        """The stream of the source that has replaced this one's, where that means another call."""
+        self._outbox, self._one_source = outbox, one_source
+        self._taken = 0
+        self._losing = False
         self._sequence = self._timestamp = 0
         self._padded = 0
         self._patience = 0.12
@@ -97,6 +107,7 @@ class Stream:
         self._decode()
         audio = self._decoded[0] if len(self._decoded) == 1 else np.concatenate(self._decoded)
         self.buffered -= samples
+        self._taken += samples
         self._decoded = [audio[samples:]] if self.buffered else []
         return audio[:samples]
 
@@ -112,6 +123,12 @@ class Stream:
     def _follow_candidates(self, now: float) -> None:
         self._release(math.inf)
         newest = self._candidates[-1]
+        if self._one_source and self.ssrc not in (None, newest.ssrc):
+            self.successor = self.successor or RtpStream(self._outbox, one_source=True)
+            self.successor._candidates += self._candidates
+            self._candidates = []
+            self.successor._follow_candidates(now)
+            return
         ages = {
             packet: age
             for packet in self._candidates
@@ -133,6 +150,7 @@ class Stream:
                     return
                 missing = min((sequence - self._sequence) & 0xFFFF for sequence in held)
                 self.lost += missing
+                self._losing = True
                 self._outbox.counts[Count.PACKETS_LOST] += missing
                 self._sequence = (self._sequence + missing) & 0xFFFF
             packet, arrived_at = held.pop(self._sequence)
@@ -151,14 +169,20 @@ class Stream:
             self.pad(gap - self._padded)
         self._timestamp, self._padded = packet.timestamp + len(packet.payload), 0
         self.audio_at = max(self.audio_at, arrived_at)
+        position, losing, self._losing = self._taken + self.buffered, self._losing, False
+        if losing and position - self.last_audio_sample >= _LEAST_GAP_SAMPLES:
+            self.gaps.append(Gap(self.last_audio_sample, position))
         if self.buffered + len(packet.payload) > _BACKLOG_SAMPLES:
             self._outbox.note(Count.OVER_LIMIT, "dropped audio that came much faster than real time")
+            mark = Gap(position - len(packet.payload), position)  # nothing stands in for it, so this marks the place
+            self.gaps += [mark] * (mark not in self.gaps)
             return
         if codec != self.codec:
             self._decode()
             self.codec, self._decoder = codec, new_decoder(codec)
         self._undecoded += packet.payload
         self.buffered += len(packet.payload)
+        self.last_audio_sample = position + len(packet.payload)
 
     def _decode(self) -> None:
         if self._undecoded and self._decoder:

@@ -10,8 +10,8 @@ from typing import Any
 
 from engine.errors import InputError
 from engine.sources.telephony.addresses import Address, bind_udp, family_of, own_host
-from engine.sources.telephony.events import Count, Outbox
 from engine.sources.telephony.limits import CONNECTIONS, MESSAGE_BYTES, MalformedError
+from engine.sources.telephony.outbox import Count, Outbox
 from engine.sources.telephony.ports import Gate
 from engine.sources.telephony.signalling import Link, Signalling
 from engine.sources.telephony.sip import PING, Framer
@@ -35,6 +35,8 @@ def tls_context(certificate: str, key: str) -> ssl.SSLContext:
 
 
 class Transports:
+    """The UDP, TCP and TLS sockets that SIP arrives on."""
+
     def __init__(self, signalling: Signalling, gate: Gate, outbox: Outbox) -> None:
         self._signalling, self._gate, self._outbox = signalling, gate, outbox
         self._loop = asyncio.get_running_loop()

@@ -1,15 +1,19 @@
 """`callerscope listen` as a process, called by SIPp and ffmpeg on loopback."""
 
 import argparse
+import itertools
 import json
+import os
 import shutil
 import socket
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -18,7 +22,18 @@ from app.commands import listen_command
 from engine.library import Library
 from engine.schema.voices import Label, Sides
 from engine.sources.telephony.config import PhoneConfig
-from tests.engine.sources.telephony.client import CALLER, Dialog, emergency_metadata, encode, exchange, offer
+from tests.engine.sources.telephony.client import (
+    CALLER,
+    Dialog,
+    emergency_metadata,
+    encode,
+    exchange,
+    goodbye,
+    offer,
+    packets,
+)
+from tests.rig import stored_calls
+from tests.sound import eventually
 
 PATIENCE = 120
 
@@ -79,7 +94,73 @@ def test_stopping_reports_the_calls_in_progress():
         process.terminate()
         heading, row = process.stdout.read().splitlines()
         assert (process.wait(), process.stderr.read()) == (0, "callerscope: stopped: calls 1\n")
-    assert heading.startswith("READING") and row.startswith("no speech") and row.endswith("unfinished")
+    assert heading.startswith("READING") and row.startswith("no speech") and "unfinished" in row
+
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and devices")
+
+
+def free_port():
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def call_once(port, ssrc):
+    """A fifth of a second of plain RTP, and its goodbye."""
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        for data in (*packets(np.zeros(1600, np.float32), ssrc=ssrc), goodbye(ssrc)):
+            udp.sendto(data, ("127.0.0.1", port))
+
+
+@contextmanager
+def broken_stream(kind):
+    """A file descriptor that cannot be written to."""
+    if kind == "full" and not Path("/dev/full").exists():
+        pytest.skip("there is no /dev/full")
+    reader, writer = os.pipe()
+    with os.fdopen(reader, "rb") as reading, os.fdopen(writer, "wb", buffering=0) as writing:
+        if kind == "closed":
+            reading.close()
+        os.set_blocking(writer, False)
+        while kind == "blocked" and writing.write(bytes(4096)):
+            pass
+        os.set_blocking(writer, True)
+        with Path("/dev/full").open("wb") if kind == "full" else nullcontext(writing) as stream:
+            yield stream
+
+
+@posix
+@pytest.mark.parametrize("kind", ["closed", "full", "blocked"])
+def test_calls_are_still_taken_and_sigterm_obeyed_when_neither_output_can_be_written(kind, tmp_path):
+    library, port, calls = tmp_path / "calls.sqlite", free_port(), itertools.count(1)
+    command = [sys.executable, "-m", "app", "listen", "--rtp", str(port), "--library", library]
+
+    def one_more_is_stored(before):
+        with socket.socket(type=socket.SOCK_DGRAM) as udp:
+            udp.sendto(b"this makes a notice for standard error", ("127.0.0.1", port))
+        call_once(port, next(calls))
+        time.sleep(0.4)
+        return len(stored_calls(library)) > before
+
+    with broken_stream(kind) as stream, subprocess.Popen(command, stdout=stream, stderr=stream) as process:
+        try:
+            for before in range(3):
+                eventually(lambda before=before: one_more_is_stored(before), PATIENCE)
+            process.terminate()
+            assert process.wait(PATIENCE) == 1, "it says that lines were lost"
+        finally:
+            process.kill()
+
+
+@posix
+def test_a_closed_standard_output_is_reported_once():
+    with listening("--rtp", "0", "--format", "jsonl") as (process, port):
+        process.stdout.close()
+        call_once(port, 1)
+        assert "cannot print result lines: Broken pipe" in process.stderr.readline()
+        process.terminate()
+        assert process.stderr.read().startswith("callerscope: 1 line could not be printed\ncallerscope: stopped")
 
 
 def test_with_no_address_it_says_what_to_give(capsys):

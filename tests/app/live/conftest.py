@@ -5,9 +5,10 @@ from PySide6.QtCore import Qt
 
 from app.main_window import MainWindow
 from app.settings import Settings
-from engine.live import capture
 from engine.schema.voices import Sides
-from tests.sound import FakePortAudio, fake_portaudio
+from engine.sources.soundcard import capture
+from tests.rig import Source
+from tests.sound import FakePortAudio, eventually, fake_portaudio
 
 PATIENCE_MS = 40_000
 
@@ -36,11 +37,17 @@ class Desk:
     def until_noticed(self, words):
         self.until(lambda: words in " ".join(self.window.notices.lines))
 
-    def settle(self, feed):
-        done = threading.Event()
-        feed.later(done.set)
-        self.until(done.is_set)
+    def settle(self):
+        """Until the window has all that the analysis was given."""
+        service = self.session.service
+        for key in list(service.worker.feeds):
+            Source(service, key).settle()
         self.qtbot.wait(1)
+
+    def quit(self):
+        """As the command does. Returns the number of calls that could not be saved."""
+        self.window.quit()
+        return self.session.close()
 
     @property
     def headline(self):
@@ -59,8 +66,9 @@ def open_desk(qtbot, model):
     yield open_desk
     for window in windows:
         window.quit()
+        window.session.close()
         window.deleteLater()
-    assert set(threading.enumerate()) <= before
+    eventually(lambda: set(threading.enumerate()) <= before)
 
 
 @pytest.fixture
@@ -79,7 +87,7 @@ def desk(sound, open_desk):
     def hear(*parts):
         for part in parts:
             sound.open_input().deliver(part)
-            made.settle(made.session.sources.capture.feed)
+            made.settle()
 
     made.hear = hear
     return made

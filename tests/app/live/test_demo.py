@@ -7,9 +7,10 @@ from PySide6.QtGui import QDropEvent
 
 from app.main_window import Page
 from engine.library import default_library_path
-from engine.live.demo import ROOM_LINES, demo_calls
-from engine.live.recordings import PacedRecordings
-from widgets.wording import LABELS
+from engine.schema.wording import LABELS
+from engine.sources.demo import ROOM_LINES, demo_calls
+from engine.sources.paced import PacedRecordings
+from tests.calls import conversation
 
 
 @pytest.fixture
@@ -17,9 +18,9 @@ def hurried(monkeypatch):
     monkeypatch.setattr(PacedRecordings, "_pause", lambda self, seconds: self._stopped.wait(0.004))
 
 
-def drop(window, path):
+def drop(window, *paths):
     files = QMimeData()
-    files.setUrls([QUrl.fromLocalFile(path)])
+    files.setUrls([QUrl.fromLocalFile(path) for path in paths])
     left, plain = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
     window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, files, left, plain))
 
@@ -37,7 +38,7 @@ def test_the_first_start_offers_the_demo_and_it_runs_to_a_reading(sound, open_de
     desk.press("w")
     desk.press(Qt.Key.Key_Escape)
     desk.until(desk.window.welcome.isVisible)
-    desk.window.close()
+    desk.quit()
     assert not default_library_path().exists(), "demo calls stay out of the library"
 
 
@@ -61,11 +62,20 @@ def test_a_bad_file_is_named_and_a_headerless_one_asks_for_its_rate(sound, open_
     desk.until_it_says("Likely a man")
 
 
+def test_a_file_for_each_side_plays_as_one_call(sound, open_desk, hurried, tmp_path, woman, man):
+    for name, side in zip(("call-in.wav", "call-out.wav"), conversation(man, woman).T, strict=True):
+        soundfile.write(tmp_path / name, side, 8000)
+    desk = open_desk()
+    drop(desk.window, *tmp_path.glob("*.wav"))
+    desk.until(lambda: "Finished" in desk.live.title.heading.note)
+    assert (desk.headline.title, desk.headline.words, len(desk.live.voices.voices)) == ("Caller", "Likely a man", 2)
+
+
 def test_a_real_call_takes_the_screen_from_the_demo(desk, man):
     desk.window.play_demo()
     desk.until(lambda: desk.live.title.heading.badge)
     desk.hear(man[:32000])
-    desk.until(lambda: len(desk.session.board.calls) == 1)
+    desk.until(lambda: len(desk.session.board.in_progress) == 1)
     assert desk.headline.words == "Likely a man" and not desk.live.title.heading.badge
 
 
@@ -80,6 +90,6 @@ def test_the_busy_room_by_keyboard(sound, open_desk):
     desk.press(Qt.Key.Key_Return)
     assert desk.window.page is Page.LIVE and desk.live.title.heading.title == line
     desk.press(Qt.Key.Key_Escape)
-    assert desk.window.page is Page.LINES and desk.session.sources.playing
+    assert desk.window.page is Page.LINES and desk.session.status.playing
     desk.press(Qt.Key.Key_Escape)
     desk.until(lambda: not wall.tiles)

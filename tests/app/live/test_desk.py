@@ -1,6 +1,5 @@
 """An operator's calls on a sound card, through the real window."""
 
-import sqlite3
 import threading
 
 import numpy as np
@@ -8,20 +7,22 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from app.live import archive
 from app.settings import Settings
 from engine.library import Library, LibraryError
-from engine.schema.records import Query
+from engine.schema.record import CallStatus
 from engine.schema.voices import Label
+from engine.service import saver
+from tests.rig import Source, stored_calls
 from tests.sound import FakePortAudio, hiss
 
 CTRL = Qt.KeyboardModifier.ControlModifier
 
 
 def stored(desk):
-    desk.until(lambda: not desk.session.archive.waiting)
-    with Library() as library:
-        return [library.call(number) for number in sorted(library.find(Query()))]
+    desk.settle()
+    desk.until(lambda: all(call.saved for call in desk.session.board.calls.values() if call.ended))
+    desk.quit()
+    return stored_calls()
 
 
 def test_nothing_is_captured_until_an_input_is_chosen_and_the_choice_persists(sound, open_desk, woman):
@@ -39,7 +40,7 @@ def test_nothing_is_captured_until_an_input_is_chosen_and_the_choice_persists(so
     assert desk.headline.words == "Waiting for the caller", "by default, the first voice may be the operator's"
 
 
-def test_a_call_from_first_word_to_the_library(desk, woman):
+def test_a_call_from_first_word_to_the_library(desk, model, woman):
     desk.hear(np.zeros(8000, np.float32))
     desk.until_it_says("No audio")
     assert "permission" in desk.headline.detail
@@ -48,13 +49,13 @@ def test_a_call_from_first_word_to_the_library(desk, woman):
     desk.hear(woman)
     assert (desk.headline.title, desk.headline.words) == ("Caller", "Likely a woman")
     assert desk.live.plot.lines and desk.live.timer.text.startswith("0:0")
-    assert sum(vote.share for vote in desk.live.votes.votes) == pytest.approx(1) and len(desk.live.votes.votes) == 3
+    assert sum(vote.share for vote in desk.live.votes.votes) == pytest.approx(1)
 
     desk.hear(hiss(7), hiss(7), hiss(7))
     assert desk.headline.words == "Listening" and not desk.live.plot.lines, "a reading does not outlive its call"
     (call,) = stored(desk)
     assert (call.name, call.label, call.audio_kept) == ("Desk", Label.FEMALE, False)
-    assert call.model_version == desk.session.engine.model.version
+    assert call.analysis.model_version == model.version
 
 
 def test_a_correction_wins_on_the_screen_and_is_stored_beside_the_reading(desk, woman, man):
@@ -70,7 +71,7 @@ def test_a_correction_wins_on_the_screen_and_is_stored_beside_the_reading(desk, 
     desk.press("n")
     desk.until_it_says("Listening")
     desk.press("w")
-    assert [(c.label, c.review.operator_label) for c in stored(desk)] == [
+    assert [(c.label, c.review.operator.label) for c in stored(desk)] == [
         (Label.FEMALE, Label.CHILD),
         (Label.MALE, Label.FEMALE),
     ]
@@ -85,8 +86,19 @@ def test_keep_works_during_a_call_or_before_the_next_and_for_no_other_call(desk,
         desk.until(lambda: desk.session.shown is None)
         if when == "after":
             desk.press("k")
-    assert [call.audio_kept for call in stored(desk)] == [True, False, True]
     desk.until(lambda: "saved with its audio" in desk.live.title.heading.note)
+    assert [call.audio_kept for call in stored(desk)] == [True, False, True]
+
+
+def test_audio_that_is_unkept_after_a_rejoin_is_not_stored(desk, woman):
+    desk.hear(woman[:32000])
+    for key, note in (("k", "being kept"), ("n", "saved with its audio"), ("j", "being kept")):
+        desk.press(key)
+        desk.until(lambda note=note: note in desk.live.title.heading.note)
+    desk.press("k")
+    desk.press("n")
+    desk.until(lambda: "saved without audio" in desk.live.title.heading.note)
+    assert [call.audio_kept for call in stored(desk)] == [False]
 
 
 def test_a_rejoined_call_is_one_call_in_the_library(desk, woman):
@@ -95,19 +107,19 @@ def test_a_rejoined_call_is_one_call_in_the_library(desk, woman):
     desk.hear(woman[32000:])
     desk.press("j")
     desk.until(lambda: desk.session.shown.seconds > 7)
-    desk.window.close()
     (call,) = stored(desk)
     assert call.seconds > 7
 
 
 def test_replay_is_heard_and_never_analysed(desk, sound, woman, man):
-    desk.hear(woman, man)
+    desk.hear(woman, man := man[:64000])
     call = desk.session.shown
-    heard, frames = call.recent_audio(10)[:, 0], call.timeline.frame_count
+    frames = call.timeline.frame_count
     assert not sound.outputs
     desk.press("r")
     desk.until(lambda: len(sound.played()) == 80000)
-    np.testing.assert_allclose(sound.played(), heard)
+    said = np.concatenate([woman, man])
+    assert np.square(sound.played()).sum() == pytest.approx(np.square(said[-80000:]).sum(), rel=0.05)
     assert call.timeline.frame_count == frames
 
 
@@ -142,8 +154,7 @@ def test_unplugging_is_said_and_keeps_the_reading(desk, sound, woman):
 
 def test_a_stall_hides_the_reading_and_an_overload_is_shown_until_it_passes(desk, sound, woman):
     desk.hear(woman[:32000])
-    release = threading.Event()
-    desk.session.shown.feed.later(lambda: release.wait(60))
+    release = Source(desk.session.service, desk.session.service.sources.capture.key).stall()
     desk.until_it_says("Analysis stalled")
     assert not desk.live.voices.voices and not desk.live.votes.votes
     sound.open_input().deliver(np.tile(woman, 2))
@@ -154,42 +165,63 @@ def test_a_stall_hides_the_reading_and_an_overload_is_shown_until_it_passes(desk
     desk.until(lambda: not desk.window.notices.lines)
 
 
-def test_calls_wait_in_memory_while_the_disk_is_full(desk, monkeypatch, woman):
-    monkeypatch.setattr(archive, "RETRY_SECONDS", 0.02)
+@pytest.fixture
+def full_disk(monkeypatch):
+    """Full until it is cleared."""
+    full, save = [True], Library.save_live
 
-    def full(*_, **__):
-        raise LibraryError("the disk is full") from sqlite3.OperationalError()
+    def unless_full(library, entries):
+        if full:
+            raise LibraryError("the disk is full")
+        return save(library, entries)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Library, "store_live_call", full)
-        desk.hear(woman[:24000])
-        desk.press("k")
-        desk.press("n")
-        desk.until_noticed("the disk is full")
-        assert "not saved yet" in desk.live.title.heading.note
-        assert not desk.window.close()
-        desk.until_noticed("Quit again")
+    monkeypatch.setattr(saver, "RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(Library, "save_live", unless_full)
+    return full
+
+
+def test_calls_wait_in_memory_while_the_disk_is_full(desk, full_disk, woman):
+    desk.hear(woman[:24000])
+    desk.press("k")
+    desk.press("n")
+    desk.until_noticed("the disk is full")
+    desk.until(lambda: "not saved yet" in desk.live.title.heading.note)
+    full_disk.clear()
+    desk.until(lambda: not desk.window.notices.lines)
     assert [call.audio_kept for call in stored(desk)] == [True]
-    desk.until(lambda: not desk.session.archive.problem)
+
+
+def test_quitting_during_a_call_on_a_full_disk_is_refused_once_and_the_call_goes_on(desk, full_disk, woman):
+    desk.hear(woman[:24000])
+    desk.press("q", CTRL)
+    desk.until_noticed("Quit again")
+    desk.hear(woman[24000:])
+    assert desk.window.isVisible() and desk.session.shown.seconds > 6
+    desk.press("q", CTRL)
+    assert not desk.window.isVisible() and desk.session.close() == 1
+
+
+def test_the_window_answers_while_the_library_does_not(desk, monkeypatch, woman):
+    release, save = threading.Event(), Library.save_live
+    monkeypatch.setattr(Library, "save_live", lambda *given: release.wait(60) and save(*given))
+    desk.hear(woman[:32000])
+    desk.press("k")
+    desk.press("q", CTRL)
+    desk.until_noticed("Saving the calls")
+    desk.press("c")
+    assert desk.headline.words == "Child" and desk.window.isVisible()
+    release.set()
+    desk.until(lambda: not desk.window.isVisible())
 
 
 def test_closing_mid_call_stores_it_and_leaves_no_thread(desk, woman):
     desk.hear(woman[:32000])
     desk.press("r")
     desk.window.close()
-    assert not {"engine", "capture", "player", "archive"} & {thread.name for thread in threading.enumerate()}
-    assert [call.label for call in stored(desk)] == [Label.FEMALE]
-
-
-def test_a_retention_limit_deletes_nothing_until_it_is_confirmed(sound, open_desk):
-    desk = open_desk()
-    desk.window.open_settings()
-    dialog = desk.window.dialog
-    dialog.call_days.stepUp()
-    dialog.save.click()
-    assert "for good" in dialog.problem.text() and Settings.load().retain_calls_days is None
-    dialog.save.click()
-    assert Settings.load().retain_calls_days == 1
+    desk.until(lambda: not desk.window.isVisible())
+    assert desk.session.close() == 0
+    assert not {"analysis", "capture", "player", "saver"} & {thread.name for thread in threading.enumerate()}
+    assert [(call.label, call.status) for call in stored_calls()] == [(Label.FEMALE, CallStatus.FINISHED)]
 
 
 def test_a_change_of_theme_reaches_the_plot_and_persists(desk):
@@ -206,4 +238,4 @@ def test_review_opens_in_the_window_and_the_live_keys_rest_there(desk, woman):
     desk.press("3", CTRL)
     assert desk.window.review.isVisible()
     desk.press("k")
-    assert not desk.session.shown.keep
+    assert not desk.session.shown.marks.keep

@@ -2,16 +2,19 @@
 
 import socket
 import struct
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import Qt
 
 from app.main_window import Page
 from engine.analysis.analyzer import CallAnalyzer
-from engine.library import Library, default_library_path
-from engine.schema.records import Query
-from engine.schema.voices import CallSetup, Label, Sides
+from engine.library import default_library_path
+from engine.schema.events import CallDetails, DetailsChanged
+from engine.schema.voices import CallSetup, Label, Reading, Reason, Role, ShownReading, Sides
 from engine.sources.telephony.config import PhoneConfig
+from tests.calls import conversation
+from tests.rig import Source, stored_calls
 
 NUMBER = "+441632960961"
 CALLER = CallSetup(8000, sides=Sides.CALLER_ONLY)
@@ -22,22 +25,61 @@ def test_a_failed_call_shows_on_its_tile_and_the_rest_go_on(sound, open_desk, mo
     monkeypatch.setattr(CallAnalyzer, "push", lambda self, audio: push(self, audio) if audio.any() else 1 / 0)
     desk = open_desk()
     desk.press("2", Qt.KeyboardModifier.ControlModifier)
-    first, second = (desk.session.engine.open_call(f"{NUMBER}-{n}", f"Line {n}", CALLER, NUMBER) for n in (1, 2))
-    first.push(woman[:32000])
-    desk.settle(first)
-    first.push(np.zeros(800, np.float32))
-    second.push(woman[:32000])
-    second.set_details(codec="G.722", loss=0.012)
+    first, second = (Source.call(desk.session.service, CALLER, f"Line {n}", source_id=f"{NUMBER}-{n}") for n in (1, 2))
+    first.play(woman[:32000], np.zeros(800, np.float32))
+    second.push(woman[:40000])
+    desk.session.service.receive(DetailsChanged(second.key, CallDetails(NUMBER, "G.722", 0.012)))
     tiles = desk.window.lines.wall.tiles
     desk.until(lambda: [tile.face.headline.words for tile in tiles.values()] == ["Analysis failed", "Likely a woman"])
-    desk.until(lambda: tiles[max(tiles)].face.footer == "G.722 · 1.2% lost")
-    tiles[max(tiles)].click()
+    desk.until(lambda: tiles[second.key].face.footer == "G.722 · 1.2% lost")
+    tiles[second.key].click()
     assert NUMBER in desk.live.title.heading.note
 
-    desk.window.close()
-    with Library() as library:
-        assert sorted(library.call(n).label for n in library.find(Query())) == [Label.FEMALE, Label.UNCERTAIN]
+    desk.quit()
+    assert {(call.label, call.analysis.failed) for call in stored_calls()} == {
+        (Label.FEMALE, False),
+        (Label.UNCERTAIN, True),
+    }
     assert not any(NUMBER[1:].encode() in path.read_bytes() for path in default_library_path().parent.iterdir())
+
+
+def test_a_call_that_was_open_can_be_kept_after_it_ends(sound, open_desk, woman):
+    desk = open_desk()
+    opened, other = (Source.call(desk.session.service, CALLER, f"Line {n}") for n in (1, 2))
+    desk.until(lambda: len(desk.session.board.calls) == 2)
+    desk.session.choose(opened.key)
+    for source in (opened, other):
+        source.play(woman[:16000])
+        source.end()
+    desk.until(lambda: list(desk.session.board.calls) == [opened.key])
+    desk.press("k")
+    desk.until(lambda: "saved with its audio" in desk.live.title.heading.note)
+    assert {call.name: call.audio_kept for call in stored_calls()} == {"Line 1": True, "Line 2": False}
+
+
+def test_unclear_roles_show_both_readings_until_the_operator_settles_them(sound, open_desk, monkeypatch, woman, man):
+    push = CallAnalyzer.push
+
+    def unsure(self, audio):
+        update = push(self, audio)
+        voices = tuple(replace(voice, role=Role.UNKNOWN, role_assumed=False) for voice in update.voices)
+        unclear = ShownReading(0, Reading(Label.UNCERTAIN, reason=Reason.ROLES_UNCLEAR))
+        return replace(update, voices=voices, readings=(unclear,))
+
+    monkeypatch.setattr(CallAnalyzer, "push", unsure)
+    desk = open_desk()
+    desk.window.show_page(Page.LINES)
+    source = Source.call(desk.session.service, CallSetup(8000, 2))
+    source.play(conversation(woman, man))
+    tiles = desk.window.lines.wall.tiles
+    desk.until(lambda: [tile.face.headline.words for tile in tiles.values()] == ["Woman or man"])
+    tiles[source.key].click()
+    assert desk.headline.detail == "Not sure which voice is the caller" and not desk.headline.confidence
+    assert "Likely a woman" in desk.headline.title and "Likely a man" in desk.headline.title
+    desk.press("s")
+    assert (desk.headline.title, desk.headline.words) == ("Caller", "Likely a man")
+    desk.press("s")
+    assert (desk.headline.title, desk.headline.words) == ("Caller", "Likely a woman")
 
 
 def test_the_phone_system_starts_from_the_settings(sound, open_desk):
@@ -47,7 +89,7 @@ def test_the_phone_system_starts_from_the_settings(sound, open_desk):
     with socket.socket(type=socket.SOCK_DGRAM) as sender:
         for count in range(25):
             packet = struct.pack("!BBHII", 0x80, 0, count, count * 160, 7) + b"\xff" * 160
-            sender.sendto(packet, desk.session.sources.phone.addresses["rtp"])
+            sender.sendto(packet, desk.session.service.sources.phone.addresses["rtp"])
     desk.until(lambda: desk.window.lines.wall.tiles)
 
 

@@ -2,10 +2,11 @@
 
 import csv
 
+import numpy as np
 import pytest
 import soundfile
 
-from engine.schema.voices import Sides
+from engine.schema.voices import Label, Sides
 from engine.sources.soundcard import devices
 from tests.sound import private_pulseaudio, pulseaudio_is_installed
 from tests.support import SHARED
@@ -44,12 +45,30 @@ def test_contour_and_reading_and_recovery_when_the_server_comes_back(pulse, open
     assert desk.headline.words == "Likely a woman"
     desk.press("n")
     pulse.start()
-    desk.until(lambda: desk.session.sources.capture.problem is None)
+    desk.until(lambda: desk.session.status.input_problem is None)
     pulse.play(tmp_path / "man.wav")
     desk.until_it_says("Likely a man")
     desk.press("r")
     desk.until(lambda: not desk.session.player.playing)
     assert desk.session.player.problem is None
+
+
+@pytest.mark.parametrize(("channel", "caller_channel"), [(0, None), (None, 0)])
+def test_a_stereo_tap_gives_the_callers_side_unmixed(pulse, open_desk, tmp_path, woman, man, channel, caller_channel):
+    """The operator, on channel 2, speaks first."""
+    operator, caller = np.pad(woman[:32000], (0, 40000)), np.pad(man[:36000], (36000, 0))
+    soundfile.write(tmp_path / "tap.wav", np.stack([caller, operator], axis=1), 8000)
+    desk = open_desk(
+        input_device=pulse.DEVICE,
+        input_channel=channel,
+        input_sides=Sides.CALLER_ONLY,
+        input_caller_channel=caller_channel,
+    )
+    desk.until_it_says("No audio")
+    pulse.play(tmp_path / "tap.wav")
+    desk.until_it_says("Likely a man")
+    assert desk.headline.title == "Caller"
+    assert Label.FEMALE not in [shown.reading.label for shown in desk.session.shown.timeline.readings]
 
 
 def test_the_demo_coming_back_through_the_input_is_not_taken_for_a_call(pulse, open_desk, monkeypatch):

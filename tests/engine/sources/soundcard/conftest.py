@@ -1,5 +1,6 @@
 import pytest
 
+from tests.engine.service.conftest import rig as rig
 from tests.sound import fake_portaudio
 
 

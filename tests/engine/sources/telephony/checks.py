@@ -4,10 +4,11 @@ from contextlib import suppress
 
 import numpy as np
 
+from engine.schema.events import AudioArrived, CallEnded
 from engine.sources.telephony.config import PhoneConfig
-from engine.sources.telephony.events import Audio, Count, Ended, Opened
 from engine.sources.telephony.limits import METADATA_ENTRIES, MalformedError
 from engine.sources.telephony.metadata import Metadata, updated
+from engine.sources.telephony.outbox import Count
 from engine.sources.telephony.parties import Parties, find_parties
 from engine.sources.telephony.sdp import describe_media, describe_session, parse_sdp
 from engine.sources.telephony.sip import Framer
@@ -21,7 +22,7 @@ NEXT = b"\xffNEXT"
 def _ends_cleanly(rig):
     rig.close()
     assert not rig.counts[Count.INTERNAL_ERRORS], rig.outbox.events
-    assert sorted(event.key for event in rig.events(Ended)) == [event.key for event in rig.events(Opened)]
+    assert sorted(event.key for event in rig.events(CallEnded)) == sorted(rig.keys())
     assert not rig.ports.receivers
 
 
@@ -75,7 +76,7 @@ def check_rtp(data):
             rig.deliver(PLAIN, message)
         rig.wait(0.02 + 0.1 * (len(message) % 3))
     _ends_cleanly(rig)
-    assert all(np.isfinite(event.samples).all() for event in rig.events(Audio))
+    assert all(np.isfinite(event.samples).all() for event in rig.events(AudioArrived))
 
 
 def _session():

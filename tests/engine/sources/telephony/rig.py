@@ -4,9 +4,10 @@ import itertools
 
 import numpy as np
 
-from engine.sources.telephony.call import Calls
+from engine.schema.events import AudioArrived, CallEnded, CallOpened
+from engine.sources.telephony.call import OpenCalls
 from engine.sources.telephony.config import PhoneConfig
-from engine.sources.telephony.events import Audio, Outbox
+from engine.sources.telephony.outbox import Outbox
 from engine.sources.telephony.plain import PlainRtp
 from engine.sources.telephony.signalling import Link, Signalling
 
@@ -35,7 +36,7 @@ class Rig:
     def __init__(self, **settings):
         config = PhoneConfig(**settings)
         self.now, self.outbox, self.ports, self.sent = 1000.0, Outbox(), Ports(), []
-        self.counts, self.calls = self.outbox.counts, Calls(self.outbox)
+        self.counts, self.calls = self.outbox.counts, OpenCalls(self.outbox)
         self.signalling, self.plain = Signalling(config, self.calls, self.ports), PlainRtp(self.calls, config.sides)
 
     def send(self, data):
@@ -76,5 +77,13 @@ class Rig:
     def events(self, kind):
         return [event for event in self.outbox.events if isinstance(event, kind)]
 
-    def audio(self, key=0):
-        return np.concatenate([event.samples for event in self.events(Audio) if event.key == key])
+    def keys(self):
+        return [event.key for event in self.events(CallOpened)]
+
+    def ended(self):
+        """The calls that have ended, each by its place in the order of opening."""
+        return [self.keys().index(event.key) for event in self.events(CallEnded)]
+
+    def audio(self, call=0):
+        key = self.keys()[call]
+        return np.concatenate([event.samples for event in self.events(AudioArrived) if event.key == key])

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from engine.errors import InputError
+from engine.schema.events import Notice, Origin
 from engine.sources.telephony import addresses
 from engine.sources.telephony.addresses import AllowList, parse_address, parse_media_ports
 from engine.sources.telephony.config import PhoneConfig
-from engine.sources.telephony.events import Count, Notice
 from engine.sources.telephony.network import Exchange
+from engine.sources.telephony.outbox import Count
 from engine.sources.telephony.transports import Transports
 from tests.engine.sources.telephony.client import Dialog, offer, packets
 
@@ -66,7 +67,7 @@ def test_a_peer_that_is_not_allowed_is_ignored_on_every_socket(monkeypatch):
         runner.run(knock(exchange, udp))
     exchange.close(0)
     assert +exchange.outbox.counts == {Count.NOT_ALLOWED: 5}
-    assert Notice("ignored 127.0.0.1, which is not an allowed peer") in exchange.outbox.events
+    assert Notice(Origin.PHONE, "ignored 127.0.0.1, which is not an allowed peer") in exchange.outbox.events
 
 
 def test_a_socket_bound_to_every_address_names_the_one_that_its_peer_can_reach():

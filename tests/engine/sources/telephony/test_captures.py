@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from engine.sources.telephony.events import Count, Details, Ended, Opened
+from engine.schema.events import CallDetails, CallEnded, CallOpened, DetailsChanged
+from engine.sources.telephony.outbox import Count
 from engine.sources.telephony.plain import END_SECONDS
 from tests.engine.sources.telephony.rig import PLAIN, Rig
 from tests.support import SHARED, needs_shared
@@ -45,5 +46,8 @@ def test_every_sample_lands_where_its_timestamp_says(name, coding, codec, second
             expected[start : start + len(samples)] = samples
     rig.wait(END_SECONDS + 0.1)
     assert np.array_equal(rig.audio()[:, 0], expected)
-    assert len(rig.events(Opened)) == len(rig.events(Ended)) == 1
-    assert rig.events(Details)[-1] == Details(0, "", codec, 0) and not rig.counts[Count.PACKETS_DISCARDED]
+    assert len(rig.events(CallOpened)) == len(rig.events(CallEnded)) == 1
+    assert (
+        rig.events(DetailsChanged)[-1].details == CallDetails(None, codec, 0)
+        and not rig.counts[Count.PACKETS_DISCARDED]
+    )

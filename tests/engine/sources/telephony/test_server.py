@@ -7,17 +7,17 @@ import ssl
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import psutil
 import pytest
 
 from engine.errors import InputError
-from engine.live.engine import LiveEngine
-from engine.live.events import CallEnded
-from engine.live.state import CallBoard
+from engine.schema.events import CallEnded, CallEvent, Notice
 from engine.schema.voices import Label, Role
+from engine.service.service import CallService
+from engine.service.state import CallBoard
 from engine.sources.telephony.config import PhoneConfig
 from engine.sources.telephony.server import PhoneSystem
 from tests.calls import conversation
@@ -30,6 +30,7 @@ from tests.engine.sources.telephony.client import (
     packets,
     rfc_metadata,
 )
+from tests.sound import eventually
 
 PATIENCE = 60
 
@@ -40,11 +41,14 @@ def serving(model, config):
     board, ended, notices = CallBoard(), queue.SimpleQueue(), queue.SimpleQueue()
 
     def fold(event):
-        if (call := board.apply(event)) and isinstance(event, CallEnded):
+        if isinstance(event, Notice):
+            notices.put(event.text)
+        elif isinstance(event, CallEvent) and (call := board.apply(event)) and isinstance(event, CallEnded):
             ended.put(call)
 
-    with LiveEngine(model, fold) as engine, PhoneSystem(engine, config, notices.put) as phone:
-        yield phone, ended, notices
+    with closing(CallService(model, fold)) as service:
+        assert service.sources.serve(config).result() is None
+        yield service.sources.phone, ended, notices
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +98,7 @@ def test_the_caller_is_read_even_when_they_speak_first(served, certificate, man,
         assert exchange(connection, dialog, "BYE") == 200
     call = ended.get(timeout=PATIENCE)
     result = call.timeline.result()
-    assert (call.call_id, call.details.number, result.reading.label) == (transport, CALLER, Label.MALE)
+    assert (call.source_id, call.details.number, result.reading.label) == (transport, CALLER, Label.MALE)
     assert {(voice.channel, voice.role, voice.role_assumed) for voice in result.voices} == {
         (0, Role.CALLER, False),
         (1, Role.OPERATOR, False),
@@ -139,24 +143,24 @@ def test_plain_sip_on_the_tls_port_is_reported(served, certificate):
 
 
 def test_a_killed_network_process_is_reported_and_replaced_and_stopping_leaves_nothing(model):
-    threads, children = set(threading.enumerate()), set(psutil.Process().children())
+    threads = set(threading.enumerate())
     with serving(model, PhoneConfig(siprec="0")) as (phone, ended, notices):
         with connect(phone, "TCP") as connection:
             exchange(connection, dialog := Dialog(), "INVITE", offer("sendonly"))
             send(np.zeros((1280, 1), np.float32), dialog.ports)
         deadline, first = time.monotonic() + PATIENCE, phone.addresses
-        while not phone.counters["calls"] and time.monotonic() < deadline:
+        while not phone.counters.get("calls") and time.monotonic() < deadline:
             time.sleep(0.05)
-        (child,) = set(psutil.Process().children()) - children
-        child.kill()
-        assert ended.get(timeout=PATIENCE).call_id == "call-1"
+        psutil.Process(phone.process.pid).kill()
+        assert ended.get(timeout=PATIENCE).ending.interrupted
         assert "stopped unexpectedly" in notices.get(timeout=PATIENCE)
         while phone.addresses is first and time.monotonic() < deadline:
             time.sleep(0.05)
         with connect(phone, "TCP") as connection:
             assert exchange(connection, Dialog("in-progress"), "INVITE", offer("sendonly")) == 200
-    assert ended.get_nowait().call_id == "in-progress"
-    assert set(threading.enumerate()) <= threads and set(psutil.Process().children()) <= children
+    assert ended.get_nowait().source_id == "in-progress"
+    assert phone.process.pid is None
+    eventually(lambda: set(threading.enumerate()) <= threads)
 
 
 def test_a_port_in_use_and_a_bad_certificate_are_named(served, tmp_path):
@@ -167,4 +171,4 @@ def test_a_port_in_use_and_a_bad_certificate_are_named(served, tmp_path):
         (PhoneConfig(siprec_tls="0", certificate=str(tmp_path / "bad.pem")), "bad.pem"),
     ):
         with pytest.raises(InputError, match=words):
-            PhoneSystem(None, config).start()
+            PhoneSystem(config, print).start()

@@ -3,11 +3,19 @@ import re
 import numpy as np
 import pytest
 
-from engine.schema.voices import Sides
-from engine.sources.telephony.events import Count, Details, Ended, Notice, Opened, Roles
+from engine.schema.events import (
+    CallDetails,
+    CallEnded,
+    CallOpened,
+    DetailsChanged,
+    Notice,
+    SidesChanged,
+)
+from engine.schema.voices import CallSetup, Sides
 from engine.sources.telephony.limits import CALLS
+from engine.sources.telephony.outbox import Count
 from engine.sources.telephony.session import HELD_END_SECONDS, SILENT_END_SECONDS
-from engine.sources.telephony.stream import Stream
+from engine.sources.telephony.stream import RtpStream
 from tests.engine.sources.telephony.client import (
     CALLER,
     ORACLE,
@@ -50,11 +58,12 @@ def test_a_whole_call(rig, dialog):
     rig.play({dialog.ports[0]: packets(SOUND), dialog.ports[1]: packets(-SOUND, "PCMA")})
     assert rig.ask(dialog, "BYE") == 200
     rig.wait(0.1)
-    assert rig.events(Opened) == [Opened(0, "call-1", "Line 1", 2, Sides.BOTH)]
-    assert rig.events(Roles) == [Roles(0, Sides.BOTH, 1)]
-    assert rig.events(Details)[-1] == Details(0, CALLER, "µ-law / A-law", 0)
+    (opened,) = rig.events(CallOpened)
+    assert (opened.source_id, opened.line, opened.setup) == ("call-1", "Line 1", CallSetup(8000, 2, Sides.BOTH))
+    assert rig.events(SidesChanged) == [SidesChanged(opened.key, Sides.BOTH, 1)]
+    assert rig.events(DetailsChanged)[-1].details == CallDetails(CALLER, "µ-law / A-law", 0)
     assert rig.audio().sum(axis=0) == pytest.approx([800, -800], rel=0.04)
-    assert rig.outbox.events[-1] == Ended(0) and not rig.ports.receivers
+    assert rig.outbox.events[-1] == CallEnded(opened.key) and not rig.ports.receivers
 
 
 def test_retransmissions_get_the_same_response_and_one_call(rig, dialog):
@@ -62,7 +71,7 @@ def test_retransmissions_get_the_same_response_and_one_call(rig, dialog):
         request = dialog.request(method, BOTH)
         assert dialog.read(first := rig.send(request)) == 200
         assert rig.send(request) == first
-    assert len(rig.events(Opened)) == 1
+    assert len(rig.events(CallOpened)) == 1
 
 
 def test_the_answer_is_repeated_until_it_is_acknowledged(rig, dialog):
@@ -89,21 +98,21 @@ def test_hold_outlasts_the_media_timeout_and_nothing_is_heard_during_it(rig, dia
     assert last_response(rig).count("a=inactive") == 2 and version(rig) == first_version + 1
     rig.play({ports[0]: packets(SOUND)})
     rig.wait(2 * SILENT_END_SECONDS, step=0.5)
-    assert not rig.events(Ended) and not rig.audio().any()
+    assert not rig.events(CallEnded) and not rig.audio().any()
     rig.ask(dialog, "INVITE", BOTH)
     rig.play({ports[0]: packets(SOUND, "G722", ssrc=2)})
     rig.close()
-    assert dialog.ports == ports and len(rig.events(Opened)) == 1
+    assert dialog.ports == ports and len(rig.events(CallOpened)) == 1
     assert np.flatnonzero(rig.audio()[:, 0])[0] / 8000 == pytest.approx(2 * SILENT_END_SECONDS + 0.4, abs=0.1)
 
 
 def test_a_re_invite_without_an_offer_resumes_through_its_ack(rig, dialog):
     rig.ask(dialog, "INVITE", HELD)
-    assert not rig.events(Opened)
+    assert not rig.events(CallOpened)
     rig.send(dialog.request("INVITE"))
     assert last_response(rig).count("a=recvonly") == 2
     rig.send(dialog.request("ACK", BOTH))
-    assert len(rig.events(Opened)) == 1
+    assert len(rig.events(CallOpened)) == 1
 
 
 @pytest.mark.parametrize("method", ["UPDATE", "INVITE", "INFO", "BYE"])
@@ -112,15 +121,15 @@ def test_late_metadata_sets_the_roles(rig, dialog, method):
     rig.wait(0.1)
     assert rig.ask(dialog, method, metadata=ORACLE) == 200
     rig.wait(0.1)
-    assert rig.events(Roles) == [Roles(0, Sides.UNKNOWN, None), Roles(0, Sides.BOTH, 1)]
+    assert [(e.sides, e.caller_channel) for e in rig.events(SidesChanged)] == [(Sides.UNKNOWN, None), (Sides.BOTH, 1)]
 
 
 def test_once_both_streams_flow_a_lone_voice_is_not_taken_for_the_caller(rig, dialog):
     rig.ask(dialog, "INVITE", BOTH)
     rig.play({dialog.ports[0]: packets(SOUND)})
-    assert rig.events(Roles)[-1].sides is Sides.UNKNOWN
+    assert rig.events(SidesChanged)[-1].sides is Sides.UNKNOWN
     rig.play({dialog.ports[1]: packets(0 * SOUND)})
-    assert rig.events(Roles)[-1].sides is Sides.BOTH
+    assert rig.events(SidesChanged)[-1].sides is Sides.BOTH
 
 
 @pytest.mark.parametrize(("sdp", "seconds"), [(BOTH, SILENT_END_SECONDS), (HELD, HELD_END_SECONDS)])
@@ -128,9 +137,9 @@ def test_a_call_ends_without_a_bye_and_later_audio_is_another_call(rig, dialog, 
     rig.ask(dialog, "INVITE", BOTH)
     rig.ask(dialog, "UPDATE", sdp)
     rig.wait(seconds + 2, step=2)
-    assert rig.events(Ended) == [Ended(0)] and rig.counts[Count.ENDED_WITHOUT_BYE] == 1
+    assert rig.ended() == [0] and rig.counts[Count.ENDED_WITHOUT_BYE] == 1
     rig.ask(dialog, "UPDATE", BOTH)
-    assert [each.call_id for each in rig.events(Opened)] == ["call-1", "call-1#2"]
+    assert [each.source_id for each in rig.events(CallOpened)] == ["call-1", "call-1#2"]
     assert all(data.startswith(b"SIP/2.0 200") for data, _ in rig.sent)
 
 
@@ -138,7 +147,7 @@ def test_a_persistent_session_parts_its_calls_but_a_transfer_is_one_call(rig, di
     rig.ask(dialog, "INVITE", BOTH, emergency_metadata())
     rig.ask(dialog, "UPDATE", metadata=rfc_metadata((CALLER, 1), ("4102", 2), session="transfer"))
     rig.play({dialog.ports[0]: packets(SOUND)})
-    assert len(rig.events(Opened)) == 1
+    assert len(rig.events(CallOpened)) == 1
     rig.ask(dialog, "UPDATE", metadata=rfc_metadata(("+15550199", 1), ("911", 2), session="next"))
     rig.play({dialog.ports[0]: packets(-SOUND, sequence=20, timestamp=3200)})
     assert rig.audio(0).min() == 0 and rig.audio(1).max() == 0 and rig.audio(1).any()
@@ -148,7 +157,7 @@ def test_the_second_partys_stream_may_come_later(rig, dialog):
     rig.ask(dialog, "INVITE", offer("sendonly"), rfc_metadata((CALLER, 1), ("911", None)))
     rig.ask(dialog, "INVITE", BOTH, emergency_metadata())
     rig.play({dialog.ports[1]: packets(SOUND)})
-    assert len(rig.events(Opened)) == 1 and rig.audio()[:, 1].any()
+    assert len(rig.events(CallOpened)) == 1 and rig.audio()[:, 1].any()
 
 
 def test_a_mixed_stream_beside_the_callers_own_is_left_out(rig, dialog):
@@ -177,7 +186,7 @@ def test_a_mixed_stream_beside_the_callers_own_is_left_out(rig, dialog):
 )
 def test_requests_that_open_no_call(rig, dialog, method, sdp, headers, status):
     assert rig.ask(dialog, method, sdp, headers=headers) == status
-    assert not rig.events(Opened) and not rig.ports.receivers
+    assert not rig.events(CallOpened) and not rig.ports.receivers
 
 
 def test_bad_input_is_counted_and_leaves_the_call_as_it_was(rig, dialog):
@@ -189,7 +198,7 @@ def test_bad_input_is_counted_and_leaves_the_call_as_it_was(rig, dialog):
     dialog.cseq, dialog.to_tag = 9, ";tag=guessed"
     assert rig.ask(dialog, "BYE") == 481
     rig.play({dialog.ports[0]: packets(SOUND)})
-    assert rig.audio().any() and not rig.events(Ended)
+    assert rig.audio().any() and not rig.events(CallEnded)
     assert [rig.counts[each] for each in (Count.MALFORMED_METADATA, Count.MALFORMED_SIP, Count.MALFORMED_SDP)] == [
         1
     ] * 3
@@ -220,8 +229,15 @@ def test_a_fault_in_one_call_leaves_the_others(monkeypatch):
     rig, first, second = Rig(), Dialog("first"), Dialog("second")
     for dialog in (first, second):
         rig.ask(dialog, "INVITE", offer("sendonly"))
-    take = Stream.take
-    monkeypatch.setattr(Stream, "take", lambda self, count: 1 / 0 if self.codec == "PCMA" else take(self, count))
+    take = RtpStream.take
+    monkeypatch.setattr(RtpStream, "take", lambda self, count: 1 / 0 if self.codec == "PCMA" else take(self, count))
     rig.play({first.ports[0]: packets(SOUND, "PCMA"), second.ports[0]: packets(SOUND)})
-    assert rig.events(Ended) == [Ended(0)] and rig.audio(1).any()
+    assert rig.events(CallEnded) == [CallEnded(rig.keys()[0], interrupted=True)] and rig.audio(1).any()
     assert "ZeroDivisionError" in rig.events(Notice)[0].text
+
+
+def test_the_wait_for_a_bye_that_never_comes_is_no_part_of_the_call(rig, dialog):
+    rig.ask(dialog, "INVITE", BOTH)
+    rig.play({dialog.ports[0]: packets(SOUND)})
+    rig.wait(SILENT_END_SECONDS + 1)
+    assert [event.end_sample for event in rig.events(CallEnded)] == [pytest.approx(len(SOUND), abs=160)]

@@ -5,9 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from engine.schema.events import (
+    AudioArrived,
+    CallEnded,
+    CallOpened,
+    DetailsChanged,
+    Notice,
+    PacketsLost,
+)
+from engine.schema.record import Gap
 from engine.sources.telephony.decoders import new_decoder
-from engine.sources.telephony.events import Audio, Count, Details, Ended, Notice, Opened
 from engine.sources.telephony.limits import CALLS
+from engine.sources.telephony.outbox import Count
 from engine.sources.telephony.plain import END_SECONDS, SUPPRESSED_END_SECONDS
 from tests.engine.sources.telephony.client import Dialog, encode, goodbye, offer, packet, packets
 from tests.engine.sources.telephony.rig import PLAIN, Rig
@@ -20,7 +29,7 @@ def replay(sent):
     rig = Rig()
     rig.play({PLAIN: sent})
     rig.close()
-    assert len(rig.events(Opened)) == 1
+    assert len(rig.events(CallOpened)) == 1
     return rig, rig.audio()[:, 0]
 
 
@@ -64,16 +73,44 @@ def test_loss_reordering_duplicates_and_wrap_around(sequence, timestamp, lost, s
         rig.wait(0.02)
     rig.close()
     assert np.array_equal(rig.audio()[:, 0], without(HEARD, lost))
-    assert rig.events(Details)[-1].loss == len(lost) / 50
+    assert rig.events(DetailsChanged)[-1].details.loss == len(lost) / 50
 
 
-@pytest.mark.parametrize(
-    "change", [{"ssrc": 2, "sequence": 9, "timestamp": 5}, {"sequence": 40000, "timestamp": 2**30}, {"sequence": 25}]
-)
-def test_a_changed_source_sequence_or_clock_loses_nothing(change):
+@pytest.mark.parametrize("change", [{"sequence": 40000, "timestamp": 2**30}, {"sequence": 25}])
+def test_a_changed_sequence_or_clock_loses_nothing(change):
     rig, audio = replay(packets(NOISE[:4000], timestamp=10**6) + packets(NOISE[4000:], **change))
     assert np.array_equal(audio, HEARD)
-    assert rig.events(Details)[-1].loss == 0
+    assert rig.events(DetailsChanged)[-1].details.loss == 0
+
+
+@pytest.mark.parametrize("pause_packets", [0, 100])
+def test_a_new_ssrc_on_plain_rtp_is_a_new_call_and_each_has_all_its_own_audio(pause_packets):
+    rig = Rig()
+    rig.play({PLAIN: [*packets(NOISE), *[None] * pause_packets, *packets(NOISE[:4000], ssrc=2, sequence=9)]})
+    assert rig.ended() == [0] and [each.line for each in rig.events(CallOpened)] == ["Line 1"] * 2
+    rig.close()
+    assert np.array_equal(rig.audio(0)[:, 0], HEARD) and np.array_equal(rig.audio(1)[:, 0], HEARD[:4000])
+
+
+def test_a_new_ssrc_in_a_recording_session_is_the_same_call():
+    rig, port, _ = two_streams()
+    rig.play({port: packets(NOISE[:4000], timestamp=10**6) + packets(NOISE[4000:], ssrc=2, sequence=9, timestamp=5)})
+    rig.close()
+    assert len(rig.keys()) == 1 and np.count_nonzero(rig.audio()[:, 0]) == 8000
+
+
+def test_a_run_of_lost_packets_is_marked_where_it_fell():
+    sent = packets(NOISE)
+    sent[10:20], sent[30] = [None] * 10, None
+    rig, _ = replay(sent)
+    assert [event.gap for event in rig.events(PacketsLost)] == [Gap(1600, 3200)]
+
+
+def test_the_wait_for_a_sender_that_has_gone_is_no_part_of_the_call():
+    rig = Rig()
+    rig.play({PLAIN: [*packets(NOISE), packet(13, 50, 8000, b"\x40")]})
+    rig.wait(SUPPRESSED_END_SECONDS + 1)
+    assert [event.end_sample for event in rig.events(CallEnded)] == [8000]
 
 
 def test_a_second_source_on_the_port_is_not_mixed_in():
@@ -91,7 +128,7 @@ def test_dtmf_events_are_neither_audio_nor_loss():
     sent[10:20] = [packet(101, index, 1600, b"\x05\x0a\x03\x20") for index in range(10, 20)]
     rig, audio = replay(sent)
     assert np.array_equal(audio, without(HEARD, range(10, 20)))
-    assert rig.events(Details)[-1].loss == 0
+    assert rig.events(DetailsChanged)[-1].details.loss == 0
 
 
 def test_suppressed_silence_keeps_its_length_and_the_call():
@@ -111,18 +148,18 @@ def test_plain_calls_end_on_silence_or_goodbye_and_sources_stay_apart():
         rig.wait(0.02)
     rig.deliver(PLAIN, goodbye(2), ("127.0.0.1", 40003))
     rig.wait(1)
-    assert rig.events(Ended) == [Ended(1)]
+    assert rig.ended() == [1]
     rig.wait(END_SECONDS)
-    assert rig.events(Ended) == [Ended(1), Ended(0)]
+    assert rig.ended() == [1, 0]
     assert np.array_equal(rig.audio(0)[:, 0], HEARD) and rig.audio(1).max() < 0
-    assert [each.line for each in rig.events(Opened)] == ["Line 1", "Line 2"]
+    assert [each.line for each in rig.events(CallOpened)] == ["Line 1", "Line 2"]
 
 
 def test_an_unknown_codec_opens_no_call_and_is_named():
     rig = Rig()
     rig.play({PLAIN: [packet(18, index, 160 * index, bytes(20)) for index in range(9)]})
     rig.wait(END_SECONDS)
-    assert not rig.events(Opened)
+    assert not rig.events(CallOpened)
     assert "payload type 18" in rig.events(Notice)[0].text
 
 
@@ -131,7 +168,7 @@ def test_plain_calls_past_the_limit_are_counted():
     for port in range(CALLS + 1):
         for data in packets(NOISE[:320]):
             rig.deliver(PLAIN, data, ("127.0.0.1", port))
-    assert len(rig.events(Opened)) == CALLS and rig.counts[Count.OVER_LIMIT]
+    assert len(rig.events(CallOpened)) == CALLS and rig.counts[Count.OVER_LIMIT]
 
 
 def test_a_file_sent_all_at_once_is_paced_and_whole():
@@ -140,7 +177,7 @@ def test_a_file_sent_all_at_once_is_paced_and_whole():
         rig.deliver(PLAIN, data)
     rig.wait(END_SECONDS + 1)
     assert np.array_equal(rig.audio()[:, 0], np.tile(HEARD, 20))
-    assert max(len(event.samples) for event in rig.events(Audio)) < 8000
+    assert max(len(event.samples) for event in rig.events(AudioArrived)) < 8000
 
 
 def test_a_stream_that_starts_late_is_placed_by_its_arrival():

@@ -4,9 +4,12 @@ from contextlib import closing
 import pytest
 import soxr
 
-from engine.live import capture as capture_module
-from engine.live.capture import Capture, Input
+from engine.schema.events import SoundCardInput
 from engine.schema.voices import Label, Sides
+from engine.sources.soundcard import capture as capture_module
+from engine.sources.soundcard.capture import Capture
+from tests.calls import conversation
+from tests.rig import Source
 from tests.sound import FakePortAudio, eventually
 
 
@@ -16,16 +19,33 @@ def brisk(monkeypatch):
         monkeypatch.setattr(capture_module, f"{name}_SECONDS", seconds)
 
 
-def capturing(rig, channel=0, quiet_seconds=60):
-    return closing(Capture(rig.engine, Input(FakePortAudio.NAME, channel, Sides.CALLER_ONLY, "Desk", quiet_seconds)))
+def capturing(rig, channel=0, quiet_seconds=60, caller_channel=None):
+    chosen = SoundCardInput(FakePortAudio.NAME, channel, Sides.CALLER_ONLY, "Desk", quiet_seconds, caller_channel)
+    return closing(Capture(chosen, rig.service.receive))
 
 
 def test_the_chosen_channel_is_heard_at_a_rate_that_the_device_accepts(rig, sound, woman, man):
     sound.rates_hz = {16000}
     with capturing(rig, channel=1):
         sound.open_input().deliver(*(soxr.resample(voice[:32000], 8000, 16000) for voice in (woman, man)))
-    rig.engine.close()
+    rig.close()
     assert rig.calls[0].timeline.shown.reading.label is Label.MALE
+
+
+@pytest.mark.parametrize(("offered", "opened"), [(1, 1), (2, 2), (8, 8), (32, 2)])
+def test_an_input_is_opened_with_its_own_channels_so_that_none_is_mixed_in(rig, sound, offered, opened):
+    sound.input_channels = offered
+    with capturing(rig):
+        assert sound.open_input().channels == opened
+
+
+@pytest.mark.parametrize(("caller_channel", "label"), [(0, Label.MALE), (1, Label.FEMALE)])
+def test_a_stereo_input_can_name_the_callers_side(rig, sound, woman, man, caller_channel, label):
+    with capturing(rig, channel=None, caller_channel=caller_channel):
+        sound.open_input().deliver(*conversation(man, woman, turn_seconds=4, turns=2).T)
+    rig.close()
+    result = rig.calls[0].timeline.result()
+    assert result.reading.label is label and not any(voice.role_assumed for voice in result.voices)
 
 
 def test_unplugging_keeps_the_call_and_it_resumes_after_a_gap(rig, sound, woman):
@@ -38,7 +58,7 @@ def test_unplugging_keeps_the_call_and_it_resumes_after_a_gap(rig, sound, woman)
         sound.plugged = True
         sound.open_input().deliver(woman[32000:])
         eventually(lambda: capture.problem is None)
-        rig.settle(capture.feed)
+        Source(rig.service, capture.key).settle()
         assert rig.calls == [call] and call.seconds > 7
 
 

@@ -1,17 +1,17 @@
-"""Feeds recordings to the engine at the pace of a real call."""
+"""Plays recordings as calls, at the pace of a real call."""
 
 import logging
 import threading
 import time
-import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from datetime import UTC, datetime
 
+from engine.batch import FileOptions
 from engine.errors import InputError
-from engine.live.engine import LiveEngine
-from engine.schema.voices import CallSetup, Sides
+from engine.schema.events import AudioArrived, CallEnded, CallOpened, Emit, Notice, Origin, new_key
 from engine.sources.files.recording import Recording
+from engine.sources.files.scan import CallFiles
 
 TICK_SECONDS = 0.04
 _LATEST_SECONDS = 1.0
@@ -23,30 +23,20 @@ _log = logging.getLogger(__name__)
 class Cue:
     """One playing of a recording."""
 
-    path: Path
+    files: CallFiles
     line: str
     description: str = ""
-    sides: Sides = Sides.UNKNOWN
-    caller_channel: int | None = None
-    rate_hz: int | None = None
+    options: FileOptions = field(default_factory=FileOptions)
     wait_seconds: float = 0.0
     """Before it begins."""
-    demo: bool = False
-    call_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    origin: Origin = Origin.RECORDING
 
 
 class PacedRecordings:
     """Plays the cues of each track in turn, and the tracks side by side, on one thread of its own."""
 
-    def __init__(
-        self,
-        engine: LiveEngine,
-        tracks: Iterable[Iterable[Cue]],
-        on_cue: Callable[[Cue], None],
-        on_message: Callable[[str], None],
-    ) -> None:
-        """Both callbacks come on that thread, `on_cue` before the call opens."""
-        self._engine, self._on_cue, self._on_message = engine, on_cue, on_message
+    def __init__(self, tracks: Iterable[Iterable[Cue]], emit: Emit) -> None:
+        self._emit = emit
         self._tracks = [self._play_track(track) for track in tracks]
         self._stopped = threading.Event()
         self._skips = 0
@@ -88,21 +78,18 @@ class PacedRecordings:
             try:
                 yield from self._play(cue)
             except InputError as error:
-                self._on_message(str(error))
+                self._emit(Notice(cue.origin, str(error)))
             except Exception:
                 _log.exception("A recording could not be played")
-                self._on_message(f"{cue.path.name} could not be played.")
+                self._emit(Notice(cue.origin, f"{cue.files.path.name} could not be played."))
             yield True
 
     def _play(self, cue: Cue) -> Iterator[bool]:
-        with Recording(cue.path, cue.rate_hz) as recording:
-            if recording.channels > 1 and (cue.caller_channel or 0) >= recording.channels:
-                raise InputError(f"{cue.path.name} has no channel {(cue.caller_channel or 0) + 1} for the caller")
-            # A mono recording may hold both sides, whatever the setting for stereo ones says.
-            caller_channel = cue.caller_channel if recording.channels > 1 else None
-            self._on_cue(cue)
-            setup = CallSetup(recording.rate_hz, recording.channels, cue.sides, caller_channel)
-            feed = self._engine.open_call(cue.call_id, cue.line, setup)
+        files, options = cue.files, cue.options
+        with Recording(files.path, options.rate_hz, channels=options.channels, out_path=files.out_path) as recording:
+            setup = options.setup_for(files, recording)
+            key = new_key()
+            self._emit(CallOpened(key, cue.origin, cue.line, setup, datetime.now(UTC), description=cue.description))
             tick, owed = TICK_SECONDS * recording.rate_hz, 0.0
             try:
                 for block in recording.blocks():
@@ -114,8 +101,8 @@ class PacedRecordings:
                             return
                         part, block = block[: int(owed)], block[int(owed) :]
                         owed -= len(part)
-                        feed.push(part, wait=True)
+                        self._emit(AudioArrived(key, part))
             finally:
-                feed.end()
+                self._emit(CallEnded(key))
             if recording.warning:
-                self._on_message(f"{cue.path.name}: {recording.warning}")
+                self._emit(Notice(cue.origin, f"{cue.files.path.name}: {recording.warning}"))

@@ -4,20 +4,19 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from engine.live.engine import LiveEngine
-from engine.live.feed import RESAMPLER_SECONDS, LineFeed
+from engine.schema.events import AudioArrived, CallEnded, Emit, InputOpened, SoundCardInput, new_key
 from engine.schema.voices import CallSetup, Sides
 from engine.sources.soundcard.devices import DeviceError, open_stream
-from engine.sources.soundcard.own_sound import OwnSound
-from engine.units import HOP_SAMPLES, RATE_HZ
+from engine.units import HOP_SAMPLES, RATE_HZ, Floats
 
 _HOP_SECONDS = HOP_SAMPLES / RATE_HZ
 _BLOCK_SECONDS = _HOP_SECONDS / 2  # a sound server may add a whole block of delay
+RESAMPLER_SECONDS = 0.003
+"""No more than this is held back when the rate changes."""
 WATCH_SECONDS = 0.5
 RETRY_SECONDS = 1.5
 MUTE_SECONDS = 1.2
@@ -26,32 +25,17 @@ START_SECONDS = 3.0
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Input:
-    device: str
-    channel: int | None
-    """None is the first two, with a side of the call on each."""
-    sides: Sides
-    line: str
-    quiet_seconds: float
-
-
 class Capture:
-    """Runs from construction to `close`, on a thread of its own."""
+    """Reports an input's audio from construction to `close`, on a thread of its own."""
 
-    def __init__(
-        self,
-        engine: LiveEngine,
-        chosen: Input,
-        on_problem: Callable[[], None] = lambda: None,
-        own_sound: OwnSound | None = None,
-    ) -> None:
+    def __init__(self, chosen: SoundCardInput, emit: Emit, on_problem: Callable[[], None] = lambda: None) -> None:
         """`on_problem` is called on that thread when `problem` changes."""
         self.input = chosen
         self.problem: str | None = None
-        self.feed: LineFeed | None = None
-        self._engine, self._on_problem, self._own_sound = engine, on_problem, own_sound
+        self.key: str | None = None
+        self._emit, self._on_problem = emit, on_problem
         self._columns = slice(0, 2) if chosen.channel is None else slice(chosen.channel, chosen.channel + 1)
+        self._channels = self._columns.stop - self._columns.start
         self._rate_hz = self._stream_channels = self._hop_samples = 0
         self._bytes = bytearray()
         self._heard_at = 0.0
@@ -63,8 +47,7 @@ class Capture:
         """Ends the call in progress."""
         self._closed.set()
         self._thread.join(2)
-        if self.feed:
-            self.feed.end()
+        self._end_input()
 
     def _run(self) -> None:
         while not self._closed.is_set():
@@ -77,8 +60,7 @@ class Capture:
                 self._report(str(error))
                 self._mark_gap()
                 self._closed.wait(RETRY_SECONDS)
-        if self.feed:
-            self.feed.end()
+        self._end_input()
 
     def _capture(self, stream: Any) -> None:
         self._stream_channels, self._bytes = stream.channels, bytearray()
@@ -99,35 +81,46 @@ class Capture:
         if rate_hz == self._rate_hz:
             self._mark_gap()
             return
-        if self.feed:
-            self.feed.end()
-        channels = self._columns.stop - self._columns.start
-        setup = CallSetup(rate_hz, channels, Sides.BOTH if channels == 2 else self.input.sides)
-        self._rate_hz, self._heard_at = rate_hz, time.monotonic()
-        self.feed = self._engine.open_line(self.input.line, setup, self.input.quiet_seconds, self._own_sound)
+        self._end_input()
+        chosen = self.input
+        stereo = CallSetup(rate_hz, 2, Sides.BOTH, chosen.caller_channel)
+        setup = stereo if self._channels == 2 else CallSetup(rate_hz, 1, chosen.sides)
+        self._rate_hz, self._heard_at, self.key = rate_hz, time.monotonic(), new_key()
+        self._emit(InputOpened(self.key, chosen.line, setup, chosen.quiet_seconds))
         # Makes up for what resampling holds back, or every hop would wait for one more block.
-        self.feed.push(np.zeros((round(1.5 * RESAMPLER_SECONDS * rate_hz), channels), np.float32))
+        self._send_silence(round(1.5 * RESAMPLER_SECONDS * rate_hz), lost=False)
+
+    def _end_input(self) -> None:
+        key, self.key = self.key, None
+        if key:
+            self._emit(CallEnded(key))
+
+    def _send(self, samples: Floats, lost: bool = False) -> None:
+        if key := self.key:
+            self._emit(AudioArrived(key, samples, lost))
+
+    def _send_silence(self, count: int, lost: bool = True) -> None:
+        self._send(np.broadcast_to(np.float32(0), (count, self._channels)), lost)
 
     def _mark_gap(self) -> None:
         """The call's clock goes on without the device, so a long absence ends the call as silence would."""
-        if self.feed:
+        if self.key:
             hops = round(min(time.monotonic() - self._heard_at, self.input.quiet_seconds + 1) / _HOP_SECONDS)
             self._heard_at = time.monotonic()
-            self.feed.skip(hops * self._hop_samples)
+            self._send_silence(hops * self._hop_samples)
 
     def _receive(self, buffer: Any, _count: int, _times: Any, status: Any) -> None:
         """On PortAudio's thread."""
-        assert self.feed
         now = time.monotonic()
         if now - self._heard_at > self.input.quiet_seconds:  # the computer slept
             self._mark_gap()
         elif status.input_overflow:
-            self.feed.skip(self._hop_samples)
+            self._send_silence(self._hop_samples)
         self._heard_at = now
         self._bytes += buffer
-        if len(self._bytes) >= self._hop_samples * self._stream_channels * 4:  # the engine can do nothing with less
+        if len(self._bytes) >= self._hop_samples * self._stream_channels * 4:  # the analysis can do nothing with less
             samples, self._bytes = np.frombuffer(self._bytes, np.float32), bytearray()
-            self.feed.push(samples.reshape(-1, self._stream_channels)[:, self._columns])
+            self._send(samples.reshape(-1, self._stream_channels)[:, self._columns])
 
     def _report(self, problem: str | None) -> None:
         if problem != self.problem:

@@ -1,4 +1,4 @@
-"""A source's handle on the engine: a bounded queue of its audio and commands, in order."""
+"""What waits for the analysis thread: a bounded queue for each call or input, of its audio and messages in order."""
 
 import threading
 import time
@@ -10,22 +10,22 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from engine.live.call import RunningCall
-from engine.live.events import CallDetails
-from engine.live.line import SoundCardLine
-from engine.schema.voices import CallSetup, Sides
+from engine.schema.commands import AnalysisCommand
+from engine.schema.events import CallEnded, CallEvent
+from engine.schema.voices import CallSetup
+from engine.service.analysis import AnalysedCall
+from engine.service.line import SoundCardLine
 from engine.signal.resampler import Resampler
+from engine.sources.soundcard.capture import RESAMPLER_SECONDS
 from engine.units import HOP_SAMPLES, RATE_HZ, Floats
 
 QUEUE_SECONDS = 10.0
-RESAMPLER_SECONDS = 0.003
-"""No more than this is held back when the rate changes."""
 
 _IDLE_HOPS = 12
 _STIRRING = 6.0  # times the power of the quiet line
 _GAP_STEP_SECONDS = 5
 
-Listener = TypeVar("Listener", RunningCall, SoundCardLine)
+Listener = TypeVar("Listener", AnalysedCall, SoundCardLine)
 
 
 @dataclass(eq=False)
@@ -37,81 +37,56 @@ class _Block:
 
 
 class Schedule:
-    """The feeds that have work for the engine's thread, oldest first. One lock guards it and all their queues."""
+    """The feeds that have work for the analysis thread, oldest first. One lock guards it and all their queues."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.work = threading.Condition(self.lock)
         self.room = threading.Condition(self.lock)
         self.due: dict[Feed, float] = {}
-        self.open: set[Feed] = set()
         self.hops_per_turn = 1
         self.dropped_seconds = 0.0
         self.closed = False
 
 
 class Feed(Generic[Listener]):
-    """Any thread may call any method but `run`. None waits, unless it says so."""
+    """One source's queue. Any thread may call any method but `run`."""
 
-    def __init__(self, schedule: Schedule, listener: Listener, setup: CallSetup) -> None:
+    def __init__(self, schedule: Schedule, listener: Listener, setup: CallSetup, can_wait: bool = False) -> None:
+        """If the analysis is too far behind, a source that `can_wait` is held up. Another's oldest audio is skipped."""
+        self._can_wait = can_wait
         self._schedule, self._rate_hz, self._channels = schedule, setup.rate_hz, setup.channels
         self._listener: Listener = listener
         self._queue: deque[_Block | Callable[[], None]] = deque()
         self._queued = self._pushed = self._hops_taken = 0
         self._held_back = 0 if setup.rate_hz == RATE_HZ else round(RESAMPLER_SECONDS * RATE_HZ)
-        self.ended = False
         self._resamplers: list[Resampler] = []
         self._rest = np.zeros((0, setup.channels), np.float32)
         self._rest_arrived = 0.0
 
-    def push(self, samples: Floats, wait: bool = False) -> None:
-        """Takes (sample,) or (sample, channel), and keeps the array.
-
-        If the engine is too far behind, the oldest audio becomes a gap. A file passes `wait` instead.
-        """
-        block = _Block(samples.reshape(-1, self._channels), samples.size // self._channels, time.monotonic())
-        schedule, limit = self._schedule, QUEUE_SECONDS * self._rate_hz
+    def push(self, samples: Floats, lost: bool = False) -> None:
+        """Takes (sample,) or (sample, channel), and keeps the array. Of lost audio, only the length counts."""
+        kept = None if lost else samples.reshape(-1, self._channels)
+        block = _Block(kept, len(samples), time.monotonic())
+        schedule, room = self._schedule, QUEUE_SECONDS * self._rate_hz - block.count
         with schedule.lock:
-            while wait and self._queued and self._queued + block.count > limit and self in schedule.due:
-                schedule.room.wait()
-            if self.ended:
-                return
-            self._drop_oldest(limit - block.count if self in schedule.due else np.inf)
-            self._queued += block.count
+            if not lost:
+                while self._can_wait and self._queued > max(0, room) and self in schedule.due:
+                    schedule.room.wait()
+                self._drop_oldest(room if self in schedule.due else np.inf)
+                self._queued += block.count
             self._add(block)
 
-    def skip(self, count: int) -> None:
-        """Marks a gap of `count` samples that the source lost."""
+    def send(self, message: CallEvent | AnalysisCommand) -> None:
+        """The listener gets it after the audio pushed so far."""
+        if isinstance(message, CallEnded):
+            self.later(lambda: self._pass_on(self._rest[:0], self._rest_arrived, last=True))
+        self.later(lambda: self._listener.handle(message))
+
+    def later(self, work: Callable[[], None]) -> None:
+        """Runs `work` on the analysis thread, after the audio pushed so far."""
         with self._schedule.lock:
-            if not self.ended:
-                self._add(_Block(None, count, time.monotonic()))
-
-    def set_roles(self, sides: Sides, caller_channel: int | None) -> None:
-        self.later(lambda: self._listener.command(lambda analyzer: analyzer.set_roles(sides, caller_channel)))
-
-    def swap_roles(self) -> None:
-        self.later(lambda: self._listener.command(lambda analyzer: analyzer.swap_roles()))
-
-    def set_own_speech(self, own: bool) -> None:
-        self.later(lambda: self._listener.set_own_speech(own))
-
-    def set_details(self, number: str | None = None, codec: str | None = None, loss: float | None = None) -> None:
-        """None leaves a detail as it was."""
-        self.later(lambda: self._listener.set_details(CallDetails(number, codec, loss)))
-
-    def end(self) -> None:
-        """What was pushed is analysed first. Audio that comes later is ignored."""
-        with self._schedule.lock:
-            if not self.ended:
-                self.ended = True
-                self._schedule.open.discard(self)
-                self._queue.append(self._finish)
-                self._make_due()
-
-    def later(self, command: Callable[[], None]) -> None:
-        """Runs `command` on the engine's thread, after the audio pushed so far."""
-        with self._schedule.lock:
-            self._queue.append(command)
+            self._queue.append(work)
             self._make_due()
 
     def _add(self, block: _Block) -> None:
@@ -143,7 +118,7 @@ class Feed(Generic[Listener]):
                 self._schedule.dropped_seconds += block.count / self._rate_hz
 
     def run(self) -> None:
-        """Works off the queue, on the engine's thread. One long push costs far less than many short ones."""
+        """Works off the queue, on the analysis thread. One long push costs far less than many short ones."""
         with self._schedule.lock:
             queue, self._queue, self._queued, self._hops_taken = self._queue, deque(), 0, self._hops()
             del self._schedule.due[self]
@@ -153,8 +128,8 @@ class Feed(Generic[Listener]):
             try:
                 if blocks := [item for item in items if isinstance(item, _Block)]:
                     self._hear(blocks)
-                for command in filter(callable, items):
-                    command()
+                for work in filter(callable, items):
+                    work()
             except Exception:
                 self._listener.fail()
 
@@ -176,17 +151,12 @@ class Feed(Generic[Listener]):
         whole = len(audio) if last else len(audio) // HOP_SAMPLES * HOP_SAMPLES
         self._rest = audio[whole:].copy()
         if whole:
-            self._listener.hear(audio[:whole], arrived, lost)
-
-    def _finish(self) -> None:
-        try:
-            self._pass_on(self._rest[:0], self._rest_arrived, last=True)
-        except Exception:
-            self._listener.fail()
-        self._listener.end()
+            self._listener.hear(audio[:whole], lost, arrived)
 
 
 class LineFeed(Feed[SoundCardLine]):
+    """A sound card's queue, which lets the analysis thread sleep between calls."""
+
     _quiet_power = np.inf
 
     def _hops_wanted(self, newest: Floats | None) -> int:
@@ -198,9 +168,3 @@ class LineFeed(Feed[SoundCardLine]):
         power = float(np.vdot(newest, newest)) / len(newest) + 1e-10
         self._quiet_power = min(power, self._quiet_power * 1.2)
         return 1 if power > _STIRRING * self._quiet_power else _IDLE_HOPS
-
-    def new_call(self) -> None:
-        self.later(self._listener.new_call)
-
-    def rejoin(self) -> None:
-        self.later(lambda: self._listener.rejoin(time.monotonic()))

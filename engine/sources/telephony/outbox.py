@@ -1,17 +1,18 @@
-"""What the network process reports. A call is known by a key that is never reused."""
+"""What the network process has to report: events of calls, notices, and its counts."""
 
 import traceback
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from engine.schema.voices import Sides
-from engine.units import Floats
+from engine.schema.events import Event, Notice, Origin
 
 _MOST_NOTICES = 200
 
 
 class Count(StrEnum):
+    """What is counted for whoever connects the phone system."""
+
     CALLS = "calls"
     REQUESTS_REFUSED = "requests_refused"
     ENDED_WITHOUT_BYE = "ended_without_bye"
@@ -28,59 +29,10 @@ class Count(StrEnum):
     INTERNAL_ERRORS = "internal_errors"
 
 
-@dataclass(frozen=True)
-class Opened:
-    key: int
-    call_id: str
-    line: str
-    channels: int
-    sides: Sides
-
-
-@dataclass(frozen=True, eq=False)
-class Audio:
-    key: int
-    samples: Floats
-    """(sample, channel) at 8 kHz."""
-
-
-@dataclass(frozen=True)
-class Roles:
-    key: int
-    sides: Sides
-    caller_channel: int | None
-
-
-@dataclass(frozen=True)
-class Details:
-    key: int
-    number: str
-    codec: str
-    loss: float
-
-
-@dataclass(frozen=True)
-class Ended:
-    key: int
-
-
-@dataclass(frozen=True)
-class Notice:
-    """For whoever connects the phone system. It holds no caller's number or name."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class Totals:
-    counts: dict[str, int]
-
-
-Event = Opened | Audio | Roles | Details | Ended | Notice | Totals
-
-
 @dataclass
 class Outbox:
+    """Gathers events until they are sent to the parent process."""
+
     events: list[Event] = field(default_factory=list)
     counts: Counter[Count] = field(default_factory=Counter)
     _noticed: set[str] = field(default_factory=set)
@@ -90,7 +42,7 @@ class Outbox:
         self.counts[count] += 1
         if text not in self._noticed and len(self._noticed) < _MOST_NOTICES:
             self._noticed.add(text)
-            self.events.append(Notice(text))
+            self.events.append(Notice(Origin.PHONE, text))
 
     def fault(self, error: Exception) -> None:
         """For a fault in one message or call, which must not harm the others. Its text could quote a number."""
@@ -100,3 +52,6 @@ class Outbox:
     def take(self) -> list[Event]:
         events, self.events = self.events, []
         return events
+
+    def totals(self) -> dict[str, int]:
+        return {str(count): self.counts[count] for count in Count}

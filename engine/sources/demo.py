@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import resources
-from engine.live.recordings import Cue
+from engine.batch import FileOptions
+from engine.schema.events import Origin
 from engine.schema.voices import Label, Sides
+from engine.sources.files.scan import CallFiles
+from engine.sources.paced import Cue
 
 ROOM_LINES = 12
 _FOLDER = resources.FOLDER / "demo"
@@ -17,6 +20,8 @@ _PAUSE_SECONDS = 4.0
 
 @dataclass(frozen=True)
 class DemoCall:
+    """A bundled recording, with what its script says of it."""
+
     path: Path
     title: str
     description: str
@@ -37,12 +42,12 @@ def tour(first: int = 0) -> list[Cue]:
     calls = demo_calls()
     return [
         Cue(
-            call.path,
+            CallFiles(call.path),
             f"{call.title} ({index + 1} of {len(calls)})",
             call.description,
-            call.sides,
+            FileOptions(sides=call.sides),
             wait_seconds=_PAUSE_SECONDS * (index > first),
-            demo=True,
+            origin=Origin.DEMO,
         )
         for index, call in enumerate(calls)
         if index >= first
@@ -57,7 +62,8 @@ def busy_room(lines: int = ROOM_LINES) -> list[Iterator[Cue]]:
         chance = random.Random(line)
         call, wait_seconds = calls[line % len(calls)], line * 3 / lines
         while True:
-            yield Cue(call.path, f"Line {line + 1}", call.description, call.sides, wait_seconds=wait_seconds, demo=True)
+            options = FileOptions(sides=call.sides)
+            yield Cue(CallFiles(call.path), f"Line {line + 1}", call.description, options, wait_seconds, Origin.DEMO)
             call, wait_seconds = chance.choice(calls), chance.uniform(1, 5)
 
     return [track(line) for line in range(lines)]

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from engine.sources.soundcard.playback import Player
-
-__all__ = ["Player"]

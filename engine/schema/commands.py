@@ -1,0 +1,76 @@
+"""What clients ask of the call service. Commands are plain data, so a client may be in another process.
+
+Each names its call and states a fact, never a toggle, so one that comes late or twice cannot reach the next caller or
+undo itself.
+"""
+
+import msgspec
+
+from engine.schema.roles import RoleStatements
+from engine.schema.voices import Label
+
+
+class _Command(msgspec.Struct, frozen=True, tag=True):
+    pass
+
+
+class Correct(_Command, frozen=True):
+    """Says what the caller is. None takes that back."""
+
+    key: str
+    label: Label | None
+
+
+class StateRoles(_Command, frozen=True):
+    """Says who the caller is."""
+
+    key: str
+    statements: RoleStatements
+
+
+class Keep(_Command, frozen=True):
+    """Says whether the call's audio is to be saved."""
+
+    key: str
+    keep: bool
+
+
+class MarkOwnSpeech(_Command, frozen=True):
+    """Says whether the operator is speaking now."""
+
+    key: str | None
+    """None is the sound card's input, where it may be set between calls, before the greeting."""
+    speaking: bool
+
+
+class EndCall(_Command, frozen=True):
+    """Ends a call on a sound card. The next begins with the next speech."""
+
+    key: str
+
+
+class Rejoin(_Command, frozen=True):
+    """Goes on with the last call on a sound card, which takes over any call that has begun since."""
+
+    key: str
+
+
+class Replay(_Command, frozen=True):
+    """Asks for the call's last audio."""
+
+    key: str
+    seconds: float
+
+
+class Watch(_Command, frozen=True):
+    """Names the calls that the operator has in hand. They can be kept, corrected and replayed even after they end."""
+
+    keys: tuple[str, ...]
+
+
+class SaveNow(_Command, frozen=True):
+    """Saves every call as it stands, as before quitting."""
+
+
+AnalysisCommand = MarkOwnSpeech | EndCall | Rejoin
+Command = Correct | StateRoles | Keep | Replay | Watch | SaveNow | AnalysisCommand

@@ -1,0 +1,71 @@
+"""What the call service holds of a call and its clients do not: the audio, and when each mark was made."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.schema.events import AudioArrived, CallEvent, CallRewound, Marks, MarksChanged
+from engine.schema.record import Answers
+from engine.schema.roles import RoleStatements
+from engine.service.state import LiveCall
+from engine.units import Floats, to_samples
+
+_FULL_SCALE = 32767
+
+
+class HeldCall:
+    """A call in the service's hands. Until someone keeps it, its audio is in memory only."""
+
+    def __init__(self, call: LiveCall, with_audio: bool) -> None:
+        self.call, self._with_audio = call, with_audio
+        self._audio = np.zeros((0, call.setup.channels), np.int16)
+        self._marked: list[tuple[int, Marks]] = [(0, Marks())]
+
+    @property
+    def audio(self) -> NDArray[np.int16]:
+        """A view, as (sample, channel) at 8 kHz."""
+        return self._audio[: self.call.sample_count]
+
+    def recent_audio(self, seconds: float) -> Floats:
+        return np.divide(self.audio[-to_samples(seconds) :], _FULL_SCALE, dtype=np.float32)
+
+    def follow(self, event: CallEvent) -> None:
+        """Call once the board has applied the event."""
+        if isinstance(event, AudioArrived) and self._with_audio:
+            self._append(event.samples)
+        elif isinstance(event, MarksChanged):
+            self._marked.append((self.call.heard_samples, event.marks))
+        elif isinstance(event, CallRewound):
+            self._marked = [(min(sample, event.sample), marks) for sample, marks in self._marked]
+
+    def marks_split_at(self, sample: int) -> tuple[Marks, Marks]:
+        """This call's marks and the next's. What the operator did after the next call began was meant for that one."""
+        then, now = next(marks for at, marks in reversed(self._marked) if at <= sample), self.call.marks
+        label = now.answers.label if now.answers.label != then.answers.label else None
+        roles = _shifted(now.answers.roles, -sample) if now.answers.roles != then.answers.roles else ()
+        return then, Marks(Answers(label, roles), now.keep and not then.keep)
+
+    def marks_joined_with(self, later: Marks) -> Marks:
+        """For when the call that followed this one becomes part of it. The later word stands."""
+        own = self.call.marks
+        roles = _shifted(later.answers.roles, self.call.heard_samples) or own.answers.roles
+        return Marks(Answers(later.answers.label or own.answers.label, roles), own.keep or later.keep)
+
+    def _append(self, samples: Floats) -> None:
+        stop = self.call.heard_samples
+        start = stop - len(samples)
+        if stop > len(self._audio):
+            grown = np.zeros((stop * 3 // 2, self._audio.shape[1]), np.int16)
+            grown[:start] = self._audio[:start]
+            self._audio = grown
+        with np.errstate(invalid="ignore"):  # a damaged float file may hold NaN
+            self._audio[start:stop] = (samples.clip(-1, 1) * _FULL_SCALE).round()
+
+
+def _shifted(statements: RoleStatements, samples: int) -> RoleStatements:
+    return tuple(
+        replace(said, start_sample=max(0, said.start_sample + samples), end_sample=said.end_sample + samples)
+        for said in statements
+        if said.end_sample + samples > 0
+    )

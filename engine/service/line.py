@@ -1,0 +1,157 @@
+"""Finds the calls on a sound card, where nothing but the sound marks them."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from engine.schema.commands import AnalysisCommand, EndCall, MarkOwnSpeech, Rejoin
+from engine.schema.events import (
+    CallEnded,
+    CallEvent,
+    CallOpened,
+    CallSplit,
+    Emit,
+    InputIdle,
+    InputOpened,
+    Origin,
+    RejoinExpired,
+    new_key,
+)
+from engine.service.onset import OnsetDetector
+from engine.service.rewindable import RewindableCall, Stretch, joined
+from engine.service.tones import HangUpTones
+from engine.sources.soundcard.own_sound import OwnSound
+from engine.units import HOP_SAMPLES, RATE_HZ, Floats, to_samples
+from models.model import Model
+
+REJOIN_SECONDS = 120
+"""How far into the next call the last one can still be rejoined."""
+
+_STEP_SAMPLES = 32 * HOP_SAMPLES
+
+
+def _whole_hops(samples: int) -> int:
+    return samples // HOP_SAMPLES * HOP_SAMPLES
+
+
+class SoundCardLine:
+    """Cuts one input's audio into calls, on the analysis thread.
+
+    A call begins with speech. It ends after a long quiet, at a hang-up tone, where the analysis hears the next call
+    begin, or when the operator says so.
+    """
+
+    def __init__(self, model: Model, emit: Emit, opened: InputOpened, own_sound: OwnSound) -> None:
+        self._model, self._emit, self._input, self._own_sound = model, emit, opened, own_sound
+        self._quiet_limit = _whole_hops(to_samples(opened.quiet_seconds) + HOP_SAMPLES - 1)
+        self._previous: RewindableCall | None = None
+        self._since_previous: list[Stretch] = []
+        self._own_speech = self._own_at_stir = False
+        self._take_up(None)
+
+    @property
+    def idle(self) -> bool:
+        return self._call is None and not self._onset.stirred
+
+    def hear(self, audio: Floats, lost: bool, arrived: float) -> None:
+        while len(audio):
+            # Never past the moment when the call would end, for what follows is the next caller's.
+            count = min(_STEP_SAMPLES, self._quiet_limit - self._quiet_samples)
+            step, audio = audio[:count], audio[count:]
+            self._take(Stretch(step, self._own_sound.removed_from(step), lost, self._own_speech), arrived)
+
+    def handle(self, message: CallEvent | AnalysisCommand) -> None:
+        match message:
+            case MarkOwnSpeech(key=None):
+                self._own_speech = message.speaking
+                self._own_at_stir |= message.speaking
+                if self._call:
+                    self._call.set_own_speech(message.speaking)
+            case EndCall() if self._call and self._call.key == message.key:
+                self._end()
+            case Rejoin() if self._previous and self._previous.key == message.key:
+                self._rejoin(self._previous)
+            case CallEnded():
+                self._end()
+                self._remember(None)
+
+    def fail(self) -> None:
+        """A fault between calls is shown as a failed call, or the line would seem to be merely quiet."""
+        (self._call or self._begin(new_key(), 0)).analysis.fail()
+
+    def _take(self, stretch: Stretch, arrived: float | None) -> None:
+        if self._call:
+            self._follow(self._call, stretch, arrived)
+            return
+        self._own_at_stir = stretch.own_speech or (self._own_at_stir and self._onset.stirred)
+        start = self._onset.hear(stretch.analysed)
+        if start is None:
+            audio = stretch.audio
+            self._emit(InputIdle(float(10 * np.log10(np.mean(audio * audio) + 1e-20)) if audio.any() else None))
+        else:
+            self._follow(self._begin(new_key(), len(start)), Stretch(start, start, False, self._own_at_stir), arrived)
+
+    def _begin(self, key: str, samples_ago: int) -> RewindableCall:
+        began = datetime.now(UTC) - timedelta(seconds=samples_ago / RATE_HZ)
+        setup = replace(self._input.setup, calls_follow_on=True)
+        opened = CallOpened(key, Origin.SOUND_CARD, self._input.line, setup, began)
+        call = RewindableCall(self._model, self._emit, opened)
+        self._take_up(call)
+        return call
+
+    def _take_up(self, call: RewindableCall | None) -> None:
+        self._call, self._quiet_samples = call, 0
+        self._undivided_samples = call.sample_count if call else 0
+        """The operator has said that this much is one call."""
+        self._onset = OnsetDetector(self._model, self._input.setup.channels)
+        self._tones = HangUpTones(self._input.setup.channels)
+
+    def _follow(self, call: RewindableCall, stretch: Stretch, arrived: float | None) -> None:
+        update = call.hear(stretch, arrived)
+        self._quiet_samples += len(stretch.audio)
+        if update and update.attributions:  # they may be about earlier speech, given to another voice
+            last_word = max(turn.end_sample for turn in update.attributions)
+            self._quiet_samples = min(self._quiet_samples, _whole_hops(max(0, call.sample_count - last_word)))
+        if self._previous:
+            self._since_previous.append(stretch)
+            if call.sample_count > to_samples(REJOIN_SECONDS):
+                self._remember(None)
+        next_call = update.next_call_sample if update else None
+        if next_call is not None and _whole_hops(next_call) > self._undivided_samples:
+            self._split(call, max(_whole_hops(next_call), call.earliest_sample))
+        elif tone_samples := self._tones.hear(stretch.analysed):
+            if not call.analysis.failed:
+                call.rewind(max(_whole_hops(call.sample_count - tone_samples), call.earliest_sample))
+            self._end()
+        elif self._quiet_samples >= self._quiet_limit:
+            self._end()
+
+    def _split(self, call: RewindableCall, sample: int) -> None:
+        key, samples_ago = new_key(), call.sample_count - sample
+        self._emit(CallSplit(call.key, sample, key))
+        since = call.rewind(sample)
+        self._end()
+        self._begin(key, samples_ago)
+        self._undivided_samples = samples_ago
+        for stretch in since:
+            self._take(stretch, None)
+
+    def _end(self) -> None:
+        if call := self._call:
+            call.end()
+            self._remember(call)
+        self._take_up(None)
+
+    def _remember(self, call: RewindableCall | None) -> None:
+        if self._previous:
+            self._emit(RejoinExpired(self._previous.key))
+        self._previous, self._since_previous = call, []
+
+    def _rejoin(self, call: RewindableCall) -> None:
+        since, self._previous, self._since_previous = self._since_previous, None, []
+        call.rejoin(self._call.key if self._call else None)
+        for stretch in joined(since):
+            call.hear(stretch)
+        call.set_own_speech(self._own_speech)
+        self._take_up(call)

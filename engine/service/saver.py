@@ -1,0 +1,139 @@
+"""Saves calls to the library as they go, on a thread of its own."""
+
+import logging
+import threading
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+
+from engine.errors import InputError
+from engine.library import Library
+from engine.library.journal import JournalEntry, LiveJournal
+from engine.schema.events import CallSaved, Emit, SaveFinished
+from engine.service.held import HeldCall
+
+SAVE_SECONDS = 2.0
+RETRY_SECONDS = 5.0
+
+_log = logging.getLogger(__name__)
+
+
+class CallSaver:
+    """Writes each call that has changed. What cannot be written, as on a full disk, waits in memory and is tried again.
+
+    Callers hold `lock`, which guards the calls. It is never held while the library is in use.
+    """
+
+    def __init__(
+        self, path: Path, model_version: str, lock: threading.RLock, emit: Emit, on_problem: Callable[[], None]
+    ) -> None:
+        """`emit` and `on_problem` are called on the saver's thread."""
+        self.problem: str | None = None
+        self._path, self._model_version, self._emit, self._on_problem = path, model_version, emit, on_problem
+        self._wake = threading.Condition(lock)
+        self._changed: dict[str, HeldCall] = {}
+        self._withdrawn: set[str] = set()
+        self._journals: dict[str, LiveJournal] = {}
+        self._library: Library | None = None
+        self._urgent = self._asked = self._closed = False
+        self._thread = threading.Thread(target=self._run, name="saver", daemon=True)
+        self._thread.start()
+
+    def note(self, held: HeldCall, urgent: bool = False, rewritten: bool = False) -> None:
+        """The call has changed. If it was `rewritten`, what has been saved of it no longer holds."""
+        if rewritten:
+            self._journals.pop(held.call.key, None)
+        wakes = urgent or not self._changed
+        self._changed[held.call.key] = held
+        self._urgent |= urgent
+        if wakes:
+            self._wake.notify()
+
+    def withdraw(self, held: HeldCall) -> None:
+        """Erases a call that has become part of another."""
+        self._withdrawn.add(held.call.key)
+        self.note(held, urgent=True)
+
+    def save_now(self) -> None:
+        """`SaveFinished` follows."""
+        self._asked = True
+        self._wake.notify()
+
+    def close(self) -> int:
+        """Call without the lock. Waits for one last try, and returns the number of calls that are not saved in full."""
+        with self._wake:
+            self._closed = True
+            self._wake.notify()
+        self._thread.join()
+        return len(self._changed)
+
+    def _run(self) -> None:
+        last = False
+        while not last:
+            with self._wake:
+                self._wake.wait_for(lambda: self._changed or self._asked or self._closed)
+                self._wake.wait_for(
+                    lambda: self._asked or self._closed or (self._urgent and not self.problem),
+                    RETRY_SECONDS if self.problem else SAVE_SECONDS,
+                )
+                asked, last = self._asked, self._closed
+                self._urgent = self._asked = False
+            # After a failure, one call is tried first: copying out a long backlog would hold up the rest for nothing.
+            complete = (not self.problem or self._save(most=1)) and self._save()
+            if asked:
+                self._emit(SaveFinished(complete))
+        if self._library:
+            self._library.close()
+
+    def _save(self, most: int | None = None) -> bool:
+        batch: dict[str, HeldCall] = {}
+        problem = None
+        try:
+            with self._wake:
+                batch = {key: self._changed.pop(key) for key in list(islice(self._changed, most))}
+                entries = [self._entry(held) for held in batch.values()]
+                ended = [key for key, held in batch.items() if held.call.ended]
+            if entries:
+                self._library = self._library or Library(self._path)
+                saved = self._library.save_live(entries)
+                with self._wake:
+                    self._withdrawn -= batch.keys() - self._changed.keys()
+                    for key in ended:
+                        if key in saved and key not in self._changed:
+                            self._emit(CallSaved(key, saved[key].audio_kept))
+        except Exception as error:
+            if not self.problem:
+                _log.exception("The library cannot be written")
+            cause = error if isinstance(error, InputError) else "the log has the details"
+            problem = f"Calls are not being saved: {cause}. They wait in memory until they can be."
+            with self._wake:
+                # Entries are made afresh for the next try, or audio that is no longer kept would reach the disk.
+                self._changed = self._changed | batch
+                for key in batch:
+                    self._journals.pop(key, None)
+        if problem != self.problem:
+            self.problem = problem
+            self._on_problem()
+        return problem is None
+
+    def _entry(self, held: HeldCall) -> JournalEntry:
+        call = held.call
+        journal = self._journals.pop(call.key, None) or LiveJournal(
+            call.line, call.started_at, self._model_version, call.setup, uid=call.key
+        )
+        if call.key in self._withdrawn:
+            return journal.withdrawal()
+        if not call.ended:
+            self._journals[call.key] = journal
+        return journal.entry(
+            call.final_timeline() if call.ended else call.timeline,
+            call.sample_count,
+            answers=call.marks.answers,
+            gaps=tuple(call.gaps_before(call.sample_count)),
+            failed=call.failed,
+            audio=held.audio if call.marks.keep else None,
+            ended=call.ended,
+            interrupted=bool(call.ending and call.ending.interrupted),
+            packet_loss=call.details.loss,
+            setup=call.setup,
+        )

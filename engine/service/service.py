@@ -1,0 +1,198 @@
+"""The call service. It has no Qt: the window and `callerscope listen` are its clients."""
+
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec.structs import replace as replace_fields
+
+from engine.schema.commands import Command, Correct, Keep, Replay, SaveNow, StateRoles, Watch
+from engine.schema.events import (
+    AnalysisFailed,
+    AudioArrived,
+    CallAnalysed,
+    CallEnded,
+    CallEvent,
+    CallForgotten,
+    CallOpened,
+    CallRejoined,
+    CallRewound,
+    CallSaved,
+    CallSplit,
+    Emit,
+    Event,
+    Marks,
+    MarksChanged,
+    RejoinExpired,
+    ReplayReady,
+    SaveFinished,
+    ServiceStatus,
+    SidesChanged,
+)
+from engine.service.health import CHECK_SECONDS, HealthWatch
+from engine.service.held import HeldCall
+from engine.service.saver import CallSaver
+from engine.service.sources import Sources
+from engine.service.state import CallBoard
+from engine.service.worker import AnalysisWorker
+from engine.sources.soundcard.own_sound import OwnSound
+from models.model import Model
+
+_STALL_SECONDS = 5.0
+
+
+class CallService:
+    """Owns the running calls, what the operator says of them, their audio, and their saving.
+
+    Any thread may call `receive` and `handle`, and neither waits for the library. `publish` is given every event, in
+    order and one at a time, on whichever thread caused it, and must not wait either.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        publish: Emit,
+        library_path: Path | None = None,
+        *,
+        holds_audio: bool = True,
+        own_sound: OwnSound | None = None,
+    ) -> None:
+        """With no `library_path`, nothing is saved. Without `holds_audio`, no call can be kept or replayed."""
+        self.keeps_all_audio = False
+        """Whether calls that begin from now on are kept without anyone asking."""
+        self._publish, self._holds_audio = publish, holds_audio
+        self._lock = threading.RLock()
+        self._board = CallBoard()
+        self._held: dict[str, HeldCall] = {}
+        self._carried: dict[str, Marks] = {}
+        """For calls that a split is about to open."""
+        self._watched: tuple[str, ...] = ()
+        self._status = ServiceStatus()
+        self._closed = threading.Event()
+        self.worker = AnalysisWorker(model, self._apply, own_sound)
+        self.sources = Sources(self.receive, self._report_status)
+        self._health = HealthWatch(self.worker)
+        self._saver = library_path and CallSaver(
+            library_path, model.version, self._lock, self._apply, self._report_status
+        )
+        self._watchdog = threading.Thread(target=self._watch_health, name="health", daemon=True)
+        self._watchdog.start()
+
+    def receive(self, event: Event) -> None:
+        """Takes a source's event."""
+        if isinstance(event, CallEvent):
+            self.worker.submit(event)
+        else:
+            self._apply(event)
+
+    def handle(self, command: Command) -> None:
+        """Takes a client's command. One for a call that is no longer held does nothing."""
+        with self._lock:
+            match command:
+                case Correct() | StateRoles() | Keep():
+                    if held := self._held.get(command.key):
+                        self._mark(held, self._marks_after(command, held))
+                case Replay():
+                    if held := self._held.get(command.key):
+                        self._apply(ReplayReady(command.key, held.recent_audio(command.seconds)))
+                case Watch():
+                    before, self._watched = self._watched, command.keys
+                    for key in before:
+                        self._forget_if_unwanted(key)
+                case SaveNow() if self._saver:
+                    self._saver.save_now()
+                case SaveNow():
+                    self._apply(SaveFinished(complete=True))
+                case _:
+                    self.worker.submit(command)
+
+    def close(self) -> int:
+        """Ends and saves the calls in progress. Returns the number of calls that could not be saved in full."""
+        self._closed.set()
+        self._watchdog.join()
+        self.sources.close()
+        self.worker.close(_STALL_SECONDS)
+        with self._lock:
+            for key in self._board.in_progress:  # left by an analysis that has stalled
+                self._apply(AnalysisFailed(key))
+                self._apply(CallEnded(key, interrupted=True))
+        return self._saver.close() if self._saver else 0
+
+    def _marks_after(self, command: Correct | StateRoles | Keep, held: HeldCall) -> Marks:
+        marks = held.call.marks
+        match command:
+            case Correct():
+                return replace(marks, answers=replace(marks.answers, label=command.label))
+            case StateRoles():
+                return replace(marks, answers=replace(marks.answers, roles=command.statements))
+            case Keep():
+                return replace(marks, keep=command.keep)
+
+    def _mark(self, held: HeldCall, marks: Marks) -> None:
+        keepable = self._holds_audio and held.call.origin.real
+        marks = replace(marks, keep=keepable and (marks.keep or self.keeps_all_audio))
+        if marks != held.call.marks:
+            self._apply(MarksChanged(held.call.key, marks))
+
+    def _apply(self, event: Event) -> None:
+        with self._lock:
+            if not isinstance(event, CallEvent):
+                self._publish(event)
+            elif not (call := self._board.apply(event)):
+                if isinstance(event, CallSaved):  # of a call that has been forgotten since it ended
+                    self._publish(event)
+            else:
+                if isinstance(event, CallOpened):
+                    self._held[call.key] = HeldCall(call, self._holds_audio)
+                held = self._held[call.key]
+                held.follow(event)
+                if self._saver and call.origin.real:
+                    _note_for_saving(self._saver, held, event)
+                self._publish(event)
+                self._act_on(event, held)
+
+    def _act_on(self, event: CallEvent, held: HeldCall) -> None:
+        match event:
+            case CallOpened():
+                self._mark(held, self._carried.pop(event.key, Marks()))
+            case CallSplit():
+                own, self._carried[event.next_key] = held.marks_split_at(event.sample)
+                self._mark(held, own)
+            case CallRejoined(absorbed=str(key)):
+                absorbed = self._held[key]
+                self._mark(held, held.marks_joined_with(absorbed.call.marks))
+                if self._saver:
+                    self._saver.withdraw(absorbed)
+                self._apply(CallForgotten(key))
+            case CallEnded() | RejoinExpired():
+                self._forget_if_unwanted(event.key)
+            case CallForgotten():
+                del self._held[event.key]
+
+    def _forget_if_unwanted(self, key: str) -> None:
+        held = self._held.get(key)
+        if held and held.call.ended and not held.call.recent and key not in self._watched:
+            self._apply(CallForgotten(held.call.key))
+
+    def _watch_health(self) -> None:
+        while not self._closed.wait(CHECK_SECONDS):
+            self._health.check()
+            self._report_status()
+
+    def _report_status(self) -> None:
+        with self._lock:
+            problem = self._saver.problem if self._saver else None
+            status = replace_fields(self.sources.status(), health=self._health.health, saving_problem=problem)
+            if status != self._status:
+                self._status = status
+                self._publish(status)
+
+
+def _note_for_saving(saver: CallSaver, held: HeldCall, event: CallEvent) -> None:
+    match event:
+        case AudioArrived() | CallAnalysed() | AnalysisFailed() | CallOpened() | SidesChanged():
+            saver.note(held)
+        case MarksChanged() | CallEnded():
+            saver.note(held, urgent=True)
+        case CallRewound():
+            saver.note(held, rewritten=True)

@@ -1,0 +1,97 @@
+"""The one thread that analyses every live call."""
+
+import logging
+import threading
+import time
+
+from engine.schema.commands import AnalysisCommand
+from engine.schema.events import AudioArrived, CallEnded, CallEvent, CallOpened, Emit, Event, InputOpened
+from engine.service.analysis import AnalysedCall
+from engine.service.feed import Feed, LineFeed, Schedule
+from engine.service.line import SoundCardLine
+from engine.sources.soundcard.own_sound import OwnSound
+from models.model import Model
+
+_CROWD = 12
+"""With more calls than this, each is analysed two hops at a time, which nearly halves the work."""
+
+_log = logging.getLogger(__name__)
+
+
+class AnalysisWorker:
+    """Takes sources' events from any thread, and passes them on, with what they show, on a thread of its own.
+
+    Nothing but plain data goes in or comes out. It runs from construction to `close`.
+    """
+
+    def __init__(self, model: Model, emit: Emit, own_sound: OwnSound | None = None) -> None:
+        self.feeds: dict[str | None, Feed] = {}
+        """Of the open calls and inputs, by key."""
+        self.last_event_at = time.monotonic()
+        self._model, self._on_event, self._own_sound = model, emit, own_sound or OwnSound()
+        self._schedule = Schedule()
+        self._serving_since: float | None = None
+        self._thread = threading.Thread(target=self._run, name="analysis", daemon=True)
+        self._thread.start()
+
+    def submit(self, message: CallEvent | AnalysisCommand) -> None:
+        """Only a recording's audio may wait. What comes for a call that has ended is ignored."""
+        if isinstance(message, CallOpened):
+            call = AnalysedCall(self._model, self._emit, message)
+            self.feeds[message.key] = Feed(self._schedule, call, message.setup, can_wait=not message.origin.real)
+        elif isinstance(message, InputOpened):
+            line = SoundCardLine(self._model, self._emit, message, self._own_sound)
+            self.feeds[message.key] = LineFeed(self._schedule, line, message.setup)
+        feed = self.feeds.pop(message.key, None) if isinstance(message, CallEnded) else self.feeds.get(message.key)
+        if feed and isinstance(message, AudioArrived):
+            feed.push(message.samples, message.lost)
+        elif feed:
+            feed.send(message)
+        elif isinstance(message, AnalysisCommand):  # a call on a sound card has no feed of its own
+            for feed in list(self.feeds.values()):
+                if isinstance(feed, LineFeed):
+                    feed.send(message)
+
+    @property
+    def behind_seconds(self) -> float:
+        """How long the oldest unfinished work has waited. It grows through a stall or an overload."""
+        with self._schedule.lock:
+            since = self._serving_since or next(iter(self._schedule.due.values()), None)
+        return 0.0 if since is None else time.monotonic() - since
+
+    @property
+    def dropped_seconds(self) -> float:
+        """Audio that overload has turned into gaps, over all calls."""
+        return self._schedule.dropped_seconds
+
+    def close(self, timeout_seconds: float | None = None) -> None:
+        """Ends every call, and waits until their last events are out."""
+        for key in filter(None, list(self.feeds)):
+            self.submit(CallEnded(key))
+        with self._schedule.lock:
+            self._schedule.closed = True
+            self._schedule.work.notify()
+        self._thread.join(timeout_seconds)
+
+    def _emit(self, event: Event) -> None:
+        self.last_event_at = time.monotonic()
+        try:
+            self._on_event(event)
+        except Exception:  # the listener's fault must not cost the other calls their analysis
+            _log.exception("An event could not be delivered")
+
+    def _run(self) -> None:
+        while self._serve_next():
+            pass
+
+    def _serve_next(self) -> bool:
+        schedule = self._schedule
+        with schedule.lock:
+            self._serving_since = None
+            schedule.work.wait_for(lambda: schedule.due or schedule.closed)
+            if not schedule.due:
+                return False
+            feed, self._serving_since = next(iter(schedule.due.items()))
+            schedule.hops_per_turn = 2 if len(self.feeds) > _CROWD else 1
+        feed.run()
+        return True
