@@ -54,7 +54,7 @@ _COLUMNS: tuple[tuple[str, int, SortKey | None, Callable[[CallRecord], str]], ..
     ("File or line", 0, SortKey.NAME, lambda call: call.name),
     ("Length", 84, SortKey.LENGTH, lambda call: clock(call.seconds)),
     ("Voices", 68, None, lambda call: str(len(call.analysis.result.voices))),
-    ("Reading", 164, SortKey.READING, listed_words),
+    ("Reading", 180, SortKey.READING, listed_words),
     ("Confidence", 114, SortKey.CONFIDENCE, lambda call: percent(call.confidence) if call.confidence else ""),
     ("Review", 236, SortKey.STATE, review_words),
     ("Audio", 94, None, _audio),
