@@ -58,8 +58,6 @@ class Settings:
     inherited_retention: InheritedRetention | None = None
     phone: PhoneConfig = field(default_factory=PhoneConfig)
 
-    retain_calls_days = retain_audio_days = None  # until the window and listen call Library.upkeep
-
     def __post_init__(self) -> None:
         if not 0 <= (self.phone.caller_stream or 0) <= 255:
             raise ValueError("caller_stream must be from 0 to 255")

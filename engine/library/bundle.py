@@ -17,7 +17,7 @@ from engine.library import version_1
 from engine.library.erasing import cut_off
 from engine.library.library import Library
 from engine.library.outcomes import ImportOutcome, ImportStatus
-from engine.library.rows import portable_json
+from engine.library.rows import portable_json, read_record
 from engine.library.store import DamagedCall
 from engine.library.timelines import DAMAGE, FRAME_BYTES, pack_timeline, unpack_timeline
 from engine.schema import codec
@@ -120,7 +120,7 @@ def _read_call(bundle: zipfile.ZipFile, number: int, version: int) -> tuple[Call
         _check_timeline(timeline)
         call, packed = version_1.read_record(text, timeline), pack_timeline(timeline)
     else:
-        call, timeline = codec.from_json(text, CallRecord), unpack_timeline(packed, _MOST_FRAME_BYTES)
+        call, timeline = read_record(text), unpack_timeline(packed, _MOST_FRAME_BYTES)
         _check_timeline(timeline)
     _check_record(call, len(timeline.pitch_hz))
     flac = None
@@ -152,12 +152,11 @@ def _check_timeline(timeline: Timeline) -> None:
 
 def _check_record(call: CallRecord, channels: int) -> None:
     result, review = call.analysis.result, call.review
-    ids = {voice.id for voice in result.voices}
-    _require(len(ids) == len(result.voices) < 1000, result.voice is None or result.voice in ids)
+    _require(len(result.voices) < 1000)
     _require(call.status is not CallStatus.RUNNING, len(call.originals) <= 2, math.isfinite(result.seconds))
     _require(*(0 <= time.timestamp() <= 2**32 for time in (call.recorded_at, call.first_stored_at)))
     _require(*(0 <= voice.id < 2**15 and 0 <= voice.channel < channels for voice in result.voices))
-    _require(*(turn.voice in ids and 0 <= turn.start_sample <= turn.end_sample < 2**40 for turn in result.turns))
+    _require(*(0 <= turn.start_sample <= turn.end_sample < 2**40 for turn in result.turns))
     _require(*(gap.start_sample <= gap.end_sample < 2**40 for gap in call.gaps))
     for answers in (review.operator, review.supervisor):
         _require(answers.label in (None, *FINAL_LABELS), len(answers.roles) < 1000)

@@ -73,6 +73,8 @@ class Database:
             raise
 
     def _configure(self) -> None:
+        # One damaged character must spoil only its own call, not every query that meets it.
+        self._connection.text_factory = lambda text: text.decode(errors="replace")
         new = self.schema_version() == 0
         with self._explained():
             for pragma in _PRAGMAS:

@@ -8,6 +8,7 @@ from engine.library.database import Database
 from engine.library.search import searchable
 from engine.schema import codec
 from engine.schema.record import CallRecord, Original
+from engine.schema.voices import ANSWERS
 
 
 def content_key(originals: Sequence[Original]) -> str | None:
@@ -47,6 +48,20 @@ def write_record(database: Database, call: CallRecord) -> int:
             database.insert("originals", call=call_id, path=os.fsencode(original.path))
         count_change(database)
     return call_id
+
+
+def read_record(text: str | bytes) -> CallRecord:
+    """Raises `ValueError` or `codec.DecodeError` unless its parts fit together."""
+    call = codec.from_json(text, CallRecord)
+    result = call.analysis.result
+    ids = {voice.id for voice in result.voices}
+    if len(ids) < len(result.voices) or not {result.voice, *(turn.voice for turn in result.turns)} <= {None, *ids}:
+        raise ValueError("its turns or its reading belong to no one voice")
+    for reading in (result.reading, *(voice.reading for voice in result.voices)):
+        for probabilities in (reading.probabilities, *(vote.probabilities for vote in reading.votes)):
+            if probabilities is not None and len(probabilities) != len(ANSWERS):
+                raise ValueError("the wrong number of probabilities")
+    return call
 
 
 def portable_json(call: CallRecord) -> bytes:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from engine.library import search
 from engine.library.database import CASELESS, Database, LibraryError
-from engine.library.rows import content_key, count_change, write_record
+from engine.library.rows import content_key, count_change, read_record, write_record
 from engine.library.running import RunningCalls
 from engine.library.timelines import DAMAGE, unpack_timeline
 from engine.library.tombstones import Tombstones
@@ -45,7 +45,7 @@ class CallStore:
         statement = "SELECT record, EXISTS (SELECT 1 FROM audio WHERE call = ?) FROM records WHERE call = ?"
         for text, audio_kept in self.database.rows(statement, call_id, call_id):
             try:
-                return replace(codec.from_json(text, CallRecord), id=int(call_id), audio_kept=bool(audio_kept))
+                return replace(read_record(text), id=int(call_id), audio_kept=bool(audio_kept))
             except DAMAGE as error:
                 raise self._damaged(call_id) from error
         return None

@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from msgspec import Meta, Struct
 
+from engine.library import rows
 from engine.library.timelines import FRAME_BYTES, MOST_FRAME_BYTES, check_size, inflate, most_history_bytes
 from engine.schema import codec
 from engine.schema.record import Answers, CallAnalysis, CallRecord, DateSource, Original, Review
@@ -100,7 +101,7 @@ def read_record(text: str | bytes, timeline: Timeline | None) -> CallRecord:
     if facts.original:  # when it was imported was not stored
         original = Original(Path(facts.original[0]), *facts.original[1:])
         record = replace(record, originals=(original,), first_stored_at=datetime.now(UTC))
-    return codec.from_json(codec.to_json(record), CallRecord)  # checks the limits of each field
+    return rows.read_record(codec.to_json(record))  # checks the limits of each field
 
 
 def _certain_roles(voices: tuple[Voice, ...]) -> dict[int, Role]:

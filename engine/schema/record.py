@@ -103,7 +103,8 @@ class CallAnalysis:
             if callers and result.reading.label not in FINAL_LABELS:  # the screen was waiting to hear them again
                 caller = max(callers, key=lambda voice: voice.reading.speech_seconds)
                 result = replace(result, reading=caller.reading, voice=caller.id)
-            result = replace(result, reading=_final(result.reading), voices=voices)
+            voice_id = result.voice if timeline.voice(result.voice) else None
+            result = replace(result, reading=_final(result.reading), voice=voice_id, voices=voices)
         return cls(model_version, result, setup, failed)
 
 

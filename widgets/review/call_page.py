@@ -6,13 +6,12 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from engine.schema.record import CallRecord
-from engine.schema.voices import Label, Reason
+from engine.schema.voices import Label
 from engine.schema.wording import (
     ANALYSIS_FAILED,
     CORRECTIONS,
     DATE_SOURCES,
     NOUNS,
-    REASONS,
     clock,
     local_time,
     noun,
@@ -46,8 +45,8 @@ KEYS = {
     "Enter": ("Confirm", "Agree with the answer that stands"),
     **{key: (NOUNS[label], "Say who the caller is") for key, label in CORRECTIONS.items()},
     "S": ("Swap", "Say that caller and operator are the other way round"),
-    "1": ("First is the caller", "Say that this voice is the caller’s"),
-    "2": ("Second is the caller", "Say that this voice is the caller’s"),
+    "1": ("Voice 1 is the caller", "Say that this voice is the caller’s"),
+    "2": ("Voice 2 is the caller", "Say that this voice is the caller’s"),
     "A": ("Note", "Write a note. Enter saves it"),
     "Ctrl+Z": ("Undo", "Take back your last change"),
 }
@@ -163,11 +162,12 @@ class CallPage(QWidget):
         self.facts.setToolTip(f"Dated from {DATE_SOURCES[call.dated_by]}")
         if call.analysis.failed:
             self.reading.show_headline(Headline(None, ANALYSIS_FAILED, "This call has no reading"))
-        elif call.roles_unclear:
-            doubt = "It may be the operator’s" if len(result.voices) == 1 else REASONS[Reason.ROLES_UNCLEAR]
-            self.reading.show_headline(Headline(Label.UNCERTAIN, unclear_words(result.voices), doubt))
+        elif call.roles_unclear and len(result.voices) == 1:
+            self.reading.show_headline(
+                Headline(Label.UNCERTAIN, unclear_words(result.voices), "It may be the operator’s")
+            )
         else:
-            self.reading.show_reading(result.reading, next((v for v in result.voices if v.id == result.voice), None))
+            self.reading.show_headline(Headline.of(result.reading, result.voice, result.voices))
         self.voices.show_voices(result.voices)
         self.voices.setFixedHeight(min(max(44 * len(result.voices), 44), 88))
         lines = [review_words(call)]
@@ -183,7 +183,7 @@ class CallPage(QWidget):
         keys["Enter"].setText(f"Confirm {noun(standing_label(call)).lower()}")
         keys["S"].show_state(bool(voices), call.roles_swapped)
         keys["Ctrl+R"].show_state(bool(call.originals or call.audio_kept), False)
-        keys["1"].setText("First is the caller" if len(voices) > 1 else "It is the caller")
+        keys["1"].setText("Voice 1 is the caller" if len(voices) > 1 else "It is the caller")
         for place, key in enumerate("12"):
             offered = call.roles_unclear and place < len(voices)
             keys[key].show_state(offered, False)

@@ -48,7 +48,7 @@ class LanePainter:
         """Why there is no trace."""
         self.telephone_band = False
         self._channels = len(timeline.pitch_hz)
-        self._gaps = [(gap.start_sample, gap.end_sample) for gap in call.gaps]
+        self._gaps = call.gaps
 
     def paint(self, painter: QPainter, box: QRectF, start_seconds: float, seconds: float) -> None:
         channels, width = self._channels, int(box.width()) - LEFT_MARGIN

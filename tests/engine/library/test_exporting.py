@@ -197,3 +197,15 @@ def test_what_is_missing_from_a_call_is_exported(exported, library):
 
 def delimiter():
     return ";" if tables.decimal_mark() == "," else ","
+
+
+def test_any_one_damaged_byte_in_a_record_costs_only_that_call(library, tmp_path):
+    store(library, WOMAN, MAN), store(library, MAN)
+    record = library.database.value("SELECT record FROM records WHERE call = 1").encode()
+    digits = [place for place, byte in enumerate(record) if chr(byte).isdigit()]
+    with library.database.writing():
+        for place, byte in [(40, b"\xff"), *((place, b"7") for place in digits[::2])]:
+            damaged = record[:place] + byte + record[place + 1 :]
+            library.database.change("UPDATE records SET record = CAST(? AS TEXT) WHERE call = 1", damaged)
+            for name in ("turns", "jsonl"):
+                assert export(library, name, [1, 2], tmp_path / "out", overwrite=True).damaged_ids in ((), (1,))

@@ -1,5 +1,0 @@
-"""The former home of `Query`."""
-
-from engine.schema.queries import Query
-
-__all__ = ["Query"]
