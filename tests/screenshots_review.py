@@ -6,6 +6,7 @@ The library is made up: the synthetic demo calls, under a logger's file names, o
 import argparse
 import random
 import tempfile
+import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -71,12 +72,18 @@ def main():
         window.activateWindow()
         review = window.review
 
+        def settle(seconds):
+            for _ in range(round(seconds / 0.02)):
+                application.processEvents()
+                time.sleep(0.02)  # QTest.qWait would keep the GIL from the threads that read the library
+
         def press(*keys):
             for key in keys:
                 QTest.keyClick(application.focusWidget(), key)
+                settle(0.5)
 
         def save(name):
-            QTest.qWait(2500)
+            settle(2.5)
             image = window.grab().toImage()
             image.convertToFormat(QImage.Format.Format_RGB888).save(str(into / f"review-{name}.png"), quality=0)
 

@@ -45,8 +45,8 @@ KEYS = {
     "Enter": ("Confirm", "Agree with the answer that stands"),
     **{key: (NOUNS[label], "Say who the caller is") for key, label in CORRECTIONS.items()},
     "S": ("Swap", "Say that caller and operator are the other way round"),
-    "1": ("Voice 1 is the caller", "Say that this voice is the caller’s"),
-    "2": ("Voice 2 is the caller", "Say that this voice is the caller’s"),
+    "1": ("Caller: voice 1", "Say that this voice is the caller’s"),
+    "2": ("Caller: voice 2", "Say that this voice is the caller’s"),
     "A": ("Note", "Write a note. Enter saves it"),
     "Ctrl+Z": ("Undo", "Take back your last change"),
 }
@@ -183,7 +183,7 @@ class CallPage(QWidget):
         keys["Enter"].setText(f"Confirm {noun(standing_label(call)).lower()}")
         keys["S"].show_state(bool(voices), call.roles_swapped)
         keys["Ctrl+R"].show_state(bool(call.originals or call.audio_kept), False)
-        keys["1"].setText("Voice 1 is the caller" if len(voices) > 1 else "It is the caller")
+        keys["1"].setText("Caller: voice 1" if len(voices) > 1 else "It is the caller")
         for place, key in enumerate("12"):
             offered = call.roles_unclear and place < len(voices)
             keys[key].show_state(offered, False)

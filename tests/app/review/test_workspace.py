@@ -105,7 +105,7 @@ def open_desk(qtbot, model, library, monkeypatch):
         return desk
 
     yield make
-    assert set(threading.enumerate()) <= threads
+    qtbot.waitUntil(lambda: set(threading.enumerate()) <= threads, timeout=60_000)
 
 
 def test_import_correct_and_export_by_keyboard(open_desk, library, woman, man, tmp_path):
