@@ -17,8 +17,10 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
 from contextlib import suppress
+from dataclasses import dataclass
 from enum import StrEnum
-from itertools import count, islice
+from functools import partial
+from itertools import count, cycle, islice
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
@@ -29,6 +31,8 @@ Value = TypeVar("Value")
 
 QUEUED_PER_WORKER = 32
 _REPORT_SECONDS = 0.1
+_LAG_SECONDS = 1.0  # for pebble to say why a worker has gone
+_MOST_TRIES = 10
 _ORPHAN_SECONDS = 2.0  # for a child to tidy up after its parent has died
 _WINDOWS_IDLE_PRIORITY = 0x40
 _CAN_FORK = sys.platform == "linux"
@@ -64,26 +68,103 @@ def map_in_workers(
 
     `job` goes to each worker once, so it can carry a model. No more than `QUEUED_PER_WORKER` items for each worker
     are taken ahead. With `fork`, workers on Linux are ready at once, where fresh ones spend half a second on imports;
-    it is unsafe in a process that runs Qt or PyTorch. `while_waiting` is called ten times a second or more.
+    it is unsafe in a process that runs Qt or PyTorch. `while_waiting` is called about ten times a second.
     """
-    from pebble import ProcessPool
-
-    items = iter(items)
-    pool = ProcessPool(workers, initializer=_start_worker, initargs=(job,), context=_context(fork))
-    running: deque[futures.Future[Value]] = deque()
+    items, pool = iter(items), _Pool(job, workers, timeout_seconds, fork)
     try:
         while True:
-            for item in islice(items, workers * QUEUED_PER_WORKER - len(running)):
-                running.append(pool.schedule(_work_on, (item,), timeout=timeout_seconds))
-            if not running:
+            for item in islice(items, workers * QUEUED_PER_WORKER - len(pool.queued)):
+                pool.add(item)
+            if not pool.queued:
                 return
-            finished = futures.wait([running[0]], _REPORT_SECONDS).done
-            while_waiting()
-            if finished:
-                yield _result_of(running.popleft())
+            yield pool.next_result(while_waiting)
     finally:
         pool.stop()
-        pool.join()
+
+
+@dataclass
+class _Task:
+    item: Any
+    slot: int
+    future: futures.Future[Any]
+
+
+class _Pool:
+    """pebble's pool, and a watch for what it misses: a worker that dies before pebble has noted which item it took.
+
+    pebble then waits for that item for ever, blames the one before, or gives up on all of them.
+    """
+
+    def __init__(self, job: Callable[[Any], Any], workers: int, timeout_seconds: float | None, fork: bool) -> None:
+        from pebble import ProcessPool
+
+        self.queued: deque[_Task] = deque()
+        self._busy_pids = multiprocessing.RawArray("q", workers * QUEUED_PER_WORKER)  # by slot; 0 when nobody is on it
+        self._slots, self._timeout_seconds = cycle(range(len(self._busy_pids))), timeout_seconds
+        self._new_pool = partial(ProcessPool, workers, 0, _start_worker, (job, self._busy_pids), _context(fork))
+        self._pool = self._new_pool()
+
+    def add(self, item: Any) -> None:
+        slot = next(self._slots)
+        self.queued.append(_Task(item, slot, self._schedule(item, slot)))
+
+    def next_result(self, while_waiting: Callable[[], object]) -> Any:
+        task = self.queued[0]
+        for _ in range(_MOST_TRIES):
+            self._wait_for(task, while_waiting)
+            if (result := _result_of(task.future)) is not WorkerLost.CRASHED or self._busy_pids[task.slot]:
+                break
+            task.future = self._schedule(task.item, task.slot)  # its worker had finished it, and died on the next
+        self.queued.popleft()
+        return result
+
+    def stop(self) -> None:
+        self._pool.stop()
+        self._pool.join()
+
+    def _wait_for(self, task: _Task, while_waiting: Callable[[], object]) -> None:
+        unexplained_restarts = 0
+        while not _has_answer(task.future):
+            if not self._pool.active:
+                unexplained_restarts += not self._restart()
+                if unexplained_restarts == _MOST_TRIES:
+                    raise futures.BrokenExecutor("the worker processes cannot be started")
+            seemed_dead = self._worker_died(task)
+            finished = futures.wait([task.future], _LAG_SECONDS if seemed_dead else _REPORT_SECONDS).done
+            if seemed_dead and not finished and self._worker_died(task):
+                task.future = _crashed()
+            while_waiting()
+
+    def _schedule(self, item: Any, slot: int) -> futures.Future[Any]:
+        self._busy_pids[slot] = 0
+        try:
+            return self._pool.schedule(_work_on, (item, slot), timeout=self._timeout_seconds)
+        except RuntimeError:  # it has given up, and will be restarted
+            return futures.Future()
+
+    def _worker_died(self, task: _Task) -> bool:
+        pid = self._busy_pids[task.slot]
+        gone = pid not in {0, *(child.pid for child in multiprocessing.active_children())}
+        return gone and self._busy_pids[task.slot] == pid  # it may have finished and moved on meanwhile
+
+    def _restart(self) -> bool:
+        """Says whether any item was found to have crashed. The other unanswered ones are tried again."""
+        unanswered = [(task, self._worker_died(task)) for task in self.queued if not _has_answer(task.future)]
+        self.stop()
+        self._pool = self._new_pool()
+        for task, died in unanswered:
+            task.future = _crashed() if died else self._schedule(task.item, task.slot)
+        return any(died for _, died in unanswered)
+
+
+def _crashed() -> futures.Future[Any]:
+    future: futures.Future[Any] = futures.Future()
+    future.set_result(WorkerLost.CRASHED)
+    return future
+
+
+def _has_answer(future: futures.Future[Any]) -> bool:
+    return future.done() and not isinstance(future.exception(), futures.BrokenExecutor)
 
 
 class Parent:
@@ -187,7 +268,7 @@ def _context(fork: bool) -> Any:
     return multiprocessing.get_context("fork" if fork and _CAN_FORK else "spawn")
 
 
-def _result_of(future: "futures.Future[Value]") -> Value | WorkerLost:
+def _result_of(future: futures.Future[Value]) -> Value | WorkerLost:
     from pebble import ProcessExpired
 
     try:
@@ -203,18 +284,23 @@ if _CAN_FORK:
     os.register_at_fork(after_in_child=gc.freeze)
 
 _job: Callable[[Any], Any]
+_busy_pids: Any
 
 
-def _start_worker(job: Callable[[Any], Any]) -> None:
-    global _job
-    _job = job
+def _start_worker(job: Callable[[Any], Any], busy_pids: Any) -> None:
+    global _job, _busy_pids
+    _job, _busy_pids = job, busy_pids
     # pebble's own handler is Python code, which cannot run while Praat or a decoder hangs.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     _follow_parent(grace_seconds=0)
 
 
-def _work_on(item: Any) -> Any:
-    return _job(item)
+def _work_on(item: Any, slot: int) -> Any:
+    _busy_pids[slot] = os.getpid()
+    try:
+        return _job(item)
+    finally:
+        _busy_pids[slot] = 0
 
 
 def _run_child(task: bytes, inbox: Connection, outbox: Connection, low_priority: bool) -> Any:

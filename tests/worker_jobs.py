@@ -9,8 +9,9 @@ from engine.workers import map_in_workers
 
 def obey(order):
     if order == "crash":
-        time.sleep(0.2)
         os._exit(9)
+    if order == "dawdle":
+        time.sleep(0.5)
     if order == "hang":
         time.sleep(600)
     if order == "refuse":

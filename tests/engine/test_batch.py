@@ -2,7 +2,6 @@ import gc
 import multiprocessing
 import os
 import sys
-import time
 from itertools import pairwise
 
 import numpy as np
@@ -58,7 +57,6 @@ def test_a_crash_costs_only_the_file_that_caused_it(tmp_path, model, woman, monk
 
     def crashing(path, *given, **named):
         if path == paths[2]:
-            time.sleep(0.2)
             os._exit(9)
         return real(path, *given, **named)
 

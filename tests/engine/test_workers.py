@@ -22,6 +22,30 @@ def test_a_crash_or_a_hang_costs_only_its_own_item(fork):
     assert results == [1, WorkerLost.TIMED_OUT, 2, WorkerLost.CRASHED, 3]
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_crash_is_found_though_pebble_hears_late_which_item_the_worker_took(workers, monkeypatch):
+    from pebble.pool.process import TaskManager
+
+    def late(manager, task, worker, on_time=TaskManager.task_start):
+        time.sleep(0.3 if worker and task == 1 else 0)
+        on_time(manager, task, worker)
+
+    monkeypatch.setattr(TaskManager, "task_start", late)
+    results = map_in_workers(jobs.obey, ["dawdle", "crash", 2, 3], workers, fork=True)
+    assert list(results) == ["dawdle", WorkerLost.CRASHED, 2, 3]
+
+
+def test_the_item_before_a_crash_is_not_blamed_though_its_result_is_heard_late(monkeypatch):
+    from pebble.pool.process import TaskManager
+
+    def late(manager, task, result, on_time=TaskManager.task_done):
+        time.sleep(0.5 if task == 0 and result.value == 1 else 0)
+        on_time(manager, task, result)
+
+    monkeypatch.setattr(TaskManager, "task_done", late)
+    assert list(map_in_workers(jobs.obey, [1, "crash", 2], 1, fork=True)) == [1, WorkerLost.CRASHED, 2]
+
+
 def test_a_jobs_exception_is_raised_and_ends_the_workers():
     before = set(multiprocessing.active_children())
     with pytest.raises(InputError, match="refused"):
