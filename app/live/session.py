@@ -103,7 +103,7 @@ class LiveSession(QObject):
         self.service = CallService(model, self._receive, library_path, own_sound=self.player.own_sound)
         self._upkeep = Upkeep(library_path, settings.inherited_retention) if live_sources else None
         self._timer = QTimer(self, interval=_REFRESH_MS)  # messages expire, and replays end, without an event
-        self._timer.timeout.connect(self.changed)
+        self._timer.timeout.connect(self._catch_up)
         self._timer.start()
         if live_sources:
             self.apply_settings(settings)
@@ -258,7 +258,7 @@ class LiveSession(QObject):
         self._catch_up()
 
     def _catch_up(self) -> None:
-        """So that the next key acts on what this one did."""
+        """After a key, so that the next acts on what this one did."""
         self._take_events()
         self.changed.emit()
 
@@ -270,7 +270,7 @@ class LiveSession(QObject):
             case AudioArrived(key=self._heard_key, arrived=float()) if len(event.samples) < _OLD_AUDIO_SAMPLES:
                 self.player.monitor(event.samples)
         self._events.append(event)
-        if not self._signalled:
+        if not (self._signalled or isinstance(event, AudioArrived)):  # its analysis follows, and one waking is enough
             self._signalled = True
             self._events_waiting.emit()
 

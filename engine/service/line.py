@@ -19,7 +19,7 @@ from engine.schema.events import (
     new_key,
 )
 from engine.service.onset import OnsetDetector
-from engine.service.rewindable import RewindableCall, Stretch, joined
+from engine.service.rewindable import InputBlock, RewindableCall, joined
 from engine.service.tones import HangUpTones
 from engine.sources.soundcard.own_sound import OwnSound
 from engine.units import HOP_SAMPLES, RATE_HZ, Floats, to_samples
@@ -29,6 +29,7 @@ REJOIN_SECONDS = 120
 """How far into the next call the last one can still be rejoined."""
 
 _STEP_SAMPLES = 32 * HOP_SAMPLES
+_GRACE_SAMPLES = to_samples(3)  # for a sound in the last moment of the quiet to prove to be speech
 
 
 def _whole_hops(samples: int) -> int:
@@ -46,7 +47,7 @@ class SoundCardLine:
         self._model, self._emit, self._input, self._own_sound = model, emit, opened, own_sound
         self._quiet_limit = _whole_hops(to_samples(opened.quiet_seconds) + HOP_SAMPLES - 1)
         self._previous: RewindableCall | None = None
-        self._since_previous: list[Stretch] = []
+        self._since_previous: list[InputBlock] = []
         self._own_speech = self._own_at_stir = False
         self._take_up(None)
 
@@ -57,9 +58,9 @@ class SoundCardLine:
     def hear(self, audio: Floats, lost: bool, arrived: float) -> None:
         while len(audio):
             # Never past the moment when the call would end, for what follows is the next caller's.
-            count = min(_STEP_SAMPLES, self._quiet_limit - self._quiet_samples)
+            count = min(_STEP_SAMPLES, max(HOP_SAMPLES, self._quiet_limit - self._quiet_samples))
             step, audio = audio[:count], audio[count:]
-            self._take(Stretch(step, self._own_sound.removed_from(step), lost, self._own_speech), arrived)
+            self._take(InputBlock(step, self._own_sound.removed_from(step), lost, self._own_speech), arrived)
 
     def handle(self, message: CallEvent | AnalysisCommand) -> None:
         match message:
@@ -80,17 +81,19 @@ class SoundCardLine:
         """A fault between calls is shown as a failed call, or the line would seem to be merely quiet."""
         (self._call or self._begin(new_key(), 0)).analysis.fail()
 
-    def _take(self, stretch: Stretch, arrived: float | None) -> None:
+    def _take(self, block: InputBlock, arrived: float | None) -> None:
         if self._call:
-            self._follow(self._call, stretch, arrived)
+            self._follow(self._call, block, arrived)
             return
-        self._own_at_stir = stretch.own_speech or (self._own_at_stir and self._onset.stirred)
-        start = self._onset.hear(stretch.analysed)
+        self._own_at_stir = block.own_speech or (self._own_at_stir and self._onset.stirred)
+        start = self._onset.hear(block.analysed)
         if start is None:
-            audio = stretch.audio
+            audio = block.audio
             self._emit(InputIdle(float(10 * np.log10(np.mean(audio * audio) + 1e-20)) if audio.any() else None))
         else:
-            self._follow(self._begin(new_key(), len(start)), Stretch(start, start, False, self._own_at_stir), arrived)
+            self._follow(
+                self._begin(new_key(), len(start)), InputBlock(start, start, False, self._own_at_stir), arrived
+            )
 
     def _begin(self, key: str, samples_ago: int) -> RewindableCall:
         began = datetime.now(UTC) - timedelta(seconds=samples_ago / RATE_HZ)
@@ -107,24 +110,24 @@ class SoundCardLine:
         self._onset = OnsetDetector(self._model, self._input.setup.channels)
         self._tones = HangUpTones(self._input.setup.channels)
 
-    def _follow(self, call: RewindableCall, stretch: Stretch, arrived: float | None) -> None:
-        update = call.hear(stretch, arrived)
-        self._quiet_samples += len(stretch.audio)
+    def _follow(self, call: RewindableCall, block: InputBlock, arrived: float | None) -> None:
+        update = call.hear(block, arrived)
+        self._quiet_samples += len(block.audio)
         if update and update.attributions:  # they may be about earlier speech, given to another voice
             last_word = max(turn.end_sample for turn in update.attributions)
             self._quiet_samples = min(self._quiet_samples, _whole_hops(max(0, call.sample_count - last_word)))
         if self._previous:
-            self._since_previous.append(stretch)
+            self._since_previous.append(block)
             if call.sample_count > to_samples(REJOIN_SECONDS):
                 self._remember(None)
         next_call = update.next_call_sample if update else None
         if next_call is not None and _whole_hops(next_call) > self._undivided_samples:
             self._split(call, max(_whole_hops(next_call), call.earliest_sample))
-        elif tone_samples := self._tones.hear(stretch.analysed):
+        elif tone_samples := self._tones.hear(block.analysed):
             if not call.analysis.failed:
                 call.rewind(max(_whole_hops(call.sample_count - tone_samples), call.earliest_sample))
             self._end()
-        elif self._quiet_samples >= self._quiet_limit:
+        elif self._quiet_samples >= self._quiet_limit + _GRACE_SAMPLES * call.sounding:
             self._end()
 
     def _split(self, call: RewindableCall, sample: int) -> None:
@@ -134,8 +137,8 @@ class SoundCardLine:
         self._end()
         self._begin(key, samples_ago)
         self._undivided_samples = samples_ago
-        for stretch in since:
-            self._take(stretch, None)
+        for block in since:
+            self._take(block, None)
 
     def _end(self) -> None:
         if call := self._call:
@@ -151,7 +154,7 @@ class SoundCardLine:
     def _rejoin(self, call: RewindableCall) -> None:
         since, self._previous, self._since_previous = self._since_previous, None, []
         call.rejoin(self._call.key if self._call else None)
-        for stretch in joined(since):
-            call.hear(stretch)
+        for block in joined(since):
+            call.hear(block)
         call.set_own_speech(self._own_speech)
         self._take_up(call)

@@ -11,7 +11,7 @@ from engine.schema.events import CallAnalysed, CallEnded, CallOpened, CallRejoin
 from engine.schema.timeline import NO_VOICE, Timeline
 from engine.schema.voices import Update
 from engine.service.analysis import AnalysedCall
-from engine.units import FRAME_SAMPLES, Floats, to_samples
+from engine.units import FRAME_SAMPLES, Floats, to_frames, to_samples
 from models.model import Model
 
 _CHECKPOINT_SAMPLES = to_samples(10)
@@ -23,7 +23,7 @@ _LAST_PAUSE_SAMPLES = to_samples(0.5)
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class InputBlock:
     """Audio from a sound card, with all that is needed to hear it again."""
 
     audio: Floats
@@ -32,15 +32,15 @@ class Stretch:
     lost: bool
     own_speech: bool
 
-    def part(self, start: int, stop: int | None = None) -> "Stretch":
+    def part(self, start: int, stop: int | None = None) -> "InputBlock":
         return replace(self, audio=self.audio[start:stop], analysed=self.analysed[start:stop])
 
 
-def joined(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+def joined(blocks: Iterable[InputBlock]) -> Iterator[InputBlock]:
     """As few as can be, because one long push costs far less than many short ones."""
-    for (lost, own_speech), group in groupby(stretches, lambda each: (each.lost, each.own_speech)):
+    for (lost, own_speech), group in groupby(blocks, lambda each: (each.lost, each.own_speech)):
         audio, analysed = map(np.concatenate, zip(*((each.audio, each.analysed) for each in group), strict=True))
-        yield Stretch(audio, analysed, lost, own_speech)
+        yield InputBlock(audio, analysed, lost, own_speech)
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ class _Checkpoint:
     analysis: AnalysedCall
     state: CallRewound
     own_speech: bool
-    since: list[Stretch]
+    since: list[InputBlock]
 
 
 class RewindableCall:
@@ -67,21 +67,26 @@ class RewindableCall:
         """As far as it can be rewound."""
         return self._checkpoints[0].state.sample
 
+    @property
+    def sounding(self) -> bool:
+        """Whether the last second held something that may be speech."""
+        return not self.analysis.failed and bool((self.timeline.voice_ids[:, -to_frames(1) :] != NO_VOICE).any())
+
     def set_own_speech(self, own: bool) -> None:
         if own != self._own_speech:
             self._own_speech = own
             self.analysis.set_own_speech(own)
 
-    def hear(self, stretch: Stretch, arrived: float | None = None) -> Update | None:
+    def hear(self, block: InputBlock, arrived: float | None = None) -> Update | None:
         # Copying takes longer as a call grows, so in a long one it is done less often.
         if self.sample_count - self._checkpoints[-1].state.sample >= max(_CHECKPOINT_SAMPLES, self.sample_count // 100):
             self._checkpoints.append(self._checkpoint())
-        self._checkpoints[-1].since.append(stretch)
-        self.set_own_speech(stretch.own_speech)
-        self.sample_count += len(stretch.audio)
-        return self.analysis.hear(stretch.audio, stretch.lost, arrived, stretch.analysed)
+        self._checkpoints[-1].since.append(block)
+        self.set_own_speech(block.own_speech)
+        self.sample_count += len(block.audio)
+        return self.analysis.hear(block.audio, block.lost, arrived, block.analysed)
 
-    def rewind(self, sample: int) -> list[Stretch]:
+    def rewind(self, sample: int) -> list[InputBlock]:
         """Forgets the audio from `sample` on, and returns it."""
         heard = [*self._checkpoints[-1].since]
         while self._checkpoints[-1].state.sample > sample:
@@ -89,12 +94,12 @@ class RewindableCall:
             heard[:0] = self._checkpoints[-1].since
         self._restore_last_checkpoint()
         after = []
-        for stretch in joined(heard):
-            count = min(len(stretch.audio), sample - self.sample_count)
+        for block in joined(heard):
+            count = min(len(block.audio), sample - self.sample_count)
             if count:
-                self.hear(stretch.part(0, count))
-            if count < len(stretch.audio):
-                after.append(stretch.part(count))
+                self.hear(block.part(0, count))
+            if count < len(block.audio):
+                after.append(block.part(count))
         return after
 
     def end(self) -> None:

@@ -68,6 +68,11 @@ def test_a_sound_after_the_last_word_is_part_of_the_call(rig, line, woman):
     assert rig.calls[0].ended and rig.calls[0].seconds > 7
 
 
+def test_a_word_in_the_last_moment_of_the_quiet_is_not_cut_in_two(rig, line, woman):
+    line.play(woman[:32000], hiss(QUIET - 0.4), *np.array_split(woman[:32000], 40))
+    assert [call.ended for call in rig.calls] == [False]
+
+
 def test_one_callers_evidence_never_reaches_the_next_even_within_one_block(rig, line, woman, man):
     line.play(np.concatenate([woman, hiss(QUIET + 0.5), man[:40000]]))
     assert [label(call) for call in rig.calls] == [Label.FEMALE, Label.MALE]
