@@ -6,7 +6,6 @@ not on the length of the call.
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
 from itertools import pairwise
 from typing import Any
 
@@ -59,11 +58,11 @@ def paint_reading_lane(
         paint_caption(painter, box, words[kind], inks[kind])
 
 
-def paint_gaps(painter: QPainter, area: QRectF, edges: Seconds, gaps: Sequence[Gap | tuple[int, int]]) -> None:
+def paint_gaps(painter: QPainter, area: QRectF, edges: Seconds, gaps: Sequence[Gap]) -> None:
     """Marks lost audio in red."""
     if gaps:
         lost = np.zeros(len(edges) - 1, np.uint8)
-        seconds = np.divide([astuple(gap) if isinstance(gap, Gap) else gap for gap in gaps], RATE_HZ)
+        seconds = np.divide([(gap.start_sample, gap.end_sample) for gap in gaps], RATE_HZ)
         for start, end in np.searchsorted(edges, seconds, "right"):
             lost[max(0, start - 1) : end] = 1
         paint_pixels(painter, area, lost[None], (0, faded(theme().danger, 0.3).rgba()))

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.schema.voices import ANSWERS, Label, Reading, Voice
+from engine.schema.voices import ANSWERS, Label, Reading
 from widgets.headline import Headline
 from widgets.painting import RIGHT, paint_card, paint_text
 from widgets.theme import faded, font, theme
@@ -21,9 +21,6 @@ class ReadingCard(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(420, 110)
-
-    def show_reading(self, reading: Reading, voice: Voice | None = None, correction: Label | None = None) -> None:
-        self.show_headline(Headline.of(reading, voice.id if voice else None, [voice] if voice else [], correction))
 
     def show_headline(self, headline: Headline) -> None:
         if headline != self.headline:

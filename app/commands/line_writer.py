@@ -41,7 +41,7 @@ class LineWriter:
         with self._changed:
             self._failing = False  # it gets one more try
             self._changed.notify_all()
-            while self._waiting and not self._failing and self._changed.wait(_LAST_SECONDS):
+            while self._waiting and not (self._failing or self._closed) and self._changed.wait(_LAST_SECONDS):
                 pass
             self._closed = True
             self._changed.notify_all()

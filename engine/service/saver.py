@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Callable
-from itertools import islice
 from pathlib import Path
 
 from engine.errors import InputError
@@ -76,45 +75,54 @@ class CallSaver:
                     lambda: self._asked or self._closed or (self._urgent and not self.problem),
                     RETRY_SECONDS if self.problem else SAVE_SECONDS,
                 )
-                asked, last = self._asked, self._closed
+                asked, last, keys = self._asked, self._closed, list(self._changed)
                 self._urgent = self._asked = False
-            # After a failure, one call is tried first: copying out a long backlog would hold up the rest for nothing.
-            complete = (not self.problem or self._save(most=1)) and self._save()
+            problem = self._save_singly(keys) if self.problem else self._save(keys)
+            if problem != self.problem:
+                self.problem = problem
+                self._on_problem()
             if asked:
-                self._emit(SaveFinished(complete))
+                self._emit(SaveFinished(complete=problem is None))
         if self._library:
             self._library.close()
 
-    def _save(self, most: int | None = None) -> bool:
-        batch: dict[str, HeldCall] = {}
-        problem = None
+    def _save_singly(self, keys: list[str]) -> str | None:
+        """A call that cannot be saved must not hold up the rest, nor a long backlog be copied out for nothing."""
+        problem, failed_last = None, False
+        for key in keys:
+            failure = self._save([key])
+            problem = failure or problem
+            if failure and failed_last:
+                break
+            failed_last = bool(failure)
+        return problem
+
+    def _save(self, keys: list[str]) -> str | None:
+        """In one transaction. Returns what went wrong, for the user."""
+        if not keys:
+            return None
         try:
             with self._wake:
-                batch = {key: self._changed.pop(key) for key in list(islice(self._changed, most))}
+                batch = {key: self._changed.pop(key) for key in keys}
                 entries = [self._entry(held) for held in batch.values()]
-                ended = [key for key, held in batch.items() if held.call.ended]
-            if entries:
-                self._library = self._library or Library(self._path)
-                saved = self._library.save_live(entries)
-                with self._wake:
-                    self._withdrawn -= batch.keys() - self._changed.keys()
-                    for key in ended:
-                        if key in saved and key not in self._changed:
-                            self._emit(CallSaved(key, saved[key].audio_kept))
+            self._library = self._library or Library(self._path)
+            saved = self._library.save_live(entries)
         except Exception as error:
             if not self.problem:
                 _log.exception("The library cannot be written")
-            cause = error if isinstance(error, InputError) else "the log has the details"
-            problem = f"Calls are not being saved: {cause}. They wait in memory until they can be."
             with self._wake:
                 # Entries are made afresh for the next try, or audio that is no longer kept would reach the disk.
-                self._changed = self._changed | batch
+                self._changed |= batch
                 for key in batch:
                     self._journals.pop(key, None)
-        if problem != self.problem:
-            self.problem = problem
-            self._on_problem()
-        return problem is None
+            cause = error if isinstance(error, InputError) else "the log has the details"
+            return f"Calls are not being saved: {cause}. They wait in memory until they can be."
+        with self._wake:
+            for key in batch.keys() - self._changed.keys():
+                self._withdrawn.discard(key)
+                if batch[key].call.ended and key in saved:
+                    self._emit(CallSaved(key, saved[key].audio_kept))
+        return None
 
     def _entry(self, held: HeldCall) -> JournalEntry:
         call = held.call

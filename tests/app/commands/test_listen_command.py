@@ -14,6 +14,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
 
@@ -151,6 +152,22 @@ def test_calls_are_still_taken_and_sigterm_obeyed_when_neither_output_can_be_wri
             assert process.wait(PATIENCE) == 1, "it says that lines were lost"
         finally:
             process.kill()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+@pytest.mark.parametrize("freed", [True, False])
+def test_a_disk_that_really_refuses_writes_is_reported_and_its_call_saved_once_there_is_room(tmp_path, freed):
+    library = tmp_path / "calls.sqlite"
+    with listening("--rtp", "0", "--library", library) as (process, port):
+        limits = psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE)
+        psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, (1, limits[1]))
+        call_once(port, 1)
+        assert any("Calls are not being saved" in line for line in process.stderr)
+        if freed:
+            psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, limits)
+        process.terminate()
+        assert ("1 call could not be saved" not in process.stderr.read()) == freed == (process.wait() == 0)
+    assert len(stored_calls(library)) == freed
 
 
 @posix

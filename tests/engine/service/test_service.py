@@ -226,6 +226,22 @@ def test_calls_wait_out_a_full_disk_and_audio_unkept_meanwhile_is_never_written(
     assert sources[1].key not in written
 
 
+def test_a_call_that_cannot_be_saved_does_not_hold_up_the_others(rig, path, monkeypatch, woman):
+    sources, save = [Source.call(rig.service, CALLER, f"Line {n}") for n in range(3)], Library.save_live
+
+    def choke(library, entries):
+        return 1 / 0 if any(entry.uid == sources[0].key for entry in entries) else save(library, entries)
+
+    monkeypatch.setattr(Library, "save_live", choke)
+    for source in sources:
+        source.play(woman[:8000])
+    assert not saved(rig) and rig.close() == 1
+    assert {record.name for record in stored_calls(path) if record.status is CallStatus.FINISHED} == {
+        "Line 1",
+        "Line 2",
+    }
+
+
 def test_closing_says_how_many_calls_could_not_be_saved(model, path, woman):
     path.write_text("This is not a library, and must not become one.")
     rig = Rig(model, path)
