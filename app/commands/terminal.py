@@ -46,27 +46,6 @@ def error_row(name: str | Path, cause: str) -> str:
     return _ROW.format("error", "", "", "", "", printable(f"{name}  ({cause})"))
 
 
-def table_row(line: dict[str, Any]) -> str:
-    if "error" in line:
-        return _ROW.format("error", "", "", "", "", printable(f"{line['path']}  ({line['error']})"))
-    caller: dict[str, Any] = next((voice for voice in line["voices"] if voice["id"] == line["voice"]), {})
-    remarks = [
-        (line["reason"] or "").replace("_", " "),
-        "roles assumed" if caller.get("role_assumed") else "",
-        "only the operator spoke" if line["voices"] and not caller else "",
-        line.get("warning"),
-    ]
-    remark = "; ".join(filter(None, remarks))
-    return _ROW.format(
-        line["label"].replace("_", " "),
-        f"{min(max(line['probabilities'].values()), 0.99):.0%}" if line["probabilities"] else "",
-        f"{line['speech_seconds']:.1f} s",
-        f"{line['mean_pitch_hz']:.0f} Hz" if line["mean_pitch_hz"] else "",
-        len(line["voices"]),
-        printable(line["path"]) + (f"  ({remark})" if remark else ""),
-    )
-
-
 class ProgressBar:
     """A `Progress` that draws a bar for each stage on standard error, if that is a terminal."""
 
