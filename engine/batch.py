@@ -36,8 +36,6 @@ class FileOptions:
     sides: Sides = Sides.UNKNOWN
     staff_paths: tuple[Path, ...] = ()
     """Recordings of the operators, or folders of them."""
-    live: bool = False
-    """Use only what a live call would know at each moment."""
 
     def setup_for(self, call: CallFiles, recording: Recording) -> CallSetup:
         channel, channels = self.caller_channel, recording.channels

@@ -3,7 +3,6 @@
 import argparse
 import json
 from contextlib import closing
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--as-live",
         action="store_true",
-        help="use only what a live call would know, and add to result lines what the screen showed when",
+        help="add to result lines what the screen would have shown, and when",
     )
     options.add_file_options(parser)
 
@@ -64,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"no recordings in {', '.join(map(str, arguments.paths))}")
     calls = [each for each in found if isinstance(each, CallFiles)]
     model = options.chosen_model(arguments)
-    file_options = replace(options.file_options(arguments), live=arguments.as_live)
+    file_options = options.file_options(arguments)
     as_table, failed, progress = arguments.format == "table", False, ProgressBar()
     results = analyze_calls(calls, model, file_options, arguments.jobs or usable_cores(), progress, len(calls))
     with progress, closing(results):
