@@ -7,6 +7,8 @@ from engine.units import Flags, Floats
 
 
 class Label(StrEnum):
+    """What the large reading says."""
+
     FEMALE = "female"
     MALE = "male"
     CHILD = "child"
@@ -25,6 +27,8 @@ Probabilities = tuple[float, ...]
 
 
 class Reason(StrEnum):
+    """Why a reading is uncertain."""
+
     TOO_LITTLE_SPEECH = "too_little_speech"
     TOO_NOISY = "too_noisy"
     VOICE_RAISED = "voice_raised"
@@ -33,7 +37,24 @@ class Reason(StrEnum):
     """It is not known which voice is the caller's, and they read differently. Each has the role `unknown`."""
 
 
+class AgeGroup(StrEnum):
+    """How old a voice sounds. `OLDER` is about 60 or over."""
+
+    CHILD = "child"
+    ADULT = "adult"
+    OLDER = "older"
+
+
+class Arousal(StrEnum):
+    """Whether a voice sounds raised, as in anger or fear. It describes the sound, not the emergency."""
+
+    CALM = "calm"
+    RAISED = "raised"
+
+
 class Role(StrEnum):
+    """A voice's part in the call."""
+
     CALLER = "caller"
     OPERATOR = "operator"
     UNKNOWN = "unknown"
@@ -62,8 +83,10 @@ class CallSetup:
 
 @dataclass(frozen=True)
 class Vote:
+    """One scorer's opinion of a voice."""
+
     scorer: str
-    """`pitch`, `ivector` or `network`."""
+    """`pitch`, `ivector`, `network` or `encoder`."""
     probabilities: Probabilities
     share: float
     """Its part, from 0 to 1, of the trust that the fusion placed in the scorers."""
@@ -71,6 +94,8 @@ class Vote:
 
 @dataclass(frozen=True)
 class Reading:
+    """What is said of one voice."""
+
     label: Label
     probabilities: Probabilities | None = None
     speech_seconds: float = 0.0
@@ -78,6 +103,12 @@ class Reading:
     """Why it is uncertain."""
     votes: tuple[Vote, ...] = ()
     mean_pitch_hz: float | None = None
+    age_group: AgeGroup | None = None
+    """None unless it is sure, like `arousal`."""
+    arousal: Arousal | None = None
+    """Of the last few seconds during a call, and of all the voice's speech at its end. Never an operator's."""
+    arousal_level: float | None = None
+    """The probability behind `arousal`. In the history of readings it gives distress over time."""
 
     @property
     def confidence(self) -> float | None:
@@ -86,6 +117,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Voice:
+    """One party to a call."""
+
     id: int
     """From 0, in order of appearance; it means nothing outside its call."""
     channel: int
@@ -143,6 +176,8 @@ class Update:
 
 @dataclass(frozen=True)
 class CallResult:
+    """What the analysis of a finished call found."""
+
     reading: Reading
     voice: int | None
     """Whose reading it is: the caller who spoke longest, or the only voice."""
