@@ -17,6 +17,7 @@ _SECTIONS = {
     "Lines": {"Arrows, Enter": "Choose a call and open it", "Esc": "Back from that call to the wall"},
     "Review": {
         "Ctrl+I  E": "Import, export",
+        "Ctrl+R": "Analyse calls again",
         "Ctrl+F": "Search",
         "Ctrl+Tab": "The next view",
         "1 to 6": "Sort the list",
