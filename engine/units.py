@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Flags = NDArray[np.bool_]
+Indexes = NDArray[np.intp]
 
 RATE_HZ = 8000
 FRAME_SAMPLES = 160

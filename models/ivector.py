@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from models.probability import Array, Labels, class_means, softmax
+from models.probability import Array, Labels, class_means, softmax, unit
 
 _EM_BATCH = 256
 
@@ -14,6 +14,8 @@ _EM_BATCH = 256
 @dataclass(frozen=True, eq=False)
 class BackgroundModel:
     """A Gaussian mixture with diagonal covariances."""
+
+    VERSION: ClassVar[int] = 1
 
     weights: Array
     means: Array
@@ -54,6 +56,10 @@ class BackgroundModel:
 
 @dataclass(frozen=True, eq=False)
 class TotalVariability:
+    """Maps a recording's Baum-Welch statistics to its i-vector."""
+
+    VERSION: ClassVar[int] = 1
+
     matrix: Array
     """T, as (component, feature, dimension), in the units of the statistics."""
 
@@ -102,13 +108,11 @@ class TotalVariability:
         return np.concatenate([np.linalg.solve(*self._precision_and_projection(batch))[:, :, 0] for batch in batches])
 
 
-def _unit(vectors: Array) -> Array:
-    return vectors / np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True) + 1e-12)
-
-
 @dataclass(frozen=True, eq=False)
 class CosineScorer:
     """Each class is an i-vector, compared by cosine after the variation within classes is made round."""
+
+    VERSION: ClassVar[int] = 1
 
     centre: Array
     whitening: Array
@@ -123,7 +127,7 @@ class CosineScorer:
         means = class_means(ivectors, labels)
         centre = means.mean(axis=0)
         whitening = np.linalg.cholesky(np.linalg.inv(ledoit_wolf(ivectors - means[labels])[0]))
-        classes = _unit((means - centre) @ whitening)
+        classes = unit((means - centre) @ whitening)
         cosines = cls(centre, whitening, classes, np.ones(())).decision_function(ivectors)
 
         def surprise(sharpness: float) -> float:
@@ -132,7 +136,7 @@ class CosineScorer:
         return cls(centre, whitening, classes, np.asarray(minimize_scalar(surprise, bounds=(1, 30)).x))
 
     def decision_function(self, ivectors: Array) -> Array:
-        return self.sharpness * _unit((ivectors - self.centre) @ self.whitening) @ self.classes.T
+        return self.sharpness * unit((ivectors - self.centre) @ self.whitening) @ self.classes.T
 
     def predict_proba(self, ivectors: Array) -> Array:
         return softmax(self.decision_function(ivectors))

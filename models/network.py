@@ -1,7 +1,8 @@
-"""Runs the trained network with onnxruntime."""
+"""Runs the streaming network with onnxruntime."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import onnxruntime
@@ -12,7 +13,7 @@ from models.probability import sigmoid
 Floats = NDArray[np.float32]
 
 
-def _session(graph: NDArray[np.uint8]) -> onnxruntime.InferenceSession:
+def session_of(graph: NDArray[np.uint8]) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()  # for builds that use Windows tracing, which ignore the variable
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -25,16 +26,18 @@ def _session(graph: NDArray[np.uint8]) -> onnxruntime.InferenceSession:
 class Network:
     """The two ONNX graphs of `models.network_layers`. Read-only, and safe to share between threads."""
 
+    VERSION: ClassVar[int] = 1
+
     encoder_graph: NDArray[np.uint8]
     head_graph: NDArray[np.uint8]
 
     @cached_property
     def _encoder(self) -> onnxruntime.InferenceSession:
-        return _session(self.encoder_graph)
+        return session_of(self.encoder_graph)
 
     @cached_property
     def _head(self) -> onnxruntime.InferenceSession:
-        return _session(self.head_graph)
+        return session_of(self.head_graph)
 
     @cached_property
     def feature_count(self) -> int:

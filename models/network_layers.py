@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from models.classes import CLASSES
+from models.heads import VOICEPRINT_SIZE
 
 BINS = 128
-VOICEPRINT_SIZE = 64
 _WIDTH = 192
 _POOLED_SIZE = 256
 _DILATIONS = (1, 2, 4, 8)
@@ -82,6 +82,8 @@ class VoiceHead(nn.Module):
 
 
 class VoiceNetwork(nn.Module):
+    """The frame encoder and its head, which are trained together and exported apart."""
+
     def __init__(self) -> None:
         super().__init__()
         self.encoder = FrameEncoder()
@@ -94,14 +96,12 @@ class VoiceNetwork(nn.Module):
         names = ["shape", "loudness", *(f"past{i}" for i in range(len(past)))]
         frames = (torch.zeros(1, 5, BINS), torch.zeros(1, 5), *past)
         return (
-            _exported(self.encoder, frames, names, {"shape": {1: "frames"}, "loudness": {1: "frames"}}),
-            _exported(self.head, (torch.zeros(2, _POOLED_SIZE),), ["pooled"], {"pooled": {0: "voices"}}),
+            exported(self.encoder, frames, names, {"shape": {1: "frames"}, "loudness": {1: "frames"}}),
+            exported(self.head, (torch.zeros(2, _POOLED_SIZE),), ["pooled"], {"pooled": {0: "voices"}}),
         )
 
 
-def _exported(
-    module: nn.Module, inputs: tuple[Tensor, ...], names: list[str], axes: dict[str, dict[int, str]]
-) -> bytes:
+def exported(module: nn.Module, inputs: tuple[Tensor, ...], names: list[str], axes: dict[str, dict[int, str]]) -> bytes:
     buffer = io.BytesIO()
     # The tracing exporter, unlike its successor, writes no source paths into the graph.
     with warnings.catch_warnings(action="ignore"):

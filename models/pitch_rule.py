@@ -1,7 +1,7 @@
 """The nearest-mean rule: the class whose average f0 is nearest to the voice's."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from models.probability import Array, Labels, class_means, softmax
 
 @dataclass(frozen=True, eq=False)
 class PitchRule:
+    """Scores a voice by how near its mean pitch is to each class's."""
+
+    VERSION: ClassVar[int] = 1
+
     means_hz: Array
     spread_hz: Array
 

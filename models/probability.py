@@ -19,3 +19,8 @@ def sigmoid(logits: Array) -> Array:
 def class_means(rows: Array, labels: Labels) -> Array:
     """Labels count from 0, and each must occur."""
     return np.array([rows[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
+
+
+def unit(vectors: Array) -> Array:
+    """Scaled to length 1 along the last axis. Zeros stay zeros."""
+    return vectors / np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True) + 1e-12)

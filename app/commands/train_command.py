@@ -14,6 +14,7 @@ from engine.evaluation.tables import Estimate, Table
 from engine.exports.files import whole_file
 from engine.training.manifest import Clip, read_manifest
 from engine.training.sampling import sample
+from models.storage import model_bytes
 
 if TYPE_CHECKING:
     from engine.training.corpus import Corpus
@@ -40,7 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     afresh = parser.add_argument_group("training afresh, which takes hours and needs the `train` extra")
     afresh.add_argument("--steps", type=options.positive, metavar="N", help="how long to train the network")
     afresh.add_argument(
-        "--checkpoint", type=Path, metavar="FILE", help="keep the network's weights here, and resume from them"
+        "--keep-network", action="store_true", help="keep the streaming network of the model in use; train the rest"
+    )
+    afresh.add_argument(
+        "--checkpoint", type=Path, metavar="FILE", help="keep weights here and beside it, and resume from them"
     )
 
 
@@ -49,9 +53,11 @@ def _refuse_early(arguments: argparse.Namespace) -> None:
     if arguments.output.exists() and not arguments.overwrite:
         raise InputError(f"{arguments.output} exists: name another file with --output, or replace it with --overwrite")
     if arguments.refit:
-        if arguments.steps or arguments.checkpoint:
-            raise InputError("--steps and --checkpoint are for training afresh, not for --refit")
+        if arguments.steps or arguments.checkpoint or arguments.keep_network:
+            raise InputError("--steps, --keep-network and --checkpoint are for training afresh, not for --refit")
         return
+    if arguments.steps and arguments.keep_network:
+        raise InputError("--steps is how long to train the network, so it cannot go with --keep-network")
     if not (find_spec("torch") and find_spec("onnx")):
         raise InputError(
             "training afresh needs the `train` extra: run `pip install '.[train]'` in Callerscope's folder and "
@@ -70,18 +76,19 @@ def _afresh(
     surroundings: "Surroundings",
     progress: ProgressBar,
 ) -> "Model":
-    from engine.training.from_scratch import DEFAULT_STEPS, train_afresh
+    from engine.training.from_scratch import DEFAULT_STEPS, TrainingPlan, train_afresh
 
     speech = corpus.speech([clip for clip in clips if clip.split != "test"], progress)
     train, dev = ([spoken for spoken in speech if spoken.clip.split == split] for split in ("train", "dev"))
-    return train_afresh(train, dev, surroundings, arguments.steps or DEFAULT_STEPS, arguments.checkpoint, progress)
+    plan = TrainingPlan(arguments.steps or DEFAULT_STEPS, arguments.keep_network, arguments.checkpoint)
+    return train_afresh(corpus.model, train, dev, surroundings, plan, progress)
 
 
 def _write(model: "Model", path: Path, overwrite: bool) -> Path:
     if path.exists() and not overwrite:  # it appeared during the work, and neither may be lost
         path = path.with_stem(f"{path.stem}-{model.version}")
     with whole_file(path) as file:
-        file.write(model.to_bytes())
+        file.write(model_bytes(model))
     return path
 
 

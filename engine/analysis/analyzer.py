@@ -1,47 +1,60 @@
-"""One call's state: it takes audio and returns updates, with no thread, clock or I/O."""
+"""One call's analysis: it takes audio and returns updates, with no thread, clock or I/O."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 
+from engine.analysis import echo, stretches
+from engine.analysis.conversation import Conversation
 from engine.analysis.crosstalk import Crosstalk
-from engine.analysis.pieces import Piece, PieceCutter
-from engine.analysis.reading import LEAST_SECONDS, read
-from engine.analysis.roles import assign_roles, may_be_the_operator
-from engine.analysis.voices import TrackedVoice, VoiceTracker
-from engine.schema.voices import CallSetup, Label, Merge, Reading, Role, ShownReading, Sides, Turn, Update, Voice
+from engine.analysis.encoder_budget import EncoderBudget
+from engine.analysis.pieces import Piece, pieces_of, with_encoder, words_only
+from engine.analysis.stretches import Stretch, StretchCutter
+from engine.schema.voices import CallSetup, Merge, Role, ShownReading, Sides, Turn, Update
 from engine.signal.chain import SignalChain, whole_hops
+from engine.signal.frame_buffer import FrameBuffer
 from engine.signal.telephone import TelephoneLine
-from engine.units import BLOCK_SAMPLES, FRAME_SAMPLES, HOP_SAMPLES, Flags, Floats
+from engine.units import BLOCK_SAMPLES, FRAME_SAMPLES, FRAME_SECONDS, HOP_SAMPLES, Flags, Floats, to_frames
 from models.model import Model
+from models.probability import Array
 
 _LOUDEST = 1e5
-_SETTLED_SECONDS = 4.0
-_SETTLED_STEP_SECONDS = 1.5
+_REACH_FRAMES = stretches.REACH_FRAMES + echo.REACH_FRAMES
+_LEAST_FRAMES_BESIDE_ECHO = to_frames(0.24)
 
 
 class CallAnalyzer:
-    """However the same audio is cut into blocks, the updates add up to the same timeline."""
+    """However the same audio is cut into blocks, the updates add up to the same timeline.
 
-    def __init__(self, model: Model, setup: CallSetup) -> None:
-        self._model, self.setup = model, setup
-        channels, ids = range(setup.channels), iter(range(2**15))  # itertools.count cannot be copied for a rejoin
-        expected_voices = 2 if setup.sides is Sides.BOTH and setup.channels == 1 else 1
+    `staff` holds the voiceprints of people who may be the operator.
+    """
+
+    def __init__(self, model: Model, setup: CallSetup, staff: Sequence[Array] = ()) -> None:
+        self._model, channels = model, range(setup.channels)
         self._lines = [TelephoneLine(setup.rate_hz) for _ in channels]
         self._chains = [SignalChain(model.network) for _ in channels]
-        self._cutters = [PieceCutter(model.background) for _ in channels]
-        self._trackers = [VoiceTracker(channel, model, ids, expected_voices) for channel in channels]
         self._crosstalk = Crosstalk(setup.channels)
+        self._recent = [FrameBuffer(_REACH_FRAMES) for _ in channels]
+        self._drowned = np.zeros((setup.channels, 0), bool)
+        self._cutters = [StretchCutter() for _ in channels]
+        self._echo_paths = {pair: echo.EchoPath() for pair in permutations(channels, 2)}
+        apart = setup.caller_channel is not None and setup.channels > 1
+        self._budgets = [EncoderBudget(apart and channel != setup.caller_channel) for channel in channels]
+        self._conversation = Conversation(model, setup, staff)
         self._waiting = np.zeros((setup.channels, 0), np.float32)
         self._frame = self._reported_frame = 0
-        self._duplicated = self._swapped = self._own = self._finished = False
+        self._own = self._next_call_reported = False
         self._heard: list[tuple[Floats, Floats, Flags]] = []
-        self._attributions: list[Turn | Merge] = []
         self._readings: list[ShownReading] = []
-        self._voices: tuple[Voice, ...] = ()
-        self._speaking: list[int] = []
         self._shown: ShownReading | None = None
-        self._show(0)
+        self._next_call_sample: int | None = None
+        self._review(0)
+
+    @property
+    def setup(self) -> CallSetup:
+        return self._conversation.setup
 
     def push(self, samples: Floats) -> Update | None:
         """Takes (sample,) or (sample, channel) at full scale 1. None until there is a whole 80 ms hop."""
@@ -54,34 +67,31 @@ class CallAnalyzer:
         return self._update()
 
     def finish(self) -> Update:
-        """Ends the call. Its last moment is the reading of the caller who spoke longest."""
+        """Ends the call. The reading shown last is that of the caller who spoke longest."""
         self._receive(np.zeros(0, np.float32), last=True)
         if self._waiting.size:
             self._analyse(whole_hops(self._waiting))
-        self._close_pieces()
-        self._finished = True
-        for voice in self._tracked():
-            voice.reading = read(voice.evidence, self._model, voice.reading.label)
-        self._show(self._frame)
-        return self._update()
-
-    def swap_roles(self) -> Update:
-        """Works on a finished call too."""
-        self._swapped = not self._swapped
-        self._show(self._frame)
+        self._close_stretches()
+        self._conversation.finish(self._frame)
+        self._review(self._frame)
         return self._update()
 
     def set_roles(self, sides: Sides, caller_channel: int | None) -> Update:
         """For when it becomes known during the call who is where."""
-        self.setup = replace(self.setup, sides=sides, caller_channel=caller_channel)
-        self._show(self._frame)
+        self._conversation.setup = replace(self.setup, sides=sides, caller_channel=caller_channel)
+        self._review(self._frame)
         return self._update()
 
     def set_own_speech(self, own: bool) -> Update:
         """While set, speech is the operator's and never counts towards a caller."""
-        self._close_pieces()
+        self._close_stretches()
         self._own = own
         return self._update()
+
+    def operator_voiceprint(self) -> Array | None:
+        """Of the operator who has spoken longest. No caller's voiceprint ever leaves the analyzer."""
+        operators = [speaker for speaker, role in self._conversation.roles.items() if role is Role.OPERATOR]
+        return max(operators, key=lambda speaker: speaker.seconds).voiceprint if operators else None
 
     def _receive(self, samples: Floats, last: bool) -> None:
         columns = samples.reshape(-1, self.setup.channels).T
@@ -94,91 +104,82 @@ class CallAnalyzer:
         for first in range(0, hops.shape[1], BLOCK_SAMPLES):
             block = hops[:, first : first + BLOCK_SAMPLES]
             channels = [chain.process(samples) for chain, samples in zip(self._chains, block, strict=True)]
-            speech, duplicated = self._crosstalk.process(channels)
-            pitch_hz = np.where(speech, [frames.pitch_hz for frames in channels], np.float32(np.nan))
-            self._heard.append((pitch_hz, np.array([frames.level_db for frames in channels]), speech))
-            pieces = [
-                (channel, piece)
-                for channel, frames in enumerate(channels)
-                for piece in self._cutters[channel].process(frames, speech[channel], self._frame)
-            ]
-            for channel, piece in sorted(pieces, key=lambda pair: pair[1].known_frame):
-                self._duplicated = bool(duplicated[piece.known_frame - 1 - self._frame])
-                self._place(channel, piece)
-            self._frame += speech.shape[1]
+            compared = self._crosstalk.process(channels)
+            drawn = compared.speech & ~compared.faint
+            pitch_hz = np.where(drawn, [frames.pitch_hz for frames in channels], np.float32(np.nan))
+            self._heard.append((pitch_hz, np.array([frames.level_db for frames in channels]), drawn))
+            self._drowned = np.concatenate([self._drowned[:, -_REACH_FRAMES:], compared.drowned], axis=1)
+            found = []
+            for channel, (frames, speech) in enumerate(zip(channels, compared.speech, strict=True)):
+                self._recent[channel].append(replace(frames, speech=speech))
+                found += [(channel, stretch) for stretch in self._cutters[channel].process(speech)]
+            self._frame += drawn.shape[1]
+            for channel, stretch in sorted(found, key=lambda pair: pair[1].known_frame):
+                self._conversation.duplicated = bool(compared.duplicated[stretch.known_frame - 1 - self._frame])
+                self._hear(channel, stretch)
 
-    def _close_pieces(self) -> None:
+    def _close_stretches(self) -> None:
         for channel, cutter in enumerate(self._cutters):
-            for piece in cutter.close(self._frame):
-                self._place(channel, piece)
+            for stretch in cutter.close():
+                self._hear(channel, stretch)
 
-    def _place(self, channel: int, piece: Piece) -> None:
-        tracker = self._trackers[channel]
-        before = tracker.current
-        changes = tracker.add(piece, self._own and (self.setup.channels == 1 or channel != self.setup.caller_channel))
-        speaker = tracker.current
-        if not changes or speaker is None:
-            return
-        self._attributions += changes
-        if before is not speaker and before in tracker.voices:
-            self._refresh(before)
-        seconds = speaker.evidence.seconds
-        due = seconds < _SETTLED_SECONDS or seconds >= speaker.reading.speech_seconds + _SETTLED_STEP_SECONDS
-        if not tracker.in_doubt:
-            if due:
-                self._refresh(speaker)
-            self._speaking = [speaker.id, *(other for other in self._speaking[:32] if other != speaker.id)]
-        if due or before is not speaker or len(changes) > 1:
-            self._show(piece.known_frame)
+    def _hear(self, channel: int, stretch: Stretch) -> None:
+        if stretch.finished or not self._conversation.diarizers[channel].has_heard_a_stretch:
+            own = self._own and (self.setup.channels == 1 or channel != self.setup.caller_channel)
+            self._conversation.hear(channel, self._pieces(channel, stretch), stretch.finished, own)
+            self._review(stretch.known_frame)
 
-    def _refresh(self, voice: TrackedVoice) -> None:
-        voice.reading = read(voice.evidence, self._model, voice.reading.label, final=False)
+    def _pieces(self, channel: int, stretch: Stretch) -> list[Piece]:
+        """The stretch without its echo. There are none if it is not speech."""
+        span = stretch.with_margins
+        frames = self._recent[channel][span]
+        speech = stretch.speech_in(frames)
+        echoed = np.zeros_like(speech)
+        for (source, target), path in self._echo_paths.items():
+            if target == channel:
+                earlier = self._recent[source][max(0, span.start - echo.REACH_FRAMES) : span.stop]
+                echoed |= path.echo_in(frames, speech, earlier, learn=stretch.finished) & speech
+        speech &= ~echoed
+        if echoed.any() and np.count_nonzero(speech) < _LEAST_FRAMES_BESIDE_ECHO:
+            return []
+        drowned = self._drowned[channel, span.start - self._frame :][: len(speech)]
+        pieces = pieces_of(frames, speech, drowned, span.start, self._model)
+        diarizer = self._conversation.diarizers[channel]
+        if stretch.finished and words_only(pieces):
+            seconds = len(frames) * FRAME_SECONDS
+            if self._budgets[channel].allows(seconds, unfamiliar=lambda: diarizer.may_be_someone_new(pieces)):
+                pieces = with_encoder(pieces, frames, speech, self._model)
+        return words_only(pieces)
 
-    def _tracked(self) -> list[TrackedVoice]:
-        return sorted((voice for tracker in self._trackers for voice in tracker.voices), key=lambda voice: voice.id)
-
-    def _show(self, frame: int) -> None:
-        real = [voice for voice in self._tracked() if voice.reading.probabilities]
-        # A cough or a click is not the voice that answered the call.
-        real = [voice for voice in real if voice.evidence.seconds >= LEAST_SECONDS] or (real if self._finished else [])
-        # Where all the sound is on one channel, or copied to each, a channel's number cannot say who is speaking.
-        mixed = self._duplicated or self.setup.channels == 1
-        setup = replace(self.setup, caller_channel=None) if mixed else self.setup
-        roles, assumed = assign_roles(real, setup, self._swapped)
-        self._voices = tuple(
-            Voice(voice.id, voice.channel, role, assumed and not voice.own, voice.reading)
-            for voice, role in zip(real, roles, strict=True)
-        )
-        callers = {voice.id: voice for voice in self._voices if voice.role is not Role.OPERATOR}
-        if not self._finished:
-            callers = {each: voice for each, voice in callers.items() if not may_be_the_operator(voice, self._voices)}
-        if callers:
-            caller = max(callers.values(), key=lambda voice: voice.reading.speech_seconds)
-            if not self._finished:
-                caller = next((callers[each] for each in self._speaking if each in callers), caller)
-            moment = ShownReading(frame * FRAME_SAMPLES, caller.reading, caller.id)
-        elif self._finished:
-            moment = ShownReading(frame * FRAME_SAMPLES, Reading(Label.NO_SPEECH))
-        else:
-            waiting = setup.sides is Sides.BOTH or bool(self._voices)
-            moment = ShownReading(frame * FRAME_SAMPLES, Reading(Label.WAITING if waiting else Label.LISTENING))
-        if self._shown is None or (moment.reading, moment.voice) != (self._shown.reading, self._shown.voice):
-            self._shown = moment
-            self._readings.append(moment)
+    def _review(self, frame: int) -> None:
+        self._conversation.review(frame)
+        shown = self._conversation.shown
+        if self._shown is None or (shown.reading, shown.voice) != (self._shown.reading, self._shown.voice):
+            self._shown = shown
+            self._readings.append(shown)
+        if self._conversation.next_call_frame and not self._next_call_reported:
+            self._next_call_sample, self._next_call_reported = self._conversation.next_call_frame * FRAME_SAMPLES, True
 
     def _update(self) -> Update:
         nothing = np.zeros((self.setup.channels, 0), np.float32)
         heard = self._heard or [(nothing, nothing, nothing > 0)]
         pitch_hz, level_db, speech = (np.concatenate(parts, axis=1) for parts in zip(*heard, strict=True))
+        turns: list[Turn] = []
+        merges: list[Merge] = []
+        for diarizer in self._conversation.diarizers:
+            moved, merged = diarizer.changes()
+            turns += moved
+            merges += merged
         update = Update(
             self._reported_frame,
             pitch_hz,
             level_db,
             speech,
-            tuple(change for change in self._attributions if isinstance(change, Turn)),
+            tuple(turns),
             tuple(self._readings),
-            self._voices,
-            tuple(change for change in self._attributions if isinstance(change, Merge)),
+            self._conversation.voices,
+            tuple(merges),
+            self._next_call_sample,
         )
-        self._reported_frame, self._heard, self._attributions, self._readings = self._frame, [], [], []
+        self._reported_frame, self._heard, self._readings, self._next_call_sample = self._frame, [], [], None
         return update

@@ -1,6 +1,7 @@
-"""Finds speech that belongs to another channel: a duplicate of it, or its echo."""
+"""Compares a call's channels frame by frame: which is a copy of another, and which is under another's speech."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -10,7 +11,7 @@ from engine.signal.lookback import Lookback, windows
 from engine.units import Flags, Floats, to_frames
 
 _ALIKE = 0.75
-_FAINT_DB = 12.0
+_DROWNED_DB, _FAINT_DB = 3.0, 12.0
 _OWN_FRAMES, _ECHO_FRAMES = to_frames(0.3), to_frames(0.7)
 _SILENT_DB = np.float32(-200)
 
@@ -20,18 +21,34 @@ def _likeness(first: Floats, second: Floats) -> Floats:
     return (first * second).sum(axis=1) / np.sqrt((first**2).sum(axis=1) * (second**2).sum(axis=1) + 1e-9)
 
 
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Arrays are (channel, frame)."""
+
+    speech: Flags
+    """None on a channel that copies another."""
+    drowned: Flags
+    """Another channel has louder speech just now."""
+    faint: Flags
+    """So far under another channel's recent speech that it is not drawn."""
+    duplicated: Flags
+    """By frame alone: some channel is a copy."""
+
+
 class Crosstalk:
+    """Keeps what it has seen of a call's channels so far."""
+
     def __init__(self, channels: int) -> None:
         self._levels = Lookback(_ECHO_FRAMES - 1)
         self._itself = np.eye(channels, dtype=bool)
         self._spoken = np.zeros(channels)
         self._copied = np.zeros(channels)
 
-    def process(self, channels: Sequence[Frames]) -> tuple[Flags, Flags]:
-        """Each channel's own speech as (channel, frame), and for each frame whether some channel is a duplicate."""
+    def process(self, channels: Sequence[Frames]) -> Comparison:
         speech = np.array([frames.speech for frames in channels])
         if len(channels) == 1:
-            return speech, np.zeros(speech.shape[1], bool)
+            never = np.zeros_like(speech)
+            return Comparison(speech, never, never, never[0])
         level_db = np.array([frames.level_db for frames in channels])
         copy = np.zeros_like(speech)
         for first, second in combinations(range(len(channels)), 2):
@@ -45,7 +62,10 @@ class Crosstalk:
 
         recent = self._levels.extend(np.where(speech, level_db, _SILENT_DB).T)
         lately = windows(recent, _ECHO_FRAMES)
-        # A channel's own longer past must not count against it, so each is compared with the others only.
-        others_db = np.where(self._itself, _SILENT_DB, lately.max(axis=0)[:, None]).max(axis=2)
-        speech &= (lately[-_OWN_FRAMES:].max(axis=0) > others_db - _FAINT_DB).T
-        return speech, duplicate.any(axis=0)
+        now_db = lately[-_OWN_FRAMES:].max(axis=0)
+        drowned = now_db < self._loudest_other(now_db) - _DROWNED_DB
+        faint = now_db < self._loudest_other(lately.max(axis=0)) - _FAINT_DB
+        return Comparison(speech, drowned.T, faint.T, duplicate.any(axis=0))
+
+    def _loudest_other(self, level_db: Floats) -> Floats:
+        return np.where(self._itself, _SILENT_DB, level_db[:, None]).max(axis=2)

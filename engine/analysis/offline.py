@@ -1,20 +1,27 @@
 """Analysis of audio that is all there already."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
+from engine.analysis import stretches
 from engine.analysis.analyzer import CallAnalyzer
-from engine.analysis.evidence import Evidence
+from engine.analysis.encoder_budget import EncoderBudget
+from engine.analysis.pieces import Piece, pieces_of, total_evidence, with_encoder, words_only
 from engine.analysis.reading import read
 from engine.schema.timeline import Timeline
-from engine.schema.voices import CallSetup, Reading
+from engine.schema.voices import CallSetup, Label, Reading
 from engine.signal.chain import SignalChain, whole_hops
+from engine.signal.frame_buffer import FrameBuffer
 from engine.signal.telephone import telephone_band
-from engine.units import BLOCK_SAMPLES, Floats
+from engine.units import BLOCK_SAMPLES, FRAME_SECONDS, Floats
 from models.model import Model
+from models.probability import Array
 
 
-def analyze_blocks(blocks: Iterable[Floats], model: Model, setup: CallSetup) -> Timeline:
-    analyzer, timeline = CallAnalyzer(model, setup), Timeline(setup.channels)
+def analyze_blocks(blocks: Iterable[Floats], model: Model, setup: CallSetup, staff: Sequence[Array] = ()) -> Timeline:
+    """Exactly what a live call with this audio would give."""
+    analyzer, timeline = CallAnalyzer(model, setup, staff), Timeline(setup.channels)
     for block in blocks:
         if update := analyzer.push(block):
             timeline.apply(update)
@@ -22,15 +29,25 @@ def analyze_blocks(blocks: Iterable[Floats], model: Model, setup: CallSetup) -> 
     return timeline
 
 
-def evidence_of(samples: Floats, rate_hz: int, model: Model) -> Evidence:
-    """All the speech in mono audio, taken as one voice."""
+def pieces_in(samples: Floats, rate_hz: int, model: Model) -> Iterator[Piece]:
+    """All the speech in mono audio, whoever's it is."""
     hops, chain = whole_hops(telephone_band(samples, rate_hz)), SignalChain(model.network)
-    parts = (
-        Evidence.of_speech(chain.process(hops[first : first + BLOCK_SAMPLES]), model.background)
-        for first in range(0, len(hops), BLOCK_SAMPLES)
-    )
-    return sum(parts, next(parts))
+    recent, cutter = FrameBuffer(stretches.REACH_FRAMES), stretches.StretchCutter()
+    budget = EncoderBudget(operators_channel=False)
+    for first in range(0, len(hops), BLOCK_SAMPLES):
+        block = chain.process(hops[first : first + BLOCK_SAMPLES])
+        recent.append(block)
+        found = cutter.process(block.speech) + (cutter.close() if first + BLOCK_SAMPLES >= len(hops) else [])
+        for stretch in (each for each in found if each.finished):
+            frames = recent[stretch.with_margins]
+            speech = stretch.speech_in(frames)
+            pieces = pieces_of(frames, speech, np.zeros_like(speech), stretch.with_margins.start, model)
+            if words_only(pieces) and budget.allows(len(frames) * FRAME_SECONDS, unfamiliar=lambda: False):
+                pieces = with_encoder(pieces, frames, speech, model)
+            yield from words_only(pieces)
 
 
 def read_span(samples: Floats, rate_hz: int, model: Model) -> Reading:
-    return read(evidence_of(samples, rate_hz, model), model)
+    """Takes all the speech as one voice's."""
+    evidence = total_evidence(pieces_in(samples, rate_hz, model))
+    return read(evidence, model) if evidence else Reading(Label.NO_SPEECH)

@@ -1,68 +1,97 @@
-"""Cuts a channel's speech into short pieces, the unit that is given to a voice."""
+"""Cuts a stretch of speech into pieces of about a syllable, the unit that is given to a voice."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from engine.analysis.evidence import Evidence, summands
+from engine.analysis.evidence import Evidence, described, summands
+from engine.analysis.stretches import encoded, even_starts, frame_groups
 from engine.signal.chain import Frames
-from engine.units import Flags, Floats, to_frames
-from models.ivector import BackgroundModel
+from engine.units import FRAME_SECONDS, Flags, Indexes
+from models import heads
+from models.classes import NOT_SPEECH
+from models.model import Model
+from models.probability import Array, softmax, unit
+from models.same_voice import embeddings, voiceprints
 
-_PIECE_FRAMES = to_frames(0.3)
-_PAUSE_FRAMES = to_frames(0.16)
-_LEAST_FRAMES = to_frames(0.08)
+_GROUPS_IN_A_PIECE = 3
+_NOT_SPEECH, _NOT_WORDS = 0.9, 0.7
+_NOT_ENCODED = np.zeros(1 + heads.OUTPUTS, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
+    """About a quarter of a second of speech, and what it says of its speaker."""
+
     start_frame: int
     end_frame: int
-    known_frame: int
-    """When it was known to be over."""
-    pause_frames: int
-    """The silence before it."""
     evidence: Evidence
+    voiceprint: Array
+    level_db: float
+    """Of its loudest frame."""
+    drowned_seconds: float
+    """How much of it came while another channel had louder speech."""
+    not_speech: float
+    """By the streaming network."""
 
 
-class PieceCutter:
-    """A piece ends when it is full or at a pause, so never where the blocks of audio happen to end."""
+def _piece_starts(count: int) -> tuple[Indexes, Indexes]:
+    """Each piece's first group of frames, and its first frame."""
+    groups = frame_groups(count)
+    first_groups = even_starts(len(groups), _GROUPS_IN_A_PIECE)
+    return first_groups, groups[first_groups]
 
-    def __init__(self, background: BackgroundModel) -> None:
-        self._background = background
-        self._rows: list[Floats] = []
-        self._cepstra: list[Floats] = []
-        self._count = self._start = self._end = self._previous_end = 0
 
-    def process(self, frames: Frames, speech: Flags, start_frame: int) -> list[Piece]:
-        pieces: list[Piece] = []
-        if speech.any():
-            rows = summands(frames)
-            bounded = np.concatenate([[False], speech, [False]])
-            edges = np.flatnonzero(bounded[1:] != bounded[:-1]).tolist()
-            for first, stop in zip(edges[::2], edges[1::2], strict=True):
-                pieces += self._close_if_paused(start_frame + first)
-                while first < stop:
-                    taken = slice(first, min(stop, first + _PIECE_FRAMES - self._count))
-                    if not self._count:
-                        self._start = start_frame + first
-                    self._rows.append(rows[taken])
-                    self._cepstra.append(frames.cepstra[taken])
-                    self._count += taken.stop - first
-                    first, self._end = taken.stop, start_frame + taken.stop
-                    if self._count == _PIECE_FRAMES:
-                        pieces += self.close(self._end)
-        return pieces + self._close_if_paused(start_frame + len(speech))
+def pieces_of(frames: Frames, speech: Flags, drowned: Flags, first_frame: int, model: Model) -> list[Piece]:
+    """All that the streaming stages know of a stretch. `frames` begin at the call's `first_frame`."""
+    spoken = np.flatnonzero(speech)
+    _, starts = _piece_starts(len(spoken))
+    sums = np.add.reduceat(summands(frames)[spoken], starts)
+    logits, _, network_embeddings = described(sums, model.network)
+    prints = voiceprints(np.diff(starts, append=len(spoken)) * FRAME_SECONDS, network_embeddings)
+    not_speech = softmax(logits)[:, NOT_SPEECH].tolist()
+    pieces = []
+    for index, (first, stop) in enumerate(pairwise([*starts.tolist(), len(spoken)])):
+        own = spoken[first:stop]
+        pieces.append(
+            Piece(
+                start_frame=first_frame + int(own[0]),
+                end_frame=first_frame + int(own[-1]) + 1,
+                evidence=Evidence(sums[index], model.background.statistics(frames.cepstra[own]), _NOT_ENCODED),
+                voiceprint=prints[index],
+                level_db=float(frames.level_db[own].max()),
+                drowned_seconds=np.count_nonzero(drowned[own]) * FRAME_SECONDS,
+                not_speech=not_speech[index],
+            )
+        )
+    return pieces
 
-    def _close_if_paused(self, now_frame: int) -> list[Piece]:
-        return self.close(self._end + _PAUSE_FRAMES) if self._count and now_frame >= self._end + _PAUSE_FRAMES else []
 
-    def close(self, known_frame: int) -> list[Piece]:
-        pieces = []
-        follows_on = self._count and self._previous_end and self._start - self._previous_end < _PAUSE_FRAMES
-        if self._count >= _LEAST_FRAMES or follows_on:
-            evidence = Evidence.of(np.concatenate(self._rows), np.concatenate(self._cepstra), self._background)
-            pieces.append(Piece(self._start, self._end, known_frame, self._start - self._previous_end, evidence))
-            self._previous_end = self._end
-        self._rows, self._cepstra, self._count = [], [], 0
-        return pieces
+def with_encoder(pieces: Sequence[Piece], frames: Frames, speech: Flags, model: Model) -> list[Piece]:
+    """The same pieces, once the encoder has heard their stretch."""
+    first_groups, _ = _piece_starts(np.count_nonzero(speech))
+    sums = np.add.reduceat(model.heads.summands(encoded(frames, speech, model.encoder)), first_groups)
+    prints = voiceprints(
+        np.array([piece.evidence.seconds for piece in pieces]),
+        unit(embeddings(np.array([piece.voiceprint for piece in pieces]))[:, 1]),
+        heads.outputs_of(sums),
+    )
+    return [
+        replace(piece, evidence=replace(piece.evidence, head_sums=row), voiceprint=voiceprint)
+        for piece, row, voiceprint in zip(pieces, sums, prints, strict=True)
+    ]
+
+
+def total_evidence(pieces: Iterable[Piece]) -> Evidence | None:
+    each = (piece.evidence for piece in pieces)
+    first = next(each, None)
+    return first and sum(each, first)
+
+
+def words_only(pieces: Sequence[Piece]) -> list[Piece]:
+    """Leaves out what either model is sure is not speech. The encoder judges the stretch as a whole."""
+    if heads.traits_of(np.sum([piece.evidence.head_sums for piece in pieces], axis=0)[None]).not_words[0] > _NOT_WORDS:
+        return []
+    return [piece for piece in pieces if piece.not_speech <= _NOT_SPEECH]

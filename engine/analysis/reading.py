@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from engine.analysis.evidence import Evidence, Scores, score
 from engine.schema.voices import ANSWERS, Label, Reading, Reason, Vote
 from models.fusion import SCORERS
@@ -11,27 +13,26 @@ from models.probability import softmax
 LEAST_SECONDS = 0.3
 _LEAST_FINAL_SECONDS = 0.5  # a call with less than this in all was more likely a bark or a horn
 _PATIENCE_SECONDS = 1.2
+_SURELY_NOT_SPEECH = (0.5, 0.15)  # by the network, and by the encoder
 _HYSTERESIS = 0.08
 # An answer from the first syllables must be surer, or it would often have to be taken back.
 _EARLY_SECONDS, _EARLY_CONFIDENCE = 1.0, 0.88
-# By class. Unfamiliar raised voices err upwards, men to women and women to children, more than calibration can know.
-_RAISED_CAUTION = (0.04, 0.0, 0.25)
-# Speech, even in noise, nearly always scores under 0.001. The sneezes and cries that get this far score over 0.005.
-_MOST_NOT_SPEECH = 0.004
 
 
 def read(evidence: Evidence, model: Model, shown: Label | None = None, final: bool = True) -> Reading:
     """`shown` is the label now on screen, which a small dip in confidence does not remove."""
     seconds = round(evidence.seconds, 2)
     nothing = Reading(Label.NO_SPEECH if final else Label.LISTENING)
-    if not seconds:
+    if seconds <= 0:
         return nothing
     scores = score([evidence], model)
-    if scores.not_speech[0] > 0.5:
+    fusion = model.fusion if evidence.encoded else model.early_fusion
+    not_speech = np.array([scores.not_speech[0], scores.traits.not_words[0] * evidence.encoded])
+    if (not_speech > _SURELY_NOT_SPEECH).any():
         return nothing
-    probabilities = model.fusion.predict_proba(scores.logits, scores.context)[0].tolist()
+    probabilities = fusion.predict_proba(scores.logits, scores.context)[0].tolist()
     best = probabilities.index(max(probabilities))
-    needed = float(model.fusion.thresholds[best] + _RAISED_CAUTION[best] * scores.raised[0])
+    needed = float(fusion.thresholds[best] + fusion.raised_caution[best] * scores.raised[0])
     if ANSWERS[best] == shown:
         needed -= _HYSTERESIS
     elif not final and seconds < _EARLY_SECONDS:
@@ -39,20 +40,21 @@ def read(evidence: Evidence, model: Model, shown: Label | None = None, final: bo
 
     reason = None
     enough = seconds >= (_LEAST_FINAL_SECONDS if final else LEAST_SECONDS)
-    if probabilities[best] >= needed and enough and scores.not_speech[0] < _MOST_NOT_SPEECH:
+    surely_speech = bool((not_speech < fusion.most_not_speech).all())
+    if probabilities[best] >= needed and enough and surely_speech:
         label = ANSWERS[best]
     elif not final and seconds < _PATIENCE_SECONDS and shown in (None, Label.LISTENING):
         label = Label.LISTENING
     else:
-        label, reason = Label.UNCERTAIN, _reason(seconds, scores)
-    trust = model.fusion.trust(scores.context)[0, 0]
-    votes = zip(SCORERS, map(tuple, softmax(scores.logits[0]).tolist()), (trust / trust.sum()).tolist(), strict=True)
+        label, reason = Label.UNCERTAIN, _reason(seconds, scores, surely_speech)
+    trust = fusion.trust(scores.context)[0, 0]
+    votes = zip(SCORERS, map(tuple, softmax(scores.logits[0]).tolist()), (trust / trust.sum()).tolist(), strict=False)
     pitch_hz = None if math.isnan(evidence.mean_pitch_hz) else evidence.mean_pitch_hz
     return Reading(label, tuple(probabilities), seconds, reason, tuple(Vote(*vote) for vote in votes), pitch_hz)
 
 
-def _reason(seconds: float, scores: Scores) -> Reason:
-    if scores.clean[0] < 0.35 or (scores.not_speech[0] >= _MOST_NOT_SPEECH and seconds >= _PATIENCE_SECONDS):
+def _reason(seconds: float, scores: Scores, surely_speech: bool) -> Reason:
+    if scores.clean[0] < 0.35 or (not surely_speech and seconds >= _PATIENCE_SECONDS):
         return Reason.TOO_NOISY
     if seconds < _PATIENCE_SECONDS:
         return Reason.TOO_LITTLE_SPEECH

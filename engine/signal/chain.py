@@ -1,5 +1,6 @@
 """The signal chain of one channel. Live calls, files and training all go through it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from engine.signal.pitch import PitchTracker
 from engine.signal.spectrum import Spectrum, spectral_shape
 from engine.signal.speech import SpeechDetector
 from engine.signal.telephone import telephone_band
-from engine.units import HOP_SAMPLES, RATE_HZ, Flags, Floats
+from engine.units import FRAME_SAMPLES, HOP_SAMPLES, RATE_HZ, Flags, Floats
 from models.network import Network
 
 
@@ -17,6 +18,7 @@ from models.network import Network
 class Frames:
     """One row for each 20 ms."""
 
+    samples: Floats
     speech: Flags
     level_db: Floats
     pitch_hz: Floats
@@ -25,8 +27,20 @@ class Frames:
     features: Floats
     attention: Floats
 
+    def __len__(self) -> int:
+        return len(self.speech)
+
+    def __getitem__(self, rows: slice) -> "Frames":
+        return Frames(*(column[rows] for column in vars(self).values()))
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Frames"]) -> "Frames":
+        return cls(*map(np.concatenate, zip(*(vars(block).values() for block in blocks), strict=True)))
+
 
 class SignalChain:
+    """Turns one channel's samples into frames, keeping the little of the past that each stage needs."""
+
     def __init__(self, network: Network) -> None:
         self._network = network
         self._past = network.silence()
@@ -46,7 +60,8 @@ class SignalChain:
         speech = swinging & (speech_probability > 0.5)
         pitch_hz = self._pitch.process(samples, speech)
         cepstra = self._cepstra.process(power)
-        return Frames(speech, level_db, pitch_hz, shape, cepstra, features, attention * speech_probability)
+        rows = samples.reshape(-1, FRAME_SAMPLES)
+        return Frames(rows, speech, level_db, pitch_hz, shape, cepstra, features, attention * speech_probability)
 
     def _encode(self, shape: Floats, loudness: Floats, needed: bool) -> tuple[Floats, ...]:
         """The network rests while a line is quiet. It sees only so far back, so catching up gives the same output."""

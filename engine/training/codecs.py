@@ -20,7 +20,7 @@ def through_wav_coding(samples: Floats, coding: str) -> Floats:
 def through_codec(samples: Floats, codec: str, bits_per_second: int) -> Floats:
     """`codec` is an FFmpeg encoder, such as libopus or g726."""
     buffer = io.BytesIO()
-    with av.open(buffer, "w", format="matroska") as container:
+    with av.open(buffer, "w", format="nut") as container:
         stream = container.add_stream(codec, RATE_HZ, {"compression_level": "0"}, layout="mono")
         assert isinstance(stream, av.AudioStream)
         stream.bit_rate = bits_per_second

@@ -10,14 +10,14 @@ from engine.training.degrade import CLEAN_SNR_DB, Degrader, Surroundings, at_spe
 from engine.training.manifest import Clip
 from engine.training.raised import Version
 from engine.training.sounds import Rng
-from engine.units import FRAME_SAMPLES, Flags, Floats, to_samples
+from engine.units import FRAME_SAMPLES, Flags, Floats
 from models.classes import CHILD, CLASSES, FEMALE, MALE, NOT_SPEECH
 
 NO_SPEAKER = -1
 
 # Playback speeds that turn one class into another. They give high-pitched men with no resynthesis artefact,
 # and children from every corpus and language, where nearly all the real ones come from one.
-_RESIZED_FROM = {MALE: (FEMALE, 0.79, 0.86), FEMALE: (MALE, 1.16, 1.25), CHILD: (FEMALE, 1.16, 1.3)}
+RESIZED_FROM = {MALE: (FEMALE, 0.79, 0.86), FEMALE: (MALE, 1.16, 1.25), CHILD: (FEMALE, 1.16, 1.3)}
 
 
 @dataclass(frozen=True)
@@ -55,64 +55,48 @@ class Examples:
         self._speech = speech
         self._recipe = recipe
         self.degrader = Degrader(surroundings, [spoken.samples for spoken in speech])
-        self._by_speaker: dict[str, list[Spoken]] = {}
+        self.by_speaker: dict[str, list[Spoken]] = {}
         for spoken in speech:
-            self._by_speaker.setdefault(spoken.clip.speaker, []).append(spoken)
-        seconds = {name: sum(len(spoken.samples) for spoken in own) for name, own in self._by_speaker.items()}
+            self.by_speaker.setdefault(spoken.clip.speaker, []).append(spoken)
+        seconds = {name: sum(len(spoken.samples) for spoken in own) for name, own in self.by_speaker.items()}
         self._speakers = {name: index for index, name in enumerate(seconds)}
         # The square root keeps a talkative speaker from outweighing many brief ones.
         weights = np.array([len(s.samples) * (1 + s.clip.aroused) / seconds[s.clip.speaker] ** 0.5 for s in speech])
         labels = np.array([spoken.clip.label for spoken in speech])
         self._cumulative = [np.cumsum(weights * (labels == name)) for name in CLASSES]
         shares = np.array(recipe.class_shares)
-        shares[:CHILD] *= [self._has(FEMALE), self._has(MALE)]
+        shares[:CHILD] *= [self.has(FEMALE), self.has(MALE)]
         self._class_shares = shares / shares.sum()
 
     @property
     def speaker_count(self) -> int:
         return len(self._speakers)
 
-    def _has(self, label: int) -> bool:
+    def has(self, label: int) -> bool:
         return bool(self._cumulative[label][-1])
 
-    def _pick(self, label: int, rng: Rng) -> Spoken:
+    def pick(self, label: int, rng: Rng) -> Spoken:
         cumulative = self._cumulative[label]
         return self._speech[int(np.searchsorted(cumulative, rng.uniform(1e-9, cumulative[-1])))]
 
-    def _anyone(self, rng: Rng) -> Spoken:
-        return self._pick(int(rng.choice([label for label in range(len(CLASSES)) if self._has(label)])), rng)
+    def anyone(self, rng: Rng) -> Spoken:
+        return self.pick(int(rng.choice([label for label in range(len(CLASSES)) if self.has(label)])), rng)
 
-    def draw_pair(self, one_person: bool, rng: Rng) -> tuple[Floats, int]:
-        """Two turns on one line, and the frame at which the second begins."""
-        first = self._anyone(rng)
-        if one_person:
-            others = [s for s in self._by_speaker[first.clip.speaker] if s is not first]
-            turns = (
-                [first.samples, others[rng.integers(len(others))].samples]
-                if others
-                else np.array_split(first.samples, 2)
-            )
-        else:
-            # Mostly of one class, because those are the hard ones.
-            second = self._pick(CLASSES.index(first.clip.label), rng) if rng.random() < 0.5 else self._anyone(rng)
-            turns = [first.samples, second.samples]
-        turns = [turn[: to_samples(rng.uniform(1.5, 4))] for turn in turns]
-        pause = np.zeros(to_samples(rng.uniform(0, 0.5)))
-        samples, _ = self.degrader.apply(np.concatenate([turns[0], pause, turns[1]], dtype=np.float32), rng)
-        return samples, (len(turns[0]) + len(pause)) // FRAME_SAMPLES
+    def draw_label(self, rng: Rng) -> int:
+        return int(rng.choice(len(self._class_shares), p=self._class_shares))
 
     def draw(self, frames: int, rng: Rng) -> Example:
         count = frames * FRAME_SAMPLES
-        label = int(rng.choice(len(self._class_shares), p=self._class_shares))
+        label = self.draw_label(rng)
         if label == NOT_SPEECH:
             samples, _ = self.degrader.apply(self.degrader.noise(count, rng, voices=False), rng, voices=False)
             return Example(samples, np.zeros(frames, bool), label, NO_SPEAKER, CLEAN_SNR_DB, 0.0)
 
         source, speed = label, float(np.exp(rng.normal(0, self._recipe.speed_spread)))
-        if rng.random() < self._recipe.resized_shares[label] or not self._has(label):
-            source, slowest, fastest = _RESIZED_FROM[label]
+        if rng.random() < self._recipe.resized_shares[label] or not self.has(label):
+            source, slowest, fastest = RESIZED_FROM[label]
             speed = rng.uniform(slowest, fastest)
-        spoken = self._pick(source, rng)
+        spoken = self.pick(source, rng)
         samples, raised = spoken.samples, float(spoken.clip.aroused)
         if spoken.versions and rng.random() < self._recipe.raised_share:
             samples, shift = spoken.versions[int(rng.integers(len(spoken.versions)))]
@@ -125,7 +109,7 @@ class Examples:
         clean = np.concatenate([np.zeros(lead), piece, np.zeros(count)], dtype=np.float32)[:count]
         own_frame = 0
         if lead and rng.random() < 0.4:  # the end of someone else's turn, which must leave no trace
-            other = self._anyone(rng).samples[-max(1, int(lead * rng.uniform(0.5, 1))) :][:lead]
+            other = self.anyone(rng).samples[-max(1, int(lead * rng.uniform(0.5, 1))) :][:lead]
             clean[: len(other)], own_frame = other, lead // FRAME_SAMPLES
         power = frame_power(telephone_band(clean))
         loud = power > max(power.max() / 400, 3e-6)

@@ -17,7 +17,8 @@ from engine.signal.telephone import telephone_band
 from engine.training.degrade import CLEAN_SNR_DB
 from engine.training.examples import NO_SPEAKER, Examples
 from models.classes import NOT_SPEECH
-from models.network_layers import VOICEPRINT_SIZE, VoiceNetwork
+from models.heads import VOICEPRINT_SIZE
+from models.network_layers import VoiceNetwork
 
 _BATCH = 48
 _FRAMES = 100
@@ -88,6 +89,8 @@ def _loss(network: VoiceNetwork, speakers: Tensor, batch: dict[str, Tensor]) -> 
 
 
 class NetworkTrainer:
+    """Trains the streaming network, and resumes from `checkpoint` if that exists."""
+
     def __init__(self, examples: Examples, steps: int, checkpoint: Path | None = None) -> None:
         # Drawing examples is half the work and uses one core, so a second thread gains little.
         torch.set_num_threads(1)

@@ -8,10 +8,11 @@ from functools import partial
 import numpy as np
 
 from engine.analysis.evidence import Evidence, score
-from engine.analysis.offline import evidence_of
+from engine.analysis.offline import pieces_in
+from engine.analysis.pieces import total_evidence
 from engine.analysis.reading import LEAST_SECONDS
 from engine.errors import InputError
-from engine.training.backend import Progress
+from engine.progress import Progress
 from engine.training.corpus import Corpus, Excerpt
 from engine.training.degrade import Degrader, Surroundings, active_rms
 from engine.training.manifest import Clip
@@ -45,7 +46,7 @@ def _hearings(surroundings: Surroundings, excerpt: Excerpt, model: Model) -> lis
         stretch = speech[rng.integers(len(speech) - length + 1) :][:length]
         if length >= to_samples(LEAST_SECONDS) and active_rms(stretch) > 1e-6:
             worse, _ = degrader.apply(stretch, rng, voices=False)
-            voices += (evidence_of(samples, RATE_HZ, model) for samples in (stretch, worse))
+            voices += filter(None, (total_evidence(pieces_in(each, RATE_HZ, model)) for each in (stretch, worse)))
     voices = [voice for voice in voices if voice.seconds >= LEAST_SECONDS]
     if not voices:
         return []
@@ -96,7 +97,8 @@ def refit(clips: Sequence[Clip], corpus: Corpus, surroundings: Surroundings, pro
     labels = class_numbers(owners)
     weights = example_weights([clip.speaker for clip in owners], labels)
     kept = weights > 0
-    fusion = corpus.model.fusion.fit(
-        np.array(logits)[kept], np.array(context)[kept], labels[kept], weights[kept], _INERTIA
+    early_fusion, fusion = (
+        each.fit(np.array(logits)[kept], np.array(context)[kept], labels[kept], weights[kept], _INERTIA)
+        for each in (corpus.model.early_fusion, corpus.model.fusion)
     )
-    return replace(corpus.model, fusion=fusion)
+    return replace(corpus.model, early_fusion=early_fusion, fusion=fusion)

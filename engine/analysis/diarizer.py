@@ -1,0 +1,312 @@
+"""Who is speaking on one channel. Recent speech is clustered again as the call grows, and once more at its end."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+
+from engine.analysis.clustering import Window, likely_splits, reassigned
+from engine.analysis.evidence import Evidence
+from engine.analysis.pieces import Piece
+from engine.schema.voices import Merge, Turn
+from engine.units import FRAME_SAMPLES, FRAME_SECONDS, to_frames
+from models import same_voice
+from models.probability import Array
+from models.same_voice import SameVoice
+
+MOST_SPEAKERS = 6
+_WINDOW_PIECES = 160
+_SURE = 0.85
+_MERGE_MARGIN = 0.7  # log odds, so that a split is not undone by the next syllable
+_LEAST_TURN_FRAMES, _TURN_PAUSE_FRAMES = to_frames(0.6), to_frames(0.4)
+_CHANGE_BY_PAUSE_SECONDS = ([0.0, 0.1, 0.2, 0.5], [0.04, 0.15, 0.45, 0.9])
+# On a channel that one side has to itself, each dB between two voices beyond the first few says that they are two.
+_USUAL_LEVEL_GAP_DB, _LOG_ODDS_PER_DB = 7.0, 0.6
+_LEAST_SPLIT_PIECES = 6
+_FINAL_ROUNDS = 3
+
+
+@dataclass(eq=False)
+class Speaker:
+    """One voice on a channel, and the running totals of the speech that is surely theirs."""
+
+    id: int
+    channel: int
+    evidence: Evidence
+    own: bool = False
+    """The operator held the key that marks their own speech."""
+    voiceprint: Array = field(default_factory=lambda: np.zeros(same_voice.SIZE))
+    earlier: Array = field(default_factory=lambda: np.zeros(same_voice.SIZE, np.float32))
+    """The part of the voiceprint whose pieces can no longer move."""
+    level_sum_db: float = 0.0
+    drowned_seconds: float = 0.0
+    last_frame: int = 0
+
+    @property
+    def seconds(self) -> float:
+        return self.evidence.seconds
+
+    @property
+    def level_db(self) -> float:
+        return self.level_sum_db / max(self.seconds, FRAME_SECONDS)
+
+    def count(self, piece: Piece, sign: int) -> None:
+        self.evidence = self.evidence + piece.evidence if sign > 0 else self.evidence - piece.evidence
+        self.voiceprint = self.voiceprint + sign * piece.voiceprint
+        self.level_sum_db += sign * piece.level_db * piece.evidence.seconds
+        self.drowned_seconds += sign * piece.drowned_seconds
+
+    def absorb(self, other: "Speaker") -> None:
+        self.evidence += other.evidence
+        self.voiceprint, self.earlier = self.voiceprint + other.voiceprint, self.earlier + other.earlier
+        self.level_sum_db += other.level_sum_db
+        self.drowned_seconds += other.drowned_seconds
+
+
+@dataclass
+class SpeakerTurn:
+    """A run of speech that is surely one speaker's."""
+
+    speaker: Speaker
+    start_frame: int
+    end_frame: int
+
+    @property
+    def frames(self) -> int:
+        return self.end_frame - self.start_frame
+
+
+@dataclass(eq=False)
+class _Placed:
+    piece: Piece
+    change: float
+    pinned: bool
+    owner: Speaker | None = None
+    counted: bool = False
+    """Speech of doubtful owner is drawn as its likeliest speaker's, and counts for no one's reading."""
+
+
+class Diarizer:
+    """Takes a channel's stretches in order. Its work for each is bounded, however long the call."""
+
+    def __init__(self, channel: int, model: SameVoice, ids: Iterator[int]) -> None:
+        self._channel, self._model, self._ids = channel, model, ids
+        self.speakers: list[Speaker] = []
+        self.both_sides = False
+        """Whether the operator and the caller may both be on this channel."""
+        self.expects_several = False
+        """Whether a second voice is likelier than not, so that less evidence will do."""
+        self._placed: list[_Placed] = []
+        self._shares = np.zeros((0, 0), np.float32)
+        self._earliest_turns: dict[Speaker, SpeakerTurn] = {}
+        self._previewing = False
+        self._moved: list[Turn] = []
+        self._merges: list[Merge] = []
+
+    @property
+    def has_heard_a_stretch(self) -> bool:
+        return bool(self._placed) and not self._previewing
+
+    def may_be_someone_new(self, pieces: Sequence[Piece]) -> bool:
+        """By the streaming network's embedding alone."""
+        voiceprint = np.sum([piece.voiceprint for piece in pieces], axis=0)
+        known = np.array([speaker.voiceprint for speaker in self.speakers])
+        return not self.speakers or bool(self._model.decision_function(voiceprint[None], known).max() < 0)
+
+    def preview(self, pieces: Sequence[Piece], own: bool) -> None:
+        """Takes a channel's first stretch while it is still growing. The next call of any kind replaces it."""
+        self.add(pieces, own, search=False)
+        self._previewing = True
+
+    def add(self, pieces: Sequence[Piece], own: bool = False, search: bool = True) -> None:
+        """Takes a finished stretch, which may be empty. With `search`, also looks for voices to split and to merge."""
+        if self._previewing:
+            self._previewing, self._placed, self._shares = False, [], self._shares[:0]
+            self._place_none(keep_speaker=bool(pieces))
+        if not pieces:
+            return
+        for piece in pieces:
+            pause_frames = piece.start_frame - self._placed[-1].piece.end_frame if self._placed else 0
+            change = float(np.interp(pause_frames * FRAME_SECONDS, *_CHANGE_BY_PAUSE_SECONDS))
+            self._placed.append(_Placed(piece, change, pinned=own))
+        self._shares = np.concatenate([self._shares, np.zeros((len(pieces), len(self.speakers)), np.float32)])
+        if not any(speaker.own == own for speaker in self.speakers):
+            self._new_speaker(np.arange(len(self._placed))[-len(pieces) :], own)
+        self._cluster(len(pieces), search, rounds=1)
+        self._retire()
+
+    def finish(self) -> None:
+        if self.has_heard_a_stretch:
+            self._cluster(newest=0, search=True, rounds=_FINAL_ROUNDS)
+
+    def merge_alike(self, speakers: Sequence[Speaker]) -> bool:
+        """Joins two of these, if only the expectation of several voices kept them apart."""
+        for first, second in combinations((each for each in self.speakers if each in speakers and not each.own), 2):
+            if self._model.oneness(first.voiceprint[None], second.voiceprint[None], two_expected=False)[0] > 0:
+                self._join(gone=self.speakers.index(second), kept=self.speakers.index(first))
+                self._settle()
+                return True
+        return False
+
+    def changes(self) -> tuple[list[Turn], list[Merge]]:
+        """The speech that was given to a voice, and the voices that proved to be one, since this was last asked."""
+        changes = self._moved, self._merges
+        self._moved, self._merges = [], []
+        return changes
+
+    def turns(self) -> list[SpeakerTurn]:
+        """The recent turns, and each speaker's first. A stray piece or two is no turn."""
+        runs: list[SpeakerTurn] = []
+        for each in self._placed:
+            if each.owner and each.counted:
+                piece, last = each.piece, runs[-1] if runs else None
+                if last and last.speaker is each.owner and piece.start_frame - last.end_frame < _TURN_PAUSE_FRAMES:
+                    last.end_frame = piece.end_frame
+                else:
+                    runs.append(SpeakerTurn(each.owner, piece.start_frame, piece.end_frame))
+        longest = {run.speaker: run.frames for run in sorted(runs, key=lambda run: run.frames)}
+        recent = [run for run in runs if run.frames >= min(_LEAST_TURN_FRAMES, longest[run.speaker])]
+        return [*self._earliest_turns.values(), *recent]
+
+    def _place_none(self, keep_speaker: bool) -> None:
+        for speaker in self.speakers:
+            speaker.evidence -= speaker.evidence
+            speaker.voiceprint, speaker.level_sum_db, speaker.drowned_seconds = 0 * speaker.voiceprint, 0.0, 0.0
+        if not keep_speaker:
+            self.speakers, self._shares = [], self._shares[:, :0]
+
+    def _new_speaker(self, rows: Array, own: bool = False) -> None:
+        some = self._placed[0].piece.evidence
+        # In double precision, because pieces are added and taken away again many times.
+        nothing = Evidence(*(np.zeros(part.shape) for part in (some.sums, some.baum_welch, some.head_sums)))
+        self.speakers.append(Speaker(next(self._ids), self._channel, nothing, own))
+        self._shares = np.pad(self._shares, ((0, 0), (0, 1)))
+        self._shares[rows] = 0
+        self._shares[rows, -1] = 1
+
+    def _cluster(self, newest: int, search: bool, rounds: int) -> None:
+        window = Window(
+            np.array([each.piece.voiceprint for each in self._placed]),
+            np.array([each.piece.level_db for each in self._placed], np.float32),
+            np.array([each.change for each in self._placed], np.float32),
+        )
+        self._reassign(window, rounds=2 if search else 1)
+        for _ in range(rounds if search else 0):
+            merged = self._merge(window)
+            if not self._split(window, newest) and not merged:
+                break
+            self._reassign(window, rounds=2)
+        self._settle()
+
+    def _earlier(self) -> Array:
+        return np.array([speaker.earlier for speaker in self.speakers])
+
+    def _reassign(self, window: Window, rounds: int) -> None:
+        self._shares = reassigned(window, self._shares.T, self._earlier(), self._model, rounds).T
+        self._shares[[each.pinned for each in self._placed]] = [speaker.own for speaker in self.speakers]
+        owners = set(self._shares.argmax(axis=1).tolist())
+        for index in reversed(range(len(self.speakers))):
+            if index not in owners and not self.speakers[index].earlier.any():
+                heirs = self._shares[[each.owner is self.speakers[index] for each in self._placed]].sum(axis=0)
+                heirs[index] = -1
+                self._join(gone=index, kept=int(heirs.argmax()))
+
+    def _oneness(self, window: Window, first: Array, second: Array, earlier: Array) -> Array:
+        """Negative for two people. Takes pairs of marks over the window, and their earlier voiceprints."""
+        prints = [marks @ window.voiceprints + before for marks, before in zip((first, second), earlier, strict=True)]
+        log_odds = self._model.oneness(prints[0], prints[1], self.expects_several)
+        if self.both_sides:
+            return log_odds
+        levels_db = [marks @ window.level_db / np.maximum(marks.sum(axis=-1), 1) for marks in (first, second)]
+        gap_db = np.abs(levels_db[0] - levels_db[1]) * (first.any(axis=-1) & second.any(axis=-1))
+        return log_odds - _LOG_ODDS_PER_DB * np.maximum(gap_db - _USUAL_LEVEL_GAP_DB, 0)
+
+    def _merge(self, window: Window) -> bool:
+        count = len(self.speakers)
+        if count < 2:
+            return False
+        marks, pairs = self._shares.argmax(axis=1) == np.arange(count)[:, None], np.array(np.triu_indices(count, 1))
+        log_odds = self._oneness(window, marks[pairs[0]], marks[pairs[1]], self._earlier()[pairs])
+        own = np.array([speaker.own for speaker in self.speakers])
+        log_odds[own[pairs].any(axis=0)] = -np.inf
+        if log_odds.max() < _MERGE_MARGIN:
+            return False
+        kept, gone = pairs[:, log_odds.argmax()].tolist()
+        self._join(gone, kept)
+        return True
+
+    def _join(self, gone: int, kept: int) -> None:
+        heir, lost = self.speakers[kept], self.speakers[gone]
+        heir.absorb(lost)
+        for each in self._placed:
+            if each.owner is lost:
+                each.owner = heir
+        if turn := self._earliest_turns.pop(lost, None):
+            first = min(turn, self._earliest_turns.get(heir, turn), key=lambda each: each.start_frame)
+            self._earliest_turns[heir] = SpeakerTurn(heir, first.start_frame, first.end_frame)
+        self._shares[:, kept] += self._shares[:, gone]
+        self._shares = np.delete(self._shares, gone, axis=1)
+        self.speakers.remove(lost)
+        self._merges.append(Merge(lost.id, heir.id))
+
+    def _split(self, window: Window, newest: int) -> bool:
+        """Makes the most convincing split, if there is one. The part that spoke first keeps the speaker's id."""
+        if len(self.speakers) == MOST_SPEAKERS:
+            return False
+        owners, count = self._shares.argmax(axis=1), len(self._placed)
+        stays, leaves, earlier = [], [], []
+        for index, speaker in enumerate(self.speakers):
+            rows = np.flatnonzero(owners == index)
+            fresh = np.count_nonzero(rows >= count - newest)
+            if speaker.own or len(rows) < _LEAST_SPLIT_PIECES or (newest and not fresh):
+                continue
+            for second in likely_splits(window[rows], fresh, self._model):
+                marks = np.zeros((2, count), bool)
+                marks[second.astype(int), rows] = True
+                if speaker.earlier.any():
+                    staying = self._model.decision_function(marks @ window.voiceprints, speaker.earlier[None]).argmax()
+                else:
+                    staying = round(second[:3].mean())
+                stays.append(marks[staying])
+                leaves.append(marks[1 - staying])
+                earlier.append([speaker.earlier, 0 * speaker.earlier])
+        if not stays:
+            return False
+        log_odds = self._oneness(window, np.array(stays), np.array(leaves), np.array(earlier).swapaxes(0, 1))
+        if log_odds.min() >= 0:
+            return False
+        self._new_speaker(np.flatnonzero(leaves[int(log_odds.argmin())]))
+        return True
+
+    def _settle(self) -> None:
+        """Brings the speakers' totals into line with the shares."""
+        owners, sure = self._shares.argmax(axis=1).tolist(), (self._shares.max(axis=1) >= _SURE).tolist()
+        for each, index, counted in zip(self._placed, owners, sure, strict=True):
+            owner, piece = self.speakers[index], each.piece
+            if owner is each.owner and counted == each.counted:
+                continue
+            if each.owner and each.counted:
+                each.owner.count(piece, -1)
+            if counted:
+                owner.count(piece, +1)
+            if owner is not each.owner:
+                start, end = piece.start_frame * FRAME_SAMPLES, piece.end_frame * FRAME_SAMPLES
+                self._moved.append(Turn(owner.id, self._channel, start, end))
+            each.owner, each.counted = owner, counted
+        for each in self._placed:
+            if each.owner and each.counted:
+                each.owner.last_frame = each.piece.end_frame
+
+    def _retire(self) -> None:
+        """The oldest pieces leave the window, and stay with the speakers that they have."""
+        surplus = len(self._placed) - _WINDOW_PIECES
+        if surplus <= 0:
+            return
+        for turn in self.turns():
+            if turn.start_frame < self._placed[surplus].piece.start_frame:
+                self._earliest_turns.setdefault(turn.speaker, turn)
+        for each in self._placed[:surplus]:
+            if each.owner and each.counted:
+                each.owner.earlier = each.owner.earlier + each.piece.voiceprint
+        self._placed, self._shares = self._placed[surplus:], self._shares[surplus:]

@@ -1,0 +1,27 @@
+"""Rations the encoder, which costs more than all the rest of the analysis together."""
+
+from collections.abc import Callable
+
+_FIRST_SECONDS = 30.0
+_OPERATORS_FIRST_SECONDS = 8.0
+_LATER_SHARE = 0.08
+_RESERVE_SECONDS = 5.0
+
+
+class EncoderBudget:
+    """One channel's. The encoder hears all the first speech, which settles who is there and how they read.
+
+    After that it hears a sample, and keeps a reserve for speech that may be someone new.
+    """
+
+    def __init__(self, operators_channel: bool) -> None:
+        self._seconds = _OPERATORS_FIRST_SECONDS if operators_channel else _FIRST_SECONDS + _RESERVE_SECONDS
+
+    def allows(self, seconds: float, unfamiliar: Callable[[], bool]) -> bool:
+        """Whether to encode a stretch of this length. If so, it is paid for."""
+        self._seconds += _LATER_SHARE * seconds
+        left = self._seconds - seconds
+        if left < 0 or (left < _RESERVE_SECONDS and not unfamiliar()):
+            return False
+        self._seconds = left
+        return True
