@@ -30,6 +30,7 @@ _SECTIONS = {
         "Ctrl+1  2  3": "Live, Lines, Review",
         "Ctrl+O": "Open a recording",
         "Ctrl+D": "Demo",
+        "Ctrl+G": "My voice",
         "Ctrl+,": "Settings",
         "Ctrl+T": "Dark or light",
         "Ctrl+Q": "Quit",

@@ -18,6 +18,7 @@ from app.live.key_bar import OWN_SPEECH_KEY
 from app.live.lines_page import LinesPage
 from app.live.live_page import LivePage
 from app.live.session import LiveSession
+from app.live.voice_dialog import VoiceDialog
 from app.settings import Settings, ThemeName
 from app.settings_dialog import SettingsDialog
 from engine.batch import FileOptions
@@ -95,6 +96,7 @@ class MainWindow(QWidget):
             (bar.demo, "Ctrl+D", None),
             (bar.open, "Ctrl+O", self.choose_recording),
             (bar.theme, "Ctrl+T", self.switch_theme),
+            (bar.voice, "Ctrl+G", lambda: self._open(VoiceDialog(self, session))),
             (bar.settings, "Ctrl+,", self.open_settings),
             (bar.keys, "F1", lambda: self._open(KeysDialog(self))),
             *((tab, f"Ctrl+{index + 1}", None) for index, tab in enumerate(bar.tabs)),

@@ -69,9 +69,9 @@ class Source:
 
 
 class Rig:
-    def __init__(self, model, library_path=None):
+    def __init__(self, model, library_path=None, **options):
         self.board, self.calls, self.events = CallBoard(), [], []
-        self.service = CallService(model, self._receive, library_path)
+        self.service = CallService(model, self._receive, library_path, **options)
 
     def _receive(self, event):
         self.events.append(event)

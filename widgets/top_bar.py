@@ -37,7 +37,7 @@ class TopBar(QWidget):
         self.stop.setToolTip("Esc")
         self.stop.hide()
         self.demo, self.open, self.theme = self._add("Demo"), self._add("Open"), self._add("Theme")
-        self.settings, self.keys = self._add("Settings"), self._add("Keys")
+        self.voice, self.settings, self.keys = self._add("My voice"), self._add("Settings"), self._add("Keys")
         self.demo_menu = QMenu(self)
         self.demo.clicked.connect(lambda: self.demo_menu.popup(self.demo.mapToGlobal(self.demo.rect().bottomLeft())))
 

@@ -58,8 +58,10 @@ def _versions(_: argparse.Namespace) -> Iterator[str]:
 
 def _files(_: argparse.Namespace) -> Iterator[str]:
     from engine.library import default_library_path
+    from engine.service.operator_voice import voice_path
 
     yield f"settings: {settings_path()}"
+    yield f"operator's voice: {voice_path() if voice_path().exists() else 'none is saved'}"
     yield f"log: {log_path()}"
     yield f"library: {Settings.load().library_path or default_library_path()}"
 

@@ -9,6 +9,8 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
+from engine.staff_files import read_staff
+
 from app.commands import options
 from app.commands.line_writer import LineWriter
 from app.commands.terminal import error_row, result_row, table_heading
@@ -45,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(option, action="extend", nargs="+", default=[], metavar=metavar, help=words)
     options.add_caller_channel_option(parser)
     options.add_sides_option(parser)
+    options.add_staff_option(parser)
     parser.add_argument("--format", choices=("table", "jsonl"), default="table", help="jsonl: one JSON object a call")
     options.add_library_option(parser)
     options.add_model_option(parser)
@@ -67,13 +70,14 @@ def run(arguments: argparse.Namespace) -> int:
     if not config.enabled:
         raise InputError("there is nothing to listen on: give --siprec, --siprec-tls or --rtp")
     model = options.chosen_model(arguments)
+    staff = read_staff(arguments.staff, model)
     if arguments.library:
         Library(arguments.library).close()  # refuses an unusable one now, not after the first call
     keep_audio = bool(arguments.library) and settings.keep_audio
     stops: queue.SimpleQueue[None] = queue.SimpleQueue()  # unlike an Event, safe to use from a signal handler
     with on_stop_request(lambda: stops.put(None)), ExitStack() as running:
         printer = running.enter_context(closing(_Printer(arguments.format, model.version)))
-        service = CallService(model, printer.follow, arguments.library, holds_audio=keep_audio)
+        service = CallService(model, printer.follow, arguments.library, holds_audio=keep_audio, staff=staff)
         service.keeps_all_audio = keep_audio
         if arguments.library:
             running.callback(Upkeep(arguments.library, settings.inherited_retention).close)

@@ -50,6 +50,8 @@ def headline(session: LiveSession) -> Headline:
         return Headline(Label.WAITING, "No call", "Choose a call under Lines" if session.board.in_progress else "")
     if status.input_problem:
         return Headline(Label.NO_AUDIO, "No audio", status.input_problem)
+    if status.operator_voice.listening:
+        return Headline(Label.LISTENING, "Say your greeting", "It is not taken for a call")
     if status.health.hides_readings:
         return _UNWELL[status.health]
     if session.idle_level_db is None:

@@ -40,6 +40,7 @@ from engine.schema.events import (
 )
 from engine.schema.roles import swap_statements
 from engine.schema.voices import Label
+from engine.service.operator_voice import voice_path
 from engine.service.service import CallService
 from engine.service.state import CallBoard, LiveCall
 from engine.service.upkeep import Upkeep
@@ -100,7 +101,9 @@ class LiveSession(QObject):
 
         self._events_waiting.connect(self._take_events, Qt.ConnectionType.QueuedConnection)
         self.player = Player(settings.output_device)
-        self.service = CallService(model, self._receive, library_path, own_sound=self.player.own_sound)
+        self.service = CallService(
+            model, self._receive, library_path, own_sound=self.player.own_sound, voice_path=voice_path()
+        )
         self._upkeep = Upkeep(library_path, settings.inherited_retention) if live_sources else None
         self._timer = QTimer(self, interval=_REFRESH_MS)  # messages expire, and replays end, without an event
         self._timer.timeout.connect(self._catch_up)
@@ -208,52 +211,52 @@ class LiveSession(QObject):
         if self.follows_recordings and self.status.playing and self.service.sources.recordings:
             self.service.sources.recordings.skip()
         elif self.shown and self.shown.origin is Origin.SOUND_CARD:
-            self._send(EndCall(self.shown.key))
+            self.send(EndCall(self.shown.key))
         else:
             self.go_back()
 
     def rejoin(self) -> None:
         if call := self.rejoinable:
-            self._send(Rejoin(call.key))
+            self.send(Rejoin(call.key))
 
     def replay(self) -> None:
         if self.player.playing:
             self.go_back()
         elif call := self.subject:
-            self._send(Replay(call.key, REPLAY_SECONDS))
+            self.send(Replay(call.key, REPLAY_SECONDS))
 
     def keep(self) -> None:
         """During a call, the same key takes it back."""
         if call := self.subject:
-            self._send(Keep(call.key, call.ended or not call.marks.keep))
+            self.send(Keep(call.key, call.ended or not call.marks.keep))
 
     def correct(self, label: Label) -> None:
         """The same label again takes the correction back."""
         if call := self.subject:
             showing = call.correction
             if call.marks.answers.label is label:  # taken back, or to be said again after it fell into doubt
-                self._send(Correct(call.key, None))
+                self.send(Correct(call.key, None))
             if label is not showing:
-                self._send(Correct(call.key, label))
+                self.send(Correct(call.key, label))
 
     def swap_roles(self) -> None:
         if call := self.shown:
-            self._send(StateRoles(call.key, swap_statements(call.standing()[1], call.timeline.turns())))
+            self.send(StateRoles(call.key, swap_statements(call.standing()[1], call.timeline.turns())))
 
     def set_own_speech(self, own: bool) -> None:
         """It may be set between calls, before the greeting."""
         if held := self._own_speech:
             self._own_speech = None
-            self._send(MarkOwnSpeech(held.key, speaking=False))
+            self.send(MarkOwnSpeech(held.key, speaking=False))
         if own and (self.shown or self.status.input):
             key = self.shown.key if self.shown and self.shown.origin is not Origin.SOUND_CARD else None
             self._own_speech = MarkOwnSpeech(key, speaking=True)
-            self._send(self._own_speech)
+            self.send(self._own_speech)
 
     def save_now(self) -> None:
-        self._send(SaveNow())
+        self.send(SaveNow())
 
-    def _send(self, command: Command) -> None:
+    def send(self, command: Command) -> None:
         self.service.handle(command)
         self._catch_up()
 

@@ -1,13 +1,15 @@
 """What clients ask of the call service. Commands are plain data, so a client may be in another process.
 
-Each names its call and states a fact, never a toggle, so one that comes late or twice cannot reach the next caller or
-undo itself.
+One about a call names it and states a fact, never a toggle, so coming late or twice it cannot reach the next caller
+or undo itself.
 """
 
 import msgspec
 
 from engine.schema.roles import RoleStatements
 from engine.schema.voices import Label
+
+GREETING_SECONDS = 8
 
 
 class _Command(msgspec.Struct, frozen=True, tag=True):
@@ -72,5 +74,19 @@ class SaveNow(_Command, frozen=True):
     """Saves every call as it stands, as before quitting."""
 
 
-AnalysisCommand = MarkOwnSpeech | EndCall | Rejoin
-Command = Correct | StateRoles | Keep | Replay | Watch | SaveNow | AnalysisCommand
+class LearnVoice(_Command, frozen=True):
+    """Says that the next `GREETING_SECONDS` on the sound card are the operator's greeting, and not a call."""
+
+
+class SaveVoice(_Command, frozen=True):
+    """Saves the operator's voiceprint, for later starts."""
+
+
+class ForgetVoice(_Command, frozen=True):
+    """Forgets the operator's voiceprint, and deletes the saved one."""
+
+
+AnalysisCommand = StateRoles | MarkOwnSpeech | EndCall | Rejoin | LearnVoice
+"""Those that the analysis hears of."""
+
+Command = Correct | Keep | Replay | Watch | SaveNow | SaveVoice | ForgetVoice | AnalysisCommand

@@ -81,6 +81,17 @@ class SoundCardInput:
     """Which of those two is the caller's, if that is known."""
 
 
+@dataclass(frozen=True)
+class OperatorVoiceStatus:
+    """What a desk knows of its operator's voice."""
+
+    known: bool = False
+    saved: bool = False
+    listening: bool = False
+    """To a greeting."""
+    problem: str | None = None
+
+
 class _Event(msgspec.Struct, frozen=True, tag=True):
     pass
 
@@ -253,6 +264,7 @@ class ServiceStatus(_Event, frozen=True):
     playing: bool = False
     """Recordings or the demo."""
     saving_problem: str | None = None
+    operator_voice: OperatorVoiceStatus = OperatorVoiceStatus()
 
 
 CallEvent = (

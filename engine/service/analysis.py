@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -25,6 +25,7 @@ from engine.schema.events import (
 from engine.schema.voices import Update
 from engine.units import RATE_HZ, Floats
 from models.model import Model
+from models.probability import Array
 
 _log = logging.getLogger(__name__)
 
@@ -32,9 +33,9 @@ _log = logging.getLogger(__name__)
 class AnalysedCall:
     """Passes a call's events on, adding what its analyzer finds. An exception ends that analysis and nothing else."""
 
-    def __init__(self, model: Model, emit: Emit, opened: CallOpened) -> None:
+    def __init__(self, model: Model, emit: Emit, opened: CallOpened, staff: Sequence[Array]) -> None:
         self.key, self.failed = opened.key, False
-        self._model, self._emit = model, emit
+        self._model, self._emit, self._staff = model, emit, staff
         self._setup = replace(opened.setup, rate_hz=RATE_HZ)
         self._analyzer: CallAnalyzer | None = None
 
@@ -62,6 +63,9 @@ class AnalysedCall:
     def set_own_speech(self, own: bool) -> None:
         self._analyse(lambda analyzer: analyzer.set_own_speech(own))
 
+    def operator_voiceprint(self) -> Array | None:
+        return self._analyzer.operator_voiceprint() if self._analyzer else None
+
     def fork(self) -> Self:
         """A copy that can go on from here, whatever becomes of this one."""
         shared = (self._model, *vars(self._model).values())
@@ -80,7 +84,7 @@ class AnalysedCall:
         if self.failed:
             return None
         try:
-            self._analyzer = self._analyzer or CallAnalyzer(self._model, self._setup)
+            self._analyzer = self._analyzer or CallAnalyzer(self._model, self._setup, self._staff)
             update = step(self._analyzer)
         except Exception:
             self.fail()

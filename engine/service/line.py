@@ -5,7 +5,15 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from engine.schema.commands import AnalysisCommand, EndCall, MarkOwnSpeech, Rejoin
+from engine.schema.commands import (
+    GREETING_SECONDS,
+    AnalysisCommand,
+    EndCall,
+    LearnVoice,
+    MarkOwnSpeech,
+    Rejoin,
+    StateRoles,
+)
 from engine.schema.events import (
     CallEnded,
     CallEvent,
@@ -19,6 +27,7 @@ from engine.schema.events import (
     new_key,
 )
 from engine.service.onset import OnsetDetector
+from engine.service.operator_voice import OperatorVoice
 from engine.service.rewindable import InputBlock, RewindableCall, joined
 from engine.service.tones import HangUpTones
 from engine.sources.soundcard.own_sound import OwnSound
@@ -36,6 +45,10 @@ def _whole_hops(samples: int) -> int:
     return samples // HOP_SAMPLES * HOP_SAMPLES
 
 
+def _level(audio: Floats) -> InputIdle:
+    return InputIdle(float(10 * np.log10(np.mean(audio * audio) + 1e-20)) if audio.any() else None)
+
+
 class SoundCardLine:
     """Cuts one input's audio into calls, on the analysis thread.
 
@@ -43,9 +56,13 @@ class SoundCardLine:
     begin, or when the operator says so.
     """
 
-    def __init__(self, model: Model, emit: Emit, opened: InputOpened, own_sound: OwnSound) -> None:
+    def __init__(
+        self, model: Model, emit: Emit, opened: InputOpened, own_sound: OwnSound, operator: OperatorVoice
+    ) -> None:
         self._model, self._emit, self._input, self._own_sound = model, emit, opened, own_sound
         self._quiet_limit = _whole_hops(to_samples(opened.quiet_seconds) + HOP_SAMPLES - 1)
+        self._operator = operator
+        self._greeting: list[InputBlock] | None = None
         self._previous: RewindableCall | None = None
         self._since_previous: list[InputBlock] = []
         self._own_speech = self._own_at_stir = False
@@ -53,7 +70,7 @@ class SoundCardLine:
 
     @property
     def idle(self) -> bool:
-        return self._call is None and not self._onset.stirred
+        return self._call is None and self._greeting is None and not self._onset.stirred
 
     def hear(self, audio: Floats, lost: bool, arrived: float) -> None:
         while len(audio):
@@ -73,6 +90,11 @@ class SoundCardLine:
                 self._end()
             case Rejoin() if self._previous and self._previous.key == message.key:
                 self._rejoin(self._previous)
+            case StateRoles() if self._call:
+                self._call.shows_the_operator = False  # the analysis may have the caller for the operator
+            case LearnVoice() if self._call is None and self._greeting is None:
+                self._greeting = []
+                self._operator.set_listening(True)
             case CallEnded():
                 self._end()
                 self._remember(None)
@@ -85,26 +107,38 @@ class SoundCardLine:
         if self._call:
             self._follow(self._call, block, arrived)
             return
+        if self._greeting is not None:
+            self._hear_greeting(self._greeting, block)
+            return
         self._own_at_stir = block.own_speech or (self._own_at_stir and self._onset.stirred)
         start = self._onset.hear(block.analysed)
         if start is None:
-            audio = block.audio
-            self._emit(InputIdle(float(10 * np.log10(np.mean(audio * audio) + 1e-20)) if audio.any() else None))
+            self._emit(_level(block.audio))
         else:
-            self._follow(
-                self._begin(new_key(), len(start)), InputBlock(start, start, False, self._own_at_stir), arrived
-            )
+            first = InputBlock(start, start, False, self._own_at_stir)
+            self._follow(self._begin(new_key(), len(start)), first, arrived)
+
+    def _hear_greeting(self, blocks: list[InputBlock], block: InputBlock) -> None:
+        self._emit(_level(block.audio))
+        blocks.append(block)
+        if sum(len(each.audio) for each in blocks) >= to_samples(GREETING_SECONDS):
+            self._take_up(None)
+            if not self._operator.learn(np.concatenate([each.analysed for each in blocks])):
+                for each in blocks:  # a call came in meanwhile
+                    self._take(each, None)
 
     def _begin(self, key: str, samples_ago: int) -> RewindableCall:
         began = datetime.now(UTC) - timedelta(seconds=samples_ago / RATE_HZ)
         setup = replace(self._input.setup, calls_follow_on=True)
         opened = CallOpened(key, Origin.SOUND_CARD, self._input.line, setup, began)
-        call = RewindableCall(self._model, self._emit, opened)
+        call = RewindableCall(self._model, self._emit, opened, self._operator.voiceprints)
         self._take_up(call)
         return call
 
     def _take_up(self, call: RewindableCall | None) -> None:
-        self._call, self._quiet_samples = call, 0
+        if self._greeting is not None:
+            self._operator.set_listening(False)
+        self._call, self._greeting, self._quiet_samples = call, None, 0
         self._undivided_samples = call.sample_count if call else 0
         """The operator has said that this much is one call."""
         self._onset = OnsetDetector(self._model, self._input.setup.channels)
@@ -141,10 +175,14 @@ class SoundCardLine:
             self._take(block, None)
 
     def _end(self) -> None:
-        if call := self._call:
+        call = self._call
+        self._take_up(None)
+        if call:
             call.end()
             self._remember(call)
-        self._take_up(None)
+            if call.shows_the_operator:
+                call.shows_the_operator = False  # a rejoined call must not count twice
+                self._operator.observe(call.analysis.operator_voiceprint())
 
     def _remember(self, call: RewindableCall | None) -> None:
         if self._previous:

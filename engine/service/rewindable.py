@@ -1,7 +1,7 @@
 """A call on a sound card, which can be taken back to where it turns out to have ended."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -13,6 +13,7 @@ from engine.schema.voices import Update
 from engine.service.analysis import AnalysedCall
 from engine.units import FRAME_SAMPLES, Floats, to_frames, to_samples
 from models.model import Model
+from models.probability import Array
 
 _CHECKPOINT_SAMPLES = to_samples(10)
 _CHECKPOINTS = 4
@@ -54,11 +55,13 @@ class _Checkpoint:
 class RewindableCall:
     """Holds copies of its analysis from the last few seconds, so that the next caller leaves no trace in it."""
 
-    def __init__(self, model: Model, emit: Emit, opened: CallOpened) -> None:
+    def __init__(self, model: Model, emit: Emit, opened: CallOpened, staff: Sequence[Array]) -> None:
         self.key, self.sample_count = opened.key, 0
         self.timeline = Timeline(opened.setup.channels)
+        self.shows_the_operator = True
+        """Whether the desk may learn from whom the analysis takes for the operator."""
         self._emit, self._own_speech = emit, False
-        self.analysis = AnalysedCall(model, self._follow, opened)
+        self.analysis = AnalysedCall(model, self._follow, opened, staff)
         self.analysis.handle(opened)
         self._checkpoints = deque([self._checkpoint()], _CHECKPOINTS)
 

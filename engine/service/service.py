@@ -1,12 +1,24 @@
 """The call service. It has no Qt: the window and `callerscope listen` are its clients."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from msgspec.structs import replace as replace_fields
 
-from engine.schema.commands import Command, Correct, Keep, Replay, SaveNow, StateRoles, Watch
+from engine.schema.commands import (
+    AnalysisCommand,
+    Command,
+    Correct,
+    ForgetVoice,
+    Keep,
+    Replay,
+    SaveNow,
+    SaveVoice,
+    StateRoles,
+    Watch,
+)
 from engine.schema.events import (
     AnalysisFailed,
     AudioArrived,
@@ -31,12 +43,14 @@ from engine.schema.events import (
 )
 from engine.service.health import CHECK_SECONDS, HealthWatch
 from engine.service.held import HeldCall
+from engine.service.operator_voice import OperatorVoice
 from engine.service.saver import CallSaver
 from engine.service.sources import Sources
 from engine.service.state import CallBoard
 from engine.service.worker import AnalysisWorker
 from engine.sources.soundcard.own_sound import OwnSound
 from models.model import Model
+from models.probability import Array
 
 _STALL_SECONDS = 5.0
 
@@ -55,9 +69,14 @@ class CallService:
         library_path: Path | None = None,
         *,
         holds_audio: bool = True,
+        staff: Sequence[Array] = (),
         own_sound: OwnSound | None = None,
+        voice_path: Path | None = None,
     ) -> None:
-        """With no `library_path`, nothing is saved. Without `holds_audio`, no call can be kept or replayed."""
+        """With no `library_path`, nothing is saved. Without `holds_audio`, no call can be kept or replayed.
+
+        `staff` has the operators' voiceprints. `voice_path` is where a desk's own operator may have theirs saved.
+        """
         self.keeps_all_audio = False
         """Whether calls that begin from now on are kept without anyone asking."""
         self._publish, self._holds_audio = publish, holds_audio
@@ -69,7 +88,8 @@ class CallService:
         self._watched: tuple[str, ...] = ()
         self._status = ServiceStatus()
         self._closed = threading.Event()
-        self.worker = AnalysisWorker(model, self._apply, own_sound)
+        self._operator = OperatorVoice(model, voice_path)
+        self.worker = AnalysisWorker(model, self._apply, staff, own_sound or OwnSound(), self._operator)
         self.sources = Sources(self.receive, self._report_status)
         self._health = HealthWatch(self.worker)
         self._saver = library_path and CallSaver(
@@ -87,6 +107,12 @@ class CallService:
 
     def handle(self, command: Command) -> None:
         """Takes a client's command. One for a call that is no longer held does nothing."""
+        if isinstance(command, AnalysisCommand):
+            self.worker.submit(command)
+        elif isinstance(command, SaveVoice):
+            self._operator.save()
+        elif isinstance(command, ForgetVoice):
+            self._operator.forget()
         with self._lock:
             match command:
                 case Correct() | StateRoles() | Keep():
@@ -103,8 +129,8 @@ class CallService:
                     self._saver.save_now()
                 case SaveNow():
                     self._apply(SaveFinished(complete=True))
-                case _:
-                    self.worker.submit(command)
+                case SaveVoice() | ForgetVoice():
+                    self._report_status()
 
     def close(self) -> int:
         """Ends and saves the calls in progress. Returns the number of calls that could not be saved in full."""
@@ -182,7 +208,12 @@ class CallService:
     def _report_status(self) -> None:
         with self._lock:
             problem = self._saver.problem if self._saver else None
-            status = replace_fields(self.sources.status(), health=self._health.health, saving_problem=problem)
+            status = replace_fields(
+                self.sources.status(),
+                health=self._health.health,
+                saving_problem=problem,
+                operator_voice=self._operator.status,
+            )
             if status != self._status:
                 self._status = status
                 self._publish(status)

@@ -3,14 +3,17 @@
 import logging
 import threading
 import time
+from collections.abc import Sequence
 
-from engine.schema.commands import AnalysisCommand
+from engine.schema.commands import AnalysisCommand, LearnVoice
 from engine.schema.events import AudioArrived, CallEnded, CallEvent, CallOpened, Emit, Event, InputOpened
 from engine.service.analysis import AnalysedCall
 from engine.service.feed import Feed, LineFeed, Schedule
 from engine.service.line import SoundCardLine
+from engine.service.operator_voice import OperatorVoice
 from engine.sources.soundcard.own_sound import OwnSound
 from models.model import Model
+from models.probability import Array
 
 _CROWD = 12
 """With more calls than this, each is analysed two hops at a time, which nearly halves the work."""
@@ -21,14 +24,18 @@ _log = logging.getLogger(__name__)
 class AnalysisWorker:
     """Takes sources' events from any thread, and passes them on, with what they show, on a thread of its own.
 
-    Nothing but plain data goes in or comes out. It runs from construction to `close`.
+    It runs from construction to `close`.
     """
 
-    def __init__(self, model: Model, emit: Emit, own_sound: OwnSound | None = None) -> None:
+    def __init__(
+        self, model: Model, emit: Emit, staff: Sequence[Array], own_sound: OwnSound, operator: OperatorVoice
+    ) -> None:
+        """`staff` has the voiceprints of operators on any line. The other two are the sound card's."""
         self.feeds: dict[str | None, Feed] = {}
         """Of the open calls and inputs, by key."""
         self.last_event_at = time.monotonic()
-        self._model, self._on_event, self._own_sound = model, emit, own_sound or OwnSound()
+        self._model, self._on_event, self._staff = model, emit, staff
+        self._own_sound, self._operator = own_sound, operator
         self._schedule = Schedule()
         self._serving_since: float | None = None
         self._thread = threading.Thread(target=self._run, name="analysis", daemon=True)
@@ -37,12 +44,13 @@ class AnalysisWorker:
     def submit(self, message: CallEvent | AnalysisCommand) -> None:
         """Only a recording's audio may wait. What comes for a call that has ended is ignored."""
         if isinstance(message, CallOpened):
-            call = AnalysedCall(self._model, self._emit, message)
+            call = AnalysedCall(self._model, self._emit, message, self._staff)
             self.feeds[message.key] = Feed(self._schedule, call, message.setup, can_wait=not message.origin.real)
         elif isinstance(message, InputOpened):
-            line = SoundCardLine(self._model, self._emit, message, self._own_sound)
+            line = SoundCardLine(self._model, self._emit, message, self._own_sound, self._operator)
             self.feeds[message.key] = LineFeed(self._schedule, line, message.setup)
-        feed = self.feeds.pop(message.key, None) if isinstance(message, CallEnded) else self.feeds.get(message.key)
+        key = None if isinstance(message, LearnVoice) else message.key
+        feed = self.feeds.pop(key, None) if isinstance(message, CallEnded) else self.feeds.get(key)
         if feed and isinstance(message, AudioArrived):
             feed.push(message.samples, message.lost)
         elif feed:

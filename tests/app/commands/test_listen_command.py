@@ -23,6 +23,7 @@ from app.commands import listen_command
 from engine.library import Library
 from engine.schema.voices import Label, Sides
 from engine.sources.telephony.config import PhoneConfig
+from tests.calls import conversation
 from tests.engine.sources.telephony.client import (
     CALLER,
     Dialog,
@@ -178,6 +179,22 @@ def test_a_closed_standard_output_is_reported_once():
         assert "cannot print result lines: Broken pipe" in process.stderr.readline()
         process.terminate()
         assert process.stderr.read().startswith("callerscope: 1 line could not be printed\ncallerscope: stopped")
+
+
+def test_a_staff_recording_says_who_the_operator_is_when_the_caller_speaks_first(man, woman, tmp_path):
+    soundfile.write(tmp_path / "operator.wav", woman[32000:], 8000)
+    call = conversation(man, woman, turn_seconds=3.5, turns=2).sum(axis=1)
+    with listening("--rtp", "0", "--format", "jsonl", "--staff", tmp_path / "operator.wav") as (process, port):
+        with socket.socket(type=socket.SOCK_DGRAM) as udp:
+            for data in (*packets(call, ssrc=1, size=640), goodbye(1)):
+                udp.sendto(data, ("127.0.0.1", port))
+                time.sleep(0.002)
+        assert json.loads(process.stdout.readline())["label"] == "male"
+
+
+def test_a_staff_recording_that_cannot_be_read_is_named_before_it_listens(capsys, tmp_path):
+    assert main(["listen", "--rtp", "0", "--staff", str(tmp_path / "nobody.wav")]) == 1
+    assert "nobody.wav" in capsys.readouterr().err
 
 
 def test_with_no_address_it_says_what_to_give(capsys):

@@ -12,6 +12,7 @@ from engine.library import Library, LibraryError
 from engine.schema.record import CallStatus
 from engine.schema.voices import Label
 from engine.service import saver
+from engine.service.operator_voice import voice_path
 from tests.rig import Source, stored_calls
 from tests.sound import FakePortAudio, hiss
 
@@ -239,3 +240,21 @@ def test_review_opens_in_the_window_and_the_live_keys_rest_there(desk, woman):
     assert desk.window.review.isVisible()
     desk.press("k")
     assert not desk.session.shown.marks.keep
+
+
+def test_the_operator_teaches_saves_and_deletes_their_voice(sound, open_desk, woman):
+    desk = open_desk(input_device=FakePortAudio.NAME)
+    sound.open_input()
+    desk.press("g", CTRL)
+    dialog = desk.window.dialog
+    assert dialog.state.text() == "Your voice is not known yet" and not dialog.save.isEnabled()
+    dialog.learn.click()
+    desk.until_it_says("Say your greeting")
+    sound.open_input().deliver(np.concatenate([woman[:48000], hiss(3)]))
+    desk.until(lambda: dialog.state.text() == "Your voice is known")
+    assert not voice_path().exists()
+    dialog.save.click()
+    assert voice_path().exists() and "is saved" in dialog.state.text()
+    dialog.forget.click()
+    assert not voice_path().exists() and dialog.state.text() == "Your voice is not known yet"
+    assert not stored(desk), "a greeting is not a call"

@@ -16,11 +16,14 @@ from engine.schema.commands import (
     Command,
     Correct,
     EndCall,
+    ForgetVoice,
     Keep,
+    LearnVoice,
     MarkOwnSpeech,
     Rejoin,
     Replay,
     SaveNow,
+    SaveVoice,
     StateRoles,
     Watch,
 )
@@ -284,6 +287,9 @@ def test_every_event_and_command_is_plain_data(rig, woman, man):
         Rejoin(call.key),
         Watch(()),
         SaveNow(),
+        LearnVoice(),
+        SaveVoice(),
+        ForgetVoice(),
     ]
     for command in commands:
         assert codec.from_json(codec.to_json(command), Command) == command
