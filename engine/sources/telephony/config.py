@@ -18,6 +18,8 @@ class PhoneConfig:
     certificate: str = ""
     """The path of a PEM file, as is `key`, which may be empty if the certificate's file holds the key too."""
     key: str = ""
+    client_ca: str = ""
+    """A PEM file of authorities. With it, a TLS client must show a certificate that one of them has signed."""
     rtp: str = ""
     """Plain RTP, with no signalling."""
     media_ports: str = "20000-20999"

@@ -59,11 +59,13 @@ def _listen(config: PhoneConfig, exchange: Exchange, transports: Transports) -> 
         return address
 
     def siprec_tls(address: Address) -> Address:
-        return transports.listen_tcp(address, tls_context(config.certificate, config.key))
+        return transports.listen_tcp(address, tls_context(config.certificate, config.key, config.client_ca))
 
     def rtp(address: Address) -> Address:
         return exchange.ports.listen(address, exchange.plain.receiver)
 
+    if config.client_ca and (config.siprec or config.rtp):
+        raise InputError("client certificates guard only TLS, so turn the SIPREC and plain RTP addresses off")
     bound = {}
     for listen, text in ((siprec, config.siprec), (siprec_tls, config.siprec_tls), (rtp, config.rtp)):
         if text:

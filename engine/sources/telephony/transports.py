@@ -19,7 +19,7 @@ from engine.sources.telephony.sip import PING, Framer
 _PATIENCE_SECONDS = 30.0  # for a handshake, or the rest of a message
 
 
-def tls_context(certificate: str, key: str) -> ssl.SSLContext:
+def tls_context(certificate: str, key: str, client_ca: str) -> ssl.SSLContext:
     if not certificate:
         raise InputError("SIP over TLS needs a certificate")
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -31,6 +31,14 @@ def tls_context(certificate: str, key: str) -> ssl.SSLContext:
         raise InputError(f"cannot use {files}: it must be a PEM certificate with its own unencrypted key") from error
     except OSError as error:
         raise InputError(f"cannot read {files}: {error.strerror}") from error
+    if client_ca:
+        context.verify_mode = ssl.CERT_REQUIRED
+        try:
+            context.load_verify_locations(Path(client_ca).expanduser())
+        except ssl.SSLError as error:
+            raise InputError(f"cannot use {client_ca}: it must hold PEM certificates") from error
+        except OSError as error:
+            raise InputError(f"cannot read {client_ca}: {error.strerror}") from error
     return context
 
 

@@ -7,7 +7,7 @@ import ssl
 import subprocess
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import psutil
@@ -51,14 +51,15 @@ def serving(model, config):
         yield service.sources.phone, ended, notices
 
 
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    if not shutil.which("openssl"):
-        return None
-    path = tmp_path_factory.mktemp("tls") / "both.pem"
+def self_signed(path):
     command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout - -out -"
     path.write_bytes(subprocess.run(command.split(), check=True, capture_output=True).stdout)
     return str(path)
+
+
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    return self_signed(tmp_path_factory.mktemp("tls") / "both.pem") if shutil.which("openssl") else None
 
 
 @pytest.fixture(scope="module")
@@ -142,6 +143,29 @@ def test_plain_sip_on_the_tls_port_is_reported(served, certificate):
         assert any("TLS handshake" in notices.get(timeout=PATIENCE) for _ in range(9))
 
 
+def test_with_client_certificates_only_a_known_client_is_answered(certificate, tmp_path):
+    if not certificate:
+        pytest.skip("openssl is absent")
+    known, stranger = (self_signed(tmp_path / name) for name in ("known.pem", "stranger.pem"))
+    notices = []
+    phone = PhoneSystem(PhoneConfig(siprec_tls="0", certificate=certificate, client_ca=known), notices.append)
+    phone.start()
+
+    def status(own_certificate):
+        context = ssl.create_default_context(cafile=certificate)
+        if own_certificate:
+            context.load_cert_chain(own_certificate)
+        plain = socket.create_connection(phone.addresses["siprec_tls"], PATIENCE)
+        with suppress(OSError, AssertionError), context.wrap_socket(plain, server_hostname="localhost") as connection:
+            return exchange(connection, Dialog(transport="TLS"), "OPTIONS")
+
+    try:
+        assert [status(each) for each in (None, stranger, known)] == [None, None, 200]
+    finally:
+        phone.stop()
+    assert sum("CERTIFICATE" in notice.text for notice in notices) == 2
+
+
 def test_a_killed_network_process_is_reported_and_replaced_and_stopping_leaves_nothing(model):
     threads = set(threading.enumerate())
     with serving(model, PhoneConfig(siprec="0")) as (phone, ended, notices):
@@ -169,6 +193,7 @@ def test_a_port_in_use_and_a_bad_certificate_are_named(served, tmp_path):
     for config, words in (
         (PhoneConfig(siprec=taken), f"cannot listen on {taken}"),
         (PhoneConfig(siprec_tls="0", certificate=str(tmp_path / "bad.pem")), "bad.pem"),
+        (PhoneConfig(siprec="0", siprec_tls="0", client_ca="ca.pem"), "guard only TLS"),
     ):
         with pytest.raises(InputError, match=words):
             PhoneSystem(config, print).start()
