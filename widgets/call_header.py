@@ -7,7 +7,7 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from widgets.painting import RIGHT, paint_bar, paint_text
-from widgets.theme import font, theme
+from widgets.theme import AMBER, ON_AMBER, font, theme
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class CallTitle(QWidget):
         with QPainter(self) as painter:
             if heading.badge:
                 pill = QRectF(0, 5, QFontMetrics(font(11, True)).horizontalAdvance(heading.badge) + 22, 22)
-                paint_bar(painter, pill, colours.warning)
-                paint_text(painter, pill, heading.badge, colours.window, 11, True, Qt.AlignmentFlag.AlignHCenter)
+                paint_bar(painter, pill, AMBER)
+                paint_text(painter, pill, heading.badge, ON_AMBER, 11, True, Qt.AlignmentFlag.AlignHCenter)
                 rest.setLeft(pill.right() + 10)
             paint_text(painter, rest, heading.title, colours.text, 16, bold=True)
             rest.setLeft(rest.left() + painter.fontMetrics().horizontalAdvance(heading.title) + 14)

@@ -15,7 +15,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
 from engine.schema.record import Gap
-from engine.schema.timeline import NO_VOICE, Timeline
+from engine.schema.timeline import NO_VOICE, UNPLACED, Timeline
 from engine.schema.voices import ANSWERS, Label, Role, Voice
 from engine.schema.wording import LABELS, voice_name
 from engine.units import FRAME_SECONDS, RATE_HZ, to_frames
@@ -26,7 +26,16 @@ Seconds = NDArray[np.float64]
 
 _PAUSE_FRAMES = to_frames(0.6)
 _MOST_FRAMES = 40_000
+_UNSURE_FILL = 0.15
 _KINDS = (*Label, "operator", "nothing")
+
+
+def voice_inks(ids: NDArray[np.int16], voices: Sequence[Voice]) -> tuple[NDArray[np.uint8], list[int]]:
+    """For `paint_pixels`: an index for each id, and the colours. No speech is 0, which is transparent."""
+    inks = (ids != NO_VOICE).astype(np.uint8)
+    for ink, voice in enumerate(voices, 2):
+        inks[ids == voice.id] = ink
+    return inks, [0, *(theme().voice_colour(each, voices).rgba() for each in (UNPLACED, *(v.id for v in voices)))]
 
 
 def paint_voice_lane(
@@ -34,11 +43,10 @@ def paint_voice_lane(
 ) -> None:
     """A row for each channel. Speech that belongs to no voice is grey."""
     colours, roles = theme(), {voice.id: voice_name(voice, voices) for voice in voices}
-    table = [QColor(each).rgba() for each in (colours.raised, faded(colours.muted, 0.6), *colours.voices)]
     for row, ids in zip(split_rows(area, len(timeline.voice_ids)), timeline.voice_ids, strict=True):
         speakers = _speakers(ids, (edges[:-1] / FRAME_SECONDS).astype(int))
-        inks = np.where(speakers < 0, speakers != NO_VOICE, 2 + speakers % len(colours.voices))
-        paint_pixels(painter, row, inks[None], table)
+        painter.fillRect(row, colours.raised)
+        paint_pixels(painter, row, *voice_inks(speakers[None], voices))
         for box, voice in _runs(row, speakers):
             paint_caption(painter, box, roles.get(voice, ""), colours.card)
 
@@ -46,7 +54,7 @@ def paint_voice_lane(
 def paint_reading_lane(
     painter: QPainter, area: QRectF, edges: Seconds, timeline: Timeline, voices: Sequence[Voice]
 ) -> None:
-    """What the large reading said. The fill is as high as the confidence."""
+    """What the large reading said. An answer's fill is as high as its confidence, and any other is low."""
     colours = theme()
     painter.fillRect(area, colours.raised)
     kinds, confidences = _readings(timeline, voices, edges)
@@ -72,7 +80,7 @@ def _speakers(ids: NDArray[np.int16], frames: NDArray[Any]) -> NDArray[Any]:
     """Who is speaking at each of `frames`. A short pause within one voice's turn is that voice's."""
     stride = 1 + (frames[-1] - frames[0]) // _MOST_FRAMES
     first = max(0, frames[0] - _PAUSE_FRAMES) // stride * stride
-    spoken = first + stride * np.flatnonzero(ids[first : frames[-1] + _PAUSE_FRAMES : stride] != NO_VOICE)
+    spoken = first + stride * np.flatnonzero(ids[first : max(0, frames[-1]) + _PAUSE_FRAMES : stride] != NO_VOICE)
     if not len(spoken):
         return np.full(len(frames), NO_VOICE)
     before = spoken[(np.searchsorted(spoken, frames, "right") - 1).clip(0)]
@@ -86,14 +94,14 @@ def _readings(timeline: Timeline, voices: Sequence[Voice], edges: Seconds) -> tu
     first, stop = (bisect_right(timeline.readings, edge * RATE_HZ, key=lambda r: r.sample) for edge in edges[[0, -1]])
     visible = timeline.readings[max(0, first - 1) : stop]
     latest = np.searchsorted([shown.sample for shown in visible], edges[1:] * RATE_HZ, "right") - 1
-    latest[edges[:-1] >= timeline.seconds] = -1
+    latest[(edges[:-1] >= timeline.seconds) | (edges[1:] <= 0)] = -1
     # Until a second voice is heard, the reading may have been the operator's. It must not pass for the caller's.
     operators = {voice.id for voice in voices if voice.role is Role.OPERATOR}
     kinds, confidences = np.full(len(visible) + 1, _KINDS.index("nothing")), np.zeros(len(visible) + 1)
     for index in set(latest.tolist()) - {-1}:
         shown = visible[index]
         kinds[index] = _KINDS.index("operator" if shown.voice in operators else shown.reading.label)
-        confidences[index] = shown.reading.confidence or 0
+        confidences[index] = (shown.reading.confidence or 0) if shown.reading.label in ANSWERS else _UNSURE_FILL
     return kinds[latest], confidences[latest]
 
 

@@ -1,6 +1,6 @@
-"""The pitch contour: its log axis, the typical ranges behind it, and a line for each voice."""
+"""The pitch contour: its log axis, the usual ranges beside it, and a line for each voice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyqtgraph as pg
@@ -8,14 +8,16 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPainterPath, QPen
 
 from engine.schema.timeline import Timeline
-from engine.schema.voices import Label
+from engine.schema.voices import Label, Voice
 from engine.units import FRAME_SECONDS
-from widgets.theme import faded, font, theme
+from widgets.painting import paint_bar, paint_text
+from widgets.theme import faded, theme
 
 LOWEST_HZ, HIGHEST_HZ = 60, 680
 TICKS_HZ = (70, 100, 150, 200, 300, 400, 600)
-RANGES_HZ = ((Label.MALE, "Men", 85, 155), (Label.FEMALE, "Women", 165, 255), (Label.CHILD, "Children", 260, 400))
-"""Of calm speech. A raised voice is higher."""
+RANGES_HZ = ((Label.MALE, "Men", 90, 180), (Label.FEMALE, "Women", 155, 280), (Label.CHILD, "Children", 165, 290))
+"""The 10th to 90th percentile of voiced frames, in calm speech of the training speakers. A raised voice is higher."""
+RANGE_KEY_WIDTH = 57
 
 _LEAP = 0.11  # of the axis: a voice does not move this far in one frame, so no line is drawn across it
 
@@ -38,18 +40,27 @@ def contour_paths(timeline: Timeline, first_frame: int, stop_frame: int) -> Iter
             yield voice, pg.arrayToQPath(own * FRAME_SECONDS, heights, connect=joined, finiteCheck=False)
 
 
-def contour_pen(voice_id: int, width: float) -> QPen:
-    pen = QPen(theme().voice_colour(voice_id), width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.BevelJoin)
+def contour_pen(voice_id: int, width: float, voices: Sequence[Voice] = ()) -> QPen:
+    colour = theme().voice_colour(voice_id, voices)
+    pen = QPen(colour, width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.BevelJoin)
     pen.setCosmetic(True)
     return pen
 
 
-def paint_ranges(painter: QPainter, area: QRectF, named: bool = True) -> None:
-    painter.setFont(font(12, bold=True))
-    for label, name, low_hz, high_hz in RANGES_HZ:
-        top, bottom = (area.bottom() - float(height_of(hz)) * area.height() for hz in (high_hz, low_hz))
-        band = QRectF(area.left(), top, area.width(), bottom - top)
-        painter.fillRect(band, faded(theme().label_colour(label), 0.075))
-        if named:
-            painter.setPen(theme().label_colour(label))
-            painter.drawText(band.adjusted(8, 4, 0, 0), name)
+def paint_range_key(painter: QPainter, box: QRectF) -> None:
+    """The ranges overlap, so each is a bar of its own beside the contour, with its name along it."""
+    painter.save()
+    painter.translate(box.bottomLeft())
+    painter.rotate(-90)
+    length, width = box.height(), box.width() / len(RANGES_HZ)
+    for place, (label, name, low_hz, high_hz) in enumerate(RANGES_HZ):
+        low, high = (float(height_of(hz)) * length for hz in (low_hz, high_hz))
+        colour = theme().label_colour(label)
+        paint_bar(painter, QRectF(low, (place + 1) * width - 4, high - low, 4), faded(colour, 0.85))
+        words = QRectF((low + high) / 2 - 40, place * width + 1, 80, width - 5)
+        paint_text(painter, words, name, colour, 11, align=Qt.AlignmentFlag.AlignHCenter)
+    painter.restore()
+
+
+def paint_ranges(painter: QPainter, area: QRectF) -> None:
+    paint_range_key(painter, QRectF(area.left(), area.top(), RANGE_KEY_WIDTH, area.height()))

@@ -8,17 +8,18 @@ from PySide6.QtWidgets import QFrame, QPushButton, QStyle, QStyleOptionButton, Q
 
 from widgets.painting import paint_text
 from widgets.symbols import paint_symbol
-from widgets.theme import faded, font, plain_label, theme
+from widgets.theme import AMBER, faded, font, plain_label, theme
 
 
-def card(heading: str, content: QWidget) -> QFrame:
+def card(heading: str, *contents: QWidget) -> QFrame:
     frame = QFrame()
     frame.setProperty("role", "card")
     layout = QVBoxLayout(frame)
     layout.setContentsMargins(14, 10, 14, 8)
     layout.setSpacing(6)
     layout.addWidget(plain_label(heading, "muted"))
-    layout.addWidget(content, 1)
+    for content in contents:
+        layout.addWidget(content, 1)
     return frame
 
 
@@ -99,7 +100,7 @@ class Notices(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(faded(theme().warning, 0.6))
-            painter.setBrush(faded(theme().warning, 0.13))
+            painter.setPen(faded(AMBER, 0.7))
+            painter.setBrush(faded(AMBER, 0.16))
             painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
-            paint_symbol(painter, QRectF(13, 7, 16, 16), None, QColor(theme().warning))
+            paint_symbol(painter, QRectF(13, 7, 16, 16), None, QColor(theme().text))

@@ -10,14 +10,17 @@ from PySide6.QtWidgets import QFrame, QGraphicsPathItem, QGraphicsRectItem
 
 from engine.schema.record import Gap
 from engine.schema.timeline import Timeline
+from engine.schema.voices import Voice
 from engine.units import FRAME_SAMPLES, FRAME_SECONDS, RATE_HZ, to_frames
-from widgets.contour import TICKS_HZ, contour_paths, contour_pen, height_of, paint_ranges
+from widgets.contour import RANGE_KEY_WIDTH, TICKS_HZ, contour_paths, contour_pen, height_of, paint_range_key
 from widgets.theme import faded, font, theme
 
 SPAN_SECONDS = 10
 FRAMES_PER_SECOND = 30
 _COAST_SECONDS = 0.2
-_LEFT, _BOTTOM, _TOP = 52, 22, 4
+LEFT_MARGIN, RIGHT_MARGIN = 52, RANGE_KEY_WIDTH + 4
+"""Around the time axis, which the lanes above it share."""
+_BOTTOM, _TOP = 22, 4
 
 
 class PitchPlot(pg.GraphicsView):
@@ -44,7 +47,7 @@ class PitchPlot(pg.GraphicsView):
         self._timer = QTimer(self, interval=1000 // FRAMES_PER_SECOND, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._slide)
 
-    def show_call(self, timeline: Timeline | None, gaps: Sequence[Gap] = (), moving: bool = False) -> None:
+    def show_call(self, timeline: Timeline | None, voices: Sequence[Voice], gaps: Sequence[Gap], moving: bool) -> None:
         stop = timeline.frame_count if timeline else 0
         first = stop - to_frames(SPAN_SECONDS)
         paths = list(contour_paths(timeline, first, stop)) if timeline else []
@@ -52,7 +55,7 @@ class PitchPlot(pg.GraphicsView):
         self._resize(self.lines, len(paths), QGraphicsPathItem)
         self._resize(self._gaps, len(recent_gaps), QGraphicsRectItem)
         for line, (voice, path) in zip(self.lines, paths, strict=True):
-            line.setPen(contour_pen(voice, 2.5 * self.devicePixelRatioF()))
+            line.setPen(contour_pen(voice, 2.5 * self.devicePixelRatioF(), voices))
             line.setPath(path)
         for box, gap in zip(self._gaps, recent_gaps, strict=True):
             box.setPen(QPen(Qt.PenStyle.NoPen))
@@ -85,7 +88,7 @@ class PitchPlot(pg.GraphicsView):
         self._call.setPos(-self._now_seconds, 0)
 
     def _area(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(_LEFT, _TOP, 0, -_BOTTOM)
+        return QRectF(self.rect()).adjusted(LEFT_MARGIN, _TOP, -RIGHT_MARGIN, -_BOTTOM)
 
     def resizeEvent(self, event: object) -> None:
         super().resizeEvent(event)
@@ -106,10 +109,10 @@ class PitchPlot(pg.GraphicsView):
         for hz in TICKS_HZ:
             y = round(area.bottom() - float(height_of(hz)) * area.height())
             painter.fillRect(QRectF(area.left(), y, area.width(), 1), grid)
-            painter.drawText(QRectF(0, y - 8, _LEFT - 8, 16), align.AlignRight | align.AlignVCenter, f"{hz} Hz")
+            painter.drawText(QRectF(0, y - 8, LEFT_MARGIN - 8, 16), align.AlignRight | align.AlignVCenter, f"{hz} Hz")
         for ago in range(0, SPAN_SECONDS, 2):
             x = round(area.right() - ago / SPAN_SECONDS * area.width()) - 1
             painter.fillRect(QRectF(x, area.top(), 1, area.height()), grid)
             box = QRectF(x - (40 if ago else 80), area.bottom() + 5, 80, 16)
             painter.drawText(box, align.AlignHCenter if ago else align.AlignRight, f"−{ago} s" if ago else "now")
-        paint_ranges(painter, area)
+        paint_range_key(painter, QRectF(area.right() + 4, area.top(), RANGE_KEY_WIDTH, area.height()))

@@ -1,5 +1,6 @@
 """Colours and type. Widgets that paint call `theme()` as they paint, and a change of theme repaints them all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from string import Template
@@ -9,7 +10,10 @@ from PySide6.QtGui import QColor, QFont, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QLabel
 
 import resources
-from engine.schema.voices import Label
+from engine.schema.voices import Label, Role, Voice
+
+AMBER, ON_AMBER = "#f5bd2e", "#1b1500"
+"""A fill that draws the eye, and the ink for it, in either theme."""
 
 
 @dataclass(frozen=True)
@@ -30,15 +34,22 @@ class Theme:
     female: str
     male: str
     child: str
+    operator: str
     voices: tuple[str, ...]
+    """The first caller's, and then further callers'."""
+    unknown_voices: tuple[str, ...]
 
     def label_colour(self, label: Label) -> QColor:
         named = {Label.FEMALE: self.female, Label.MALE: self.male, Label.CHILD: self.child, Label.UNCERTAIN: self.text}
         return QColor(named.get(label, self.muted))
 
-    def voice_colour(self, voice_id: int) -> QColor:
-        """Speech that belongs to no voice has a negative id."""
-        return QColor(self.voices[voice_id % len(self.voices)] if voice_id >= 0 else self.muted)
+    def voice_colour(self, voice_id: int, voices: Sequence[Voice] = ()) -> QColor:
+        """By role, so that it means the same in every call. Speech that is none of `voices` is grey."""
+        role = next((voice.role for voice in voices if voice.id == voice_id), None)
+        if role in (None, Role.OPERATOR):
+            return QColor(self.operator) if role else faded(self.muted, 0.6)
+        colours = self.voices if role is Role.CALLER else self.unknown_voices
+        return QColor(colours[[voice.id for voice in voices if voice.role is role].index(voice_id) % len(colours)])
 
 
 DARK = Theme(
@@ -56,7 +67,9 @@ DARK = Theme(
     female="#ffb04a",
     male="#35d0b0",
     child="#b79cff",
-    voices=("#6aa9ff", "#f5ecc8", "#f2789f", "#b5d96a", "#8fe3f0", "#d9a06b", "#c9c9d6", "#e58ae0"),
+    operator="#dfe3ea",
+    voices=("#6aa9ff", "#f2789f", "#8fe3f0"),
+    unknown_voices=("#b5d96a", "#e58ae0"),
 )
 LIGHT = Theme(
     name="light",
@@ -68,12 +81,14 @@ LIGHT = Theme(
     muted="#566274",
     accent="#1d5fc2",
     on_accent="#ffffff",
-    warning="#855c00",
-    danger="#b92d20",
-    female="#b05400",
+    warning="#b0215c",
+    danger="#c4161c",
+    female="#c43e00",
     male="#00756a",
     child="#6a3fd1",
-    voices=("#2b74de", "#3a3320", "#cc2f6b", "#5c8500", "#0089a3", "#96602a", "#6d6d80", "#a538a0"),
+    operator="#364152",
+    voices=("#1f68d6", "#cc2f6b", "#007d95"),
+    unknown_voices=("#4f7d00", "#a538a0"),
 )
 THEMES = {each.name: each for each in (DARK, LIGHT)}
 

@@ -39,7 +39,9 @@ class VoiceList(QWidget):
             for row, voice in enumerate(self.voices):
                 line = QRectF(14, row * pitch, width - 14, min(19, pitch))
                 paint_bar(
-                    painter, QRectF(0, line.top() + 2, 5, pitch - (11 if roomy else 4)), colours.voice_colour(voice.id)
+                    painter,
+                    QRectF(0, line.top() + 2, 5, pitch - (11 if roomy else 4)),
+                    colours.voice_colour(voice.id, self.voices),
                 )
                 # The operator's reading stays grey, so that a glance never takes it for the caller's.
                 colour = (

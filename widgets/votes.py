@@ -1,23 +1,29 @@
-"""Each scorer's vote, and its share of the trust."""
+"""Each scorer's vote, and how much it counts."""
 
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from engine.schema.voices import ANSWERS, Vote
-from engine.schema.wording import NOUNS, percent, scorer_words
+from engine.schema.wording import NOUNS, scorer_words
 from widgets.painting import RIGHT, paint_bar, paint_text
 from widgets.symbols import paint_symbol
 from widgets.theme import theme
 
-_HEIGHT, _ROW, _LEAST_ROOMY_ROW = 190, 58, 46
+_HEIGHT, _ROW = 148, 37
 
 
 def _choice(vote: Vote) -> tuple[int, str]:
+    """With no figure, since a scorer's own probability is not calibrated and would vie with the reading's."""
     best = vote.probabilities.index(max(vote.probabilities))
-    if vote.probabilities[best] - min(vote.probabilities) < 0.01:  # the pitch rule, on a whisper
-        return best, "No opinion"
-    return best, f"{NOUNS[ANSWERS[best]]} {percent(min(vote.probabilities[best], 0.99))}"
+    undecided = vote.probabilities[best] - min(vote.probabilities) < 0.01  # the pitch rule, on a whisper
+    return best, "No opinion" if undecided else NOUNS[ANSWERS[best]]
+
+
+def _weight(vote: Vote, votes: tuple[Vote, ...]) -> str:
+    if vote.share == max(each.share for each in votes):
+        return "counts most"
+    return "counts a little" if vote.share < 0.5 / len(votes) else "counts"
 
 
 class Votes(QWidget):
@@ -33,7 +39,7 @@ class Votes(QWidget):
         if votes != self.votes:
             self.votes = votes
             self.setAccessibleDescription(
-                ". ".join(f"{scorer_words(v.scorer)}: {_choice(v)[1]}, {percent(v.share)} of the trust" for v in votes)
+                ". ".join(f"{scorer_words(v.scorer)}: {_choice(v)[1]}, {_weight(v, votes)}" for v in votes)
             )
             self.update()
 
@@ -48,6 +54,8 @@ class Votes(QWidget):
                 line = QRectF(0, round(row * pitch), width, min(20, pitch - 9))
                 bar = QRectF(0, line.bottom() + 2, width, 6)
                 paint_text(painter, line, scorer_words(vote.scorer), colours.text, bold=True)
+                after = painter.fontMetrics().horizontalAdvance(scorer_words(vote.scorer)) + 6
+                paint_text(painter, line.adjusted(after, 0, 0, 0), _weight(vote, self.votes), colours.muted, 11)
                 paint_bar(painter, bar, colours.raised)
                 best, words = _choice(vote)
                 colour = colours.label_colour(ANSWERS[best])
@@ -58,6 +66,3 @@ class Votes(QWidget):
                     if share * width > 3:
                         paint_bar(painter, QRectF(left, bar.top(), share * width - 2, 6), colours.label_colour(label))
                     left += share * width
-                if pitch >= _LEAST_ROOMY_ROW:
-                    trust = f"{percent(vote.share)} of the trust"
-                    paint_text(painter, QRectF(0, bar.bottom() + 1, width, 16), trust, colours.muted, 12)

@@ -8,9 +8,9 @@ from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QResizeEvent, QTrans
 from PySide6.QtWidgets import QAbstractButton, QScrollArea, QWidget
 
 from engine.schema.timeline import Timeline
-from engine.schema.voices import ANSWERS, Label
+from engine.schema.voices import ANSWERS, Label, Voice
 from engine.units import FRAME_SECONDS, to_frames
-from widgets.contour import contour_paths, contour_pen, paint_ranges
+from widgets.contour import contour_paths, contour_pen
 from widgets.headline import Headline
 from widgets.painting import RIGHT, paint_card, paint_text
 from widgets.theme import faded, theme
@@ -30,6 +30,7 @@ class TileFace:
     footer: str
     troubled: bool
     timeline: Timeline
+    voices: tuple[Voice, ...] = ()
 
 
 class Tile(QAbstractButton):
@@ -91,7 +92,7 @@ class Tile(QAbstractButton):
         timeline = self.face.timeline
         first = timeline.frame_count - to_frames(_SPAN_SECONDS)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        paint_ranges(painter, area, named=False)
+        painter.fillRect(area, faded(theme().raised, 0.5))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         scale = area.width() / _SPAN_SECONDS
         painter.setTransform(
@@ -99,7 +100,9 @@ class Tile(QAbstractButton):
         )
         for voice, path in contour_paths(timeline, first, timeline.frame_count):
             # Qt has a far quicker way to draw a line of one pixel, and a full wall needs it.
-            painter.strokePath(path, contour_pen(voice, 1 if area.height() < 40 else 1.6 * self.devicePixelRatioF()))
+            painter.strokePath(
+                path, contour_pen(voice, 1 if area.height() < 40 else 1.6 * self.devicePixelRatioF(), self.face.voices)
+            )
 
 
 class Wall(QScrollArea):

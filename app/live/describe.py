@@ -104,4 +104,6 @@ def heading(session: LiveSession) -> Heading:
 def tile_face(session: LiveSession, call: LiveCall) -> TileFace:
     footer = _FOOTERS.get(call.origin) or _transport(call)
     marked = call.origin is Origin.DEMO or (call.details.loss or 0) > _LOSSY
-    return TileFace(call.line, clock(call.seconds), call_headline(session, call), footer, marked, call.timeline)
+    return TileFace(
+        call.line, clock(call.seconds), call_headline(session, call), footer, marked, call.timeline, call.standing()[1]
+    )

@@ -1,7 +1,5 @@
 """The full view of one call."""
 
-import time
-
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
 
@@ -18,8 +16,6 @@ from widgets.recent_lanes import RecentLanes
 from widgets.voice_list import VoiceList
 from widgets.votes import Votes
 
-_SLOW_SECONDS = 0.3
-
 
 class LivePage(QWidget):
     """The reading, the contour, the voices and the keys, for the call on the screen."""
@@ -31,7 +27,6 @@ class LivePage(QWidget):
         self.reading, self.plot, self.lanes = ReadingCard(), PitchPlot(), RecentLanes()
         self.voices, self.votes, self.keys = VoiceList(), Votes(), KeyBar(session)
         self._plotted: object = None
-        self._slow_due = 0.0
 
         top = QHBoxLayout()
         top.addWidget(self.title, 1)
@@ -45,8 +40,7 @@ class LivePage(QWidget):
         grid.setSpacing(10)
         grid.addLayout(top, 0, 0, 1, 2)
         grid.addWidget(self.reading, 1, 0, 1, 2)
-        grid.addWidget(card("Pitch, over the ranges of calm speech", self.plot), 2, 0)
-        grid.addWidget(card("Confidence, and who spoke", self.lanes), 3, 0)
+        grid.addWidget(card("Who spoke, and their pitch beside the usual ranges", self.lanes, self.plot), 2, 0, 2, 1)
         grid.addLayout(side, 2, 1, 2, 1)
         grid.addWidget(self.keys, 4, 0, 1, 2)
         for row, stretch in ((1, 28), (2, 50), (3, 23)):
@@ -75,11 +69,8 @@ class LivePage(QWidget):
         plotted = call and (call.key, call.heard_samples, len(call.timeline.readings), call.ended, call.marks)
         if plotted != self._plotted:
             self._plotted = plotted
-            self.plot.show_call(timeline, gaps, moving=live is not None)
-            # The lanes change slowly, or they would be a blur and cost more than the contour.
-            if live is None or time.monotonic() >= self._slow_due:
-                self._slow_due = time.monotonic() + _SLOW_SECONDS
-                self.lanes.show_call(timeline, voices, gaps)
+            self.plot.show_call(timeline, voices, gaps, moving=live is not None)
+            self.lanes.show_call(timeline, voices, gaps)
         self.reading.show_headline(describe.headline(session))
         self.voices.show_voices(voices if trusted else ())
         self.votes.show_votes(trusted.reading.votes if trusted else ())

@@ -34,7 +34,7 @@ def painted(paint, *what):
 
 def test_a_turn_is_unbroken_and_nothing_is_drawn_between_turns_or_past_the_end(qapp, call):
     at, colours = painted(paint_voice_lane, call, VOICES), theme()
-    assert [at(1), at(1.6), at(6)] == [colours.voices[0], colours.voices[0], colours.voices[1]]
+    assert [at(1), at(1.6), at(6)] == [colours.operator, colours.operator, colours.voices[0]]
     assert at(4) == at(9) == colours.raised
 
 

@@ -1,12 +1,16 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from PySide6.QtGui import QColor
 
 from engine.schema.timeline import Timeline
-from engine.schema.voices import ANSWERS, Label, Reading, Reason, Vote
+from engine.schema.voices import ANSWERS, Label, Reading, Reason, Role, Voice, Vote
 from engine.schema.wording import REASONS, clock, percent
-from widgets.contour import contour_paths, height_of
+from widgets.contour import RANGES_HZ, contour_paths, height_of
 from widgets.headline import Headline
+from widgets.pitch_plot import PitchPlot
+from widgets.recent_lanes import RecentLanes
 from widgets.theme import THEMES, theme
 from widgets.votes import Votes
 from widgets.wall import TileFace, Wall
@@ -73,3 +77,31 @@ def test_fifty_tiles_fit_a_small_screen_and_keep_their_places(qtbot):
     qtbot.waitUntil(wall.tiles[50].isVisible)
     places[50] = places.pop(7)
     assert {key: tile.geometry() for key, tile in wall.tiles.items()} == places
+
+
+@pytest.mark.parametrize("colours", THEMES.values(), ids=THEMES)
+def test_a_role_has_one_colour_whoever_speaks_first(colours):
+    def colours_of(*roles):
+        voices = [Voice(number, 0, role, False, Reading(Label.MALE)) for number, role in enumerate(roles)]
+        return [colours.voice_colour(voice.id, voices).name() for voice in voices]
+
+    assert colours_of(Role.OPERATOR, Role.CALLER) == colours_of(Role.CALLER, Role.OPERATOR)[::-1]
+    assert len(set(colours_of(Role.OPERATOR, Role.CALLER, Role.CALLER, Role.UNKNOWN, Role.UNKNOWN))) == 5
+
+
+def test_the_ranges_overlap_and_the_lanes_share_the_contours_time_axis(qtbot):
+    assert all(lower[3] > higher[2] for lower, higher in pairwise(RANGES_HZ))
+    ids = np.full((1, 1000), -1, np.int16)
+    ids[0, 700:800] = 0
+    voices = (Voice(0, 0, Role.CALLER, False, Reading(Label.MALE)),)
+    timeline = Timeline.restore(np.where(ids == 0, 120, np.nan), ids * 0.0, ids, [], voices)
+    spans = []
+    for chart, more in ((RecentLanes(), ()), (PitchPlot(), (False,))):
+        qtbot.addWidget(chart)
+        chart.resize(600, 200)
+        chart.show()
+        chart.show_call(timeline, voices, (), *more)
+        image = chart.grab().toImage()
+        pixels = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1)
+        spans.append(np.flatnonzero((pixels == theme().voice_colour(0, voices).rgba()).any(axis=0))[[0, -1]])
+    assert spans[0] == pytest.approx(spans[1], abs=3)
