@@ -105,7 +105,7 @@ class LibraryThread(TaskThread):
 
 
 class Job(QObject):
-    """Runs `task(library, progress)` in a process of low priority, so that a live call keeps the processor."""
+    """Runs `task(progress)` in a process of low priority, so that a live call keeps the processor."""
 
     progressed = Signal(float, int)
     succeeded = Signal(object)
@@ -114,21 +114,21 @@ class Job(QObject):
     """Instead, with a sentence that says why."""
     _ended = Signal(object, str)
 
-    def __init__(self, parent: QObject, library_path: Path | None, task: Callable[..., Any]) -> None:
+    def __init__(self, parent: QObject, task: Callable[..., Any]) -> None:
         super().__init__(parent)
         self.child: Child | None = None
         self._cancelled, self._started = False, threading.Event()
         self._ended.connect(self._end, _QUEUED)
-        self._thread = threading.Thread(target=self._follow, args=(library_path, task), name="job", daemon=True)
+        self._thread = threading.Thread(target=self._follow, args=(task,), name="job", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
 
-    def _follow(self, library_path: Path | None, task: Callable[..., Any]) -> None:
+    def _follow(self, task: Callable[..., Any]) -> None:
         result, cause = None, "Stopped unexpectedly. What was already saved is safe."
         try:
             try:
-                self.child = Child(_run_task, library_path, task, low_priority=True)
+                self.child = Child(_run_task, task, low_priority=True)
             finally:
                 self._started.set()
             if self._cancelled:
@@ -139,7 +139,7 @@ class Job(QObject):
         except InputError as error:
             cause = f"Stopped: {error}"
         except Exception:
-            _log.exception("An import or an export failed")
+            _log.exception("A job failed")
         self._ended.emit(None if isinstance(result, WorkerLost) else result, cause)
 
     def _end(self, result: object, cause: str) -> None:
@@ -163,9 +163,8 @@ class Job(QObject):
         self._thread.join()
 
 
-def _run_task(parent: Parent, library_path: Path | None, task: Callable[..., Any]) -> Any:
+def _run_task(parent: Parent, task: Callable[..., Any]) -> Any:
     try:
-        with Library(library_path) as library:
-            return task(library, parent.progress)
+        return task(parent.progress)
     except InputError as error:
         raise InputError(str(error)) from None  # a subclass may not survive pickling

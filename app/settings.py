@@ -11,9 +11,12 @@ from msgspec import Meta
 
 from engine.errors import InputError
 from engine.schema import codec
+from engine.schema.languages import LANGUAGES
 from engine.schema.queries import InheritedRetention
 from engine.schema.voices import Sides
+from engine.schema.words import WordsOptions
 from engine.sources.telephony.config import PhoneConfig
+from engine.words.install import installed_model
 
 FORMAT_VERSION = 2
 LEAST_QUIET_SECONDS, MOST_QUIET_SECONDS = 5, 600
@@ -26,6 +29,15 @@ class ThemeName(StrEnum):
 
     DARK = "dark"
     LIGHT = "light"
+
+
+class WhisperUse(StrEnum):
+    """What the speech model does, once it is installed."""
+
+    WORDS = "words"
+    """And the language."""
+    LANGUAGE = "language"
+    OFF = "off"
 
 
 def settings_path() -> Path:
@@ -55,12 +67,26 @@ class Settings:
     model_path: Path | None = None
     library_path: Path | None = None
     keep_audio: bool = False
+    own_languages: tuple[str, ...] = ("en",)
+    """Those that need no interpreter, as ISO 639 codes."""
+    expected_languages: tuple[str, ...] = ()
+    """The others that callers often speak."""
+    live_whisper: WhisperUse = WhisperUse.WORDS
+    import_whisper: WhisperUse = WhisperUse.LANGUAGE
     inherited_retention: InheritedRetention | None = None
     phone: PhoneConfig = field(default_factory=PhoneConfig)
 
     def __post_init__(self) -> None:
         if not 0 <= (self.phone.caller_stream or 0) <= 255:
             raise ValueError("caller_stream must be from 0 to 255")
+        if unknown := {*self.own_languages, *self.expected_languages} - LANGUAGES.keys():
+            raise ValueError(f"{min(unknown)} is not the code of a language that Whisper knows")
+
+    def words_options(self, use: WhisperUse) -> WordsOptions | None:
+        """None if it is off, or no speech model is installed."""
+        if use is WhisperUse.OFF or not installed_model():
+            return None
+        return WordsOptions(use is WhisperUse.WORDS, self.own_languages, self.expected_languages)
 
     @classmethod
     def load(cls) -> "Settings":

@@ -8,15 +8,18 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QLineEdit, QSizePolicy, QTabWidget, QVBoxLayout, QWidget
 
 from app.background import LibraryThread
-from app.settings import LEAST_QUIET_SECONDS, MOST_QUIET_SECONDS, Settings, ThemeName
+from app.settings import LEAST_QUIET_SECONDS, MOST_QUIET_SECONDS, Settings, ThemeName, WhisperUse
+from app.words_dialog import WordsDialog
 from engine.errors import InputError
 from engine.library import Library, default_library_path
 from engine.model_file import open_model
+from engine.schema.languages import language_codes, language_name
 from engine.schema.queries import MOST_RETENTION_DAYS, Retention
 from engine.schema.voices import Sides
-from engine.schema.wording import expiry_words
+from engine.schema.wording import WORDS_OFFER, expiry_words
 from engine.sources.soundcard.devices import Device, DeviceError, list_devices
 from engine.sources.telephony.config import PhoneConfig
+from engine.words.install import installed_model
 from widgets.controls import button
 from widgets.forms import Choice, Form, Number, PathField, Switch
 from widgets.theme import plain_label
@@ -24,6 +27,7 @@ from widgets.theme import plain_label
 _SIDES = {Sides.BOTH: "Both sides: the operator too", Sides.CALLER_ONLY: "The caller only"}
 _TWO_CHANNELS = "1 and 2, with a side on each"
 _INPUT_CALLER = {None: "Not known: the side that speaks second", 0: "Channel 1", 1: "Channel 2"}
+_WHISPER_USES = {WhisperUse.WORDS: "Language and words", WhisperUse.LANGUAGE: "Language", WhisperUse.OFF: "Neither"}
 _MOST_CHANNELS = 32
 
 
@@ -61,6 +65,7 @@ class SettingsDialog(QDialog):
         self.tabs = QTabWidget()
         self.tabs.addTab(self._sound_form(), "Sound")
         self.tabs.addTab(self._calls_form(), "Calls and library")
+        self.tabs.addTab(self._words_form(), "Language and words")
         self.tabs.addTab(self._phone_form(settings.phone), "Phone system")
         self.save = button("Save", self._save, "primary")
         self.save.setDefault(True)
@@ -117,7 +122,7 @@ class SettingsDialog(QDialog):
             "Otherwise it is saved only when the operator presses Keep.",
         )
         days = (1, MOST_RETENTION_DAYS)
-        self.audio_days = form.add("Delete kept &audio after", Number(days, None, " days", "Never"))
+        self.audio_days = form.add("Delete kept &audio and words after", Number(days, None, " days", "Never"))
         self.call_days = form.add(
             "&Delete calls after",
             Number(days, None, " days", "Never"),
@@ -132,6 +137,36 @@ class SettingsDialog(QDialog):
         self.model = form.add("&Model", PathField(settings.model_path, "The one that ships with Callerscope"))
         self.theme = form.add("&Theme", Choice({name: name.title() for name in ThemeName}, settings.theme))
         return form
+
+    def _words_form(self) -> Form:
+        settings, form = self._settings, Form()
+        self.whisper = form.add("Speech model", plain_label(installed_model() or WORDS_OFFER, wrap=True))
+        get = form.add("", button("&Install the speech model…", self._offer_whisper))
+        get.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.own_languages = form.add(
+            "&Our languages",
+            _line(", ".join(map(language_name, settings.own_languages)), "English, Welsh"),
+            "Names or ISO codes, with commas between. A caller who speaks any other is pointed out.",
+        )
+        self.expected_languages = form.add(
+            "Also &expected",
+            _line(", ".join(map(language_name, settings.expected_languages)), "For example Polish, Urdu"),
+            "These win a close contest. Any other can still be named.",
+        )
+        self.live_whisper = form.add(
+            "In &live calls, find",
+            Choice(_WHISPER_USES, settings.live_whisper),
+            "A live call’s words are stored only when its audio is kept.",
+        )
+        self.import_whisper = form.add(
+            "In i&mports, find", Choice(_WHISPER_USES, settings.import_whisper), "Words make an import much slower."
+        )
+        return form
+
+    def _offer_whisper(self) -> None:
+        dialog = self.findChild(WordsDialog) or WordsDialog(self)
+        dialog.installed.connect(lambda: self.whisper.setText(installed_model() or ""))
+        dialog.show()
 
     def _phone_form(self, phone: PhoneConfig) -> Form:
         form = Form()
@@ -177,6 +212,11 @@ class SettingsDialog(QDialog):
         self.channel.setEnabled(self.input.value is not None)
 
     def _save(self) -> None:
+        try:
+            own, expected = (language_codes(line.text()) for line in (self.own_languages, self.expected_languages))
+        except ValueError as error:
+            self.problem.setText(f"{error}.")
+            return
         phone = replace(
             self._settings.phone,
             siprec=self.siprec.text().strip(),
@@ -205,6 +245,10 @@ class SettingsDialog(QDialog):
             model_path=self.model.path,
             library_path=self.library.path,
             keep_audio=self.keep_audio.isChecked(),
+            own_languages=own,
+            expected_languages=expected,
+            live_whisper=self.live_whisper.value,
+            import_whisper=self.import_whisper.value,
             phone=phone,
         )
         limits = Retention(self.call_days.value() or None, self.audio_days.value() or None)
@@ -261,6 +305,8 @@ class SettingsDialog(QDialog):
 
     def done(self, result: int) -> None:
         self._library.retire()
+        for dialog in self.findChildren(WordsDialog):
+            dialog.reject()
         super().done(result)
 
     def _usable(self, model_path: Path | None) -> bool:

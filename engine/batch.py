@@ -2,7 +2,7 @@
 
 import multiprocessing
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -10,18 +10,28 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from engine.analysis.offline import analyze_blocks
-from engine.errors import InputError
 from engine.progress import Progress, unreported
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallSetup, Sides
+from engine.schema.words import NOTHING_HEARD, Transcript, WordsOptions
+from engine.signal.resampler import Resampler
 from engine.sources.files.recording import ChannelsMissing, RateMissing, Recording, RecordingError
 from engine.sources.files.scan import CallFiles
-from engine.units import Floats
+from engine.staff_files import read_staff
+from engine.units import RATE_HZ, Floats
+from engine.words.install import require_model
+from engine.words.jobs import Audio
+from engine.words.offline import hear_call
 from engine.workers import QUEUED_PER_WORKER, WorkerLost, map_in_workers
 from models.model import Model
+from models.probability import Array
 
 _STAGE = "analysing"
+_MOST_WHISPERS, _MOST_WHISPER_THREADS = 4, 4  # each takes half a gigabyte
+_SHARE_BEFORE_WORDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,8 @@ class FileOptions:
     sides: Sides = Sides.UNKNOWN
     staff_paths: tuple[Path, ...] = ()
     """Recordings of the operators, or folders of them."""
+    whisper: WordsOptions | None = None
+    """None leaves out language and words."""
 
     def setup_for(self, call: CallFiles, recording: Recording) -> CallSetup:
         channel, channels = self.caller_channel, recording.channels
@@ -59,6 +71,7 @@ class Analysis:
     timeline: Timeline
     warning: str | None
     tags: dict[str, str]
+    heard: Transcript = NOTHING_HEARD
 
 
 @dataclass(frozen=True)
@@ -84,23 +97,37 @@ def analyze_calls(
     total: int = 0,
 ) -> Generator[Analysis | Failure, None, None]:
     """In the order given. Takes calls only as it needs them; `total` is their number, for `progress`."""
-    if options.staff_paths:
-        raise InputError("staff voices cannot be used yet: leave out --staff")
-    analyze, calls = partial(_analyze, model, options), iter(calls)
-    first = list(islice(calls, jobs))
-    run = partial(_in_workers, len(first)) if len(first) > 1 else _in_this_process
+    staff = read_staff(options.staff_paths, model)
+    if options.whisper:
+        require_model()
+    calls = iter(calls)
+    first = list(islice(calls, min(jobs, _MOST_WHISPERS) if options.whisper else jobs))
+    analyze = partial(_analyze, model, staff, options, min(jobs // max(1, len(first)), _MOST_WHISPER_THREADS))
+    # A fork would lose the threads of a Whisper that this process had loaded.
+    run = partial(_in_workers, len(first), not options.whisper) if len(first) > 1 else _in_this_process
     yield from run(analyze, chain(first, calls), lambda done: progress(_STAGE, done, total))
 
 
 def _analyze(
-    model: Model, options: FileOptions, call: CallFiles, report_share: Callable[[float], object]
+    model: Model,
+    staff: Sequence[Array],
+    options: FileOptions,
+    threads: int,
+    call: CallFiles,
+    report_share: Callable[[float], object],
 ) -> Analysis | Failure:
+    before_words = _SHARE_BEFORE_WORDS if options.whisper and options.whisper.words else 1
+    for_whisper: list[Audio] = []
+
     def reported_blocks(recording: Recording) -> Iterator[Floats]:
-        seconds = 0.0
+        seconds, resamplers = 0.0, [Resampler(recording.rate_hz, RATE_HZ) for _ in range(recording.channels)]
         for block in recording.blocks():
             yield block
+            if options.whisper:
+                channels = np.stack([each.process(block[:, n]) for n, each in enumerate(resamplers)], axis=1)
+                for_whisper.append((np.nan_to_num(channels).clip(-1, 1) * 32767).astype(np.int16))
             seconds += len(block) / recording.rate_hz
-            report_share(min(seconds / recording.seconds, 1) if recording.seconds else 0)
+            report_share(before_words * min(seconds / recording.seconds, 1) if recording.seconds else 0)
 
     try:
         recording = Recording(
@@ -108,8 +135,19 @@ def _analyze(
         )
         with recording:
             setup = options.setup_for(call, recording)
-            timeline = analyze_blocks(reported_blocks(recording), model, setup)
-            return Analysis(call.path, setup, timeline, recording.warning, recording.tags)
+            timeline = analyze_blocks(reported_blocks(recording), model, setup, staff)
+        heard = NOTHING_HEARD
+        if options.whisper and for_whisper:
+            audio = np.concatenate(for_whisper)
+            for_whisper.clear()
+            heard = hear_call(
+                timeline,
+                audio,
+                options.whisper,
+                threads,
+                lambda done: report_share(before_words + done * (1 - before_words)),
+            )
+        return Analysis(call.path, setup, timeline, recording.warning, recording.tags, heard)
     except RecordingError as error:
         return Failure(call.path, error.cause, isinstance(error, RateMissing), isinstance(error, ChannelsMissing))
     except Exception as error:  # one file must not end a night's batch
@@ -126,7 +164,7 @@ def _in_this_process(
 
 
 def _in_workers(
-    workers: int, analyze: _Analyzer, calls: Iterator[CallFiles], report: Callable[[float], object]
+    workers: int, fork: bool, analyze: _Analyzer, calls: Iterator[CallFiles], report: Callable[[float], object]
 ) -> Iterator[Analysis | Failure]:
     # How much of each queued call is done, in shared memory. Each has its own slot, so a crash leaves no lock held.
     shares = multiprocessing.RawArray("d", workers * QUEUED_PER_WORKER)
@@ -142,7 +180,7 @@ def _in_workers(
         report(finished + sum(shares))
 
     job = partial(_analyze_in_slot, analyze, shares)
-    with closing(map_in_workers(job, with_slots(), workers, fork=True, while_waiting=report_all)) as results:
+    with closing(map_in_workers(job, with_slots(), workers, fork=fork, while_waiting=report_all)) as results:
         for result in results:
             slot, call = queued.popleft()
             shares[slot], finished = 0, finished + 1

@@ -4,6 +4,7 @@ from typing import Any
 
 from engine.schema.codec import to_plain
 from engine.schema.voices import ANSWERS, CallResult, Probabilities, Reading, Voice
+from engine.schema.words import NOTHING_HEARD, Caption, Transcript, captions, languages_of
 from engine.units import RATE_HZ
 
 
@@ -22,20 +23,44 @@ def reading_fields(reading: Reading) -> dict[str, Any]:
     }
 
 
-def _voice_fields(voice: Voice, result: CallResult) -> dict[str, Any]:
+def _language_fields(voice: int | None, result: CallResult, heard: Transcript) -> dict[str, Any]:
+    codes = languages_of(voice, heard.languages, result.turns)
+    return {"language": codes[0] if len(codes) == 1 else None, "language_candidates": list(codes)}
+
+
+def _caption_fields(caption: Caption) -> dict[str, Any]:
+    return {
+        "start": caption.start_sample / RATE_HZ,
+        "end": caption.end_sample / RATE_HZ,
+        "voice": caption.voice,
+        "text": caption.text,
+        "unsure": [word.text.strip() for word in caption.words if not word.sure],
+    }
+
+
+def _voice_fields(voice: Voice, result: CallResult, heard: Transcript) -> dict[str, Any]:
     fields = {name: value for name, value in to_plain(voice).items() if name != "reading"}
     turns = [
         [turn.start_sample / RATE_HZ, turn.end_sample / RATE_HZ] for turn in result.turns if turn.voice == voice.id
     ]
-    return {**fields, "channel": voice.channel + 1, **reading_fields(voice.reading), "turns": turns}
+    return {
+        **fields,
+        "channel": voice.channel + 1,
+        **reading_fields(voice.reading),
+        **_language_fields(voice.id, result, heard),
+        "turns": turns,
+    }
 
 
-def result_line(path: str, result: CallResult, model_version: str) -> dict[str, Any]:
+def result_line(path: str, result: CallResult, model_version: str, heard: Transcript = NOTHING_HEARD) -> dict[str, Any]:
+    said = None if heard.phrases is None else captions(heard.phrases, result.turns)
     return {
         "path": path,
         **reading_fields(result.reading),
+        **_language_fields(result.voice, result, heard),
         "seconds": round(result.seconds, 2),
         "voice": result.voice,
-        "voices": [_voice_fields(voice, result) for voice in result.voices],
+        "voices": [_voice_fields(voice, result, heard) for voice in result.voices],
+        "words": said and [_caption_fields(caption) for caption in said],
         "model": model_version,
     }

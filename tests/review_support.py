@@ -22,6 +22,7 @@ from engine.schema.record import Answers
 from engine.schema.roles import swap_statements
 from engine.schema.timeline import NO_VOICE, Timeline
 from engine.schema.voices import ANSWERS, CallSetup, Label, Reading, Reason, Role, ShownReading, Voice
+from engine.schema.words import LanguageSample, Phrase, Transcript, Word
 from engine.units import FRAME_SAMPLES, RATE_HZ, to_frames
 
 COMMAND = [sys.executable, "-m", "app"]
@@ -45,15 +46,24 @@ def reading_of(label, confidence=0.95):
     return Reading(label, tuple(confidence if n == best else (1 - confidence) / 2 for n in range(3)), 3.0)
 
 
-def made_up(*labels, confidence=0.95, turns=4, channels=1, assumed=True, unclear=False):
-    """A finished call that owes nothing to the model. Of several voices the first is the operator; turns last 2 s."""
+def made_up(*labels, confidence=0.95, turns=4, channels=1, assumed=True, unclear=False, **profile):
+    """A finished call that owes nothing to the model. Of several voices the first is the operator; turns last 2 s.
+
+    `profile` has more fields for every voice's reading.
+    """
     step, spoken = to_frames(3), to_frames(2)
     pitch_hz = np.full((channels, turns * step), np.nan, np.float32)
     ids = np.full(pitch_hz.shape, NO_VOICE, np.int16)
     roles = [Role.OPERATOR, *[Role.CALLER] * len(labels)] if len(labels) > 1 else [Role.CALLER]
     roles = [Role.UNKNOWN] * len(labels) if unclear else roles
     voices = tuple(
-        Voice(n, n % channels, roles[n], assumed and len(labels) > 1 and not unclear, reading_of(label, confidence))
+        Voice(
+            n,
+            n % channels,
+            roles[n],
+            assumed and len(labels) > 1 and not unclear,
+            replace(reading_of(label, confidence), **profile),
+        )
         for n, label in enumerate(labels)
     )
     shown = [ShownReading(0, Reading(Label.LISTENING))]
@@ -69,6 +79,18 @@ def made_up(*labels, confidence=0.95, turns=4, channels=1, assumed=True, unclear
     return Timeline.restore(pitch_hz, np.full(pitch_hz.shape, -30, np.float32), ids, shown, voices)
 
 
+def heard_in(timeline, says, language=None):
+    """Each turn says the same, with the last word unsure. The first voice of several speaks English."""
+    phrases, languages, texts = [], [], says.split()
+    for turn in timeline.turns():
+        edges = np.linspace(turn.start_sample, turn.end_sample, len(texts) + 1, dtype=int).tolist()
+        words = (Word(f" {text}", *edges[n : n + 2], sure=n < len(texts) - 1) for n, text in enumerate(texts))
+        phrases.append(Phrase(turn.channel, tuple(words)))
+        code = "en" if turn.voice == 0 and len(timeline.voices) > 1 else language
+        languages.append(LanguageSample(turn.channel, ((turn.start_sample, turn.end_sample),), {code: 0.97}))
+    return Transcript(tuple(languages) if language else (), tuple(phrases))
+
+
 def journal_for(timeline, at=NOON, line="Desk", uid=None):
     return LiveJournal(line, at, "v1", CallSetup(RATE_HZ, len(timeline.pitch_hz)), uid)
 
@@ -77,12 +99,25 @@ def pcm(samples):
     return (samples.clip(-1, 1) * 32767).astype(np.int16).reshape(len(samples), -1)
 
 
-def store(library, *labels, at=NOON, line="Desk", correction=None, audio=None, uid=None, marks=None, **shape):
+def store(
+    library,
+    *labels,
+    at=NOON,
+    line="Desk",
+    correction=None,
+    audio=None,
+    uid=None,
+    marks=None,
+    says="Hello there",
+    language=None,
+    **shape,
+):
     """Saves a made-up live call, and returns its number. `marks` are more arguments for its journal entry."""
     timeline = made_up(*labels, **shape)
     journal, kept = journal_for(timeline, at, line, uid), None if audio is None else pcm(audio)
     samples = timeline.frame_count * FRAME_SAMPLES
-    entry = journal.entry(timeline, samples, Answers(correction), audio=kept, ended=True, **marks or {})
+    marks = {"transcript": heard_in(timeline, says, language), **(marks or {})}
+    entry = journal.entry(timeline, samples, Answers(correction), audio=kept, ended=True, **marks)
     return library.save_live([entry])[journal.uid].id
 
 

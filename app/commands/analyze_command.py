@@ -40,7 +40,7 @@ def _json_line(result: Analysis | Failure, out_path: Path | None, model_version:
     if isinstance(result, Failure):
         line = {"path": str(result.path), "error": result.cause}
     else:
-        line = result_line(str(result.path), result.timeline.result(), model_version)
+        line = result_line(str(result.path), result.timeline.result(), model_version, result.heard)
         if result.warning:
             line["warning"] = result.warning
         if live:
@@ -54,7 +54,7 @@ def _table_row(result: Analysis | Failure, out_path: Path | None) -> str:
     name = f"{result.path} + {out_path.name}" if out_path else result.path
     if isinstance(result, Failure):
         return error_row(name, result.cause)
-    return result_row(name, result.timeline.result(), result.warning)
+    return result_row(name, result.timeline.result(), result.warning, result.heard)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -1,11 +1,16 @@
 """Options that several commands share."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.settings import Settings
+from app.settings import Settings, WhisperUse
+from engine.errors import InputError
+from engine.schema.languages import language_codes
 from engine.schema.voices import Sides
+from engine.schema.words import WordsOptions
+from engine.words.install import NOT_INSTALLED
 
 if TYPE_CHECKING:
     from engine.batch import FileOptions
@@ -69,6 +74,30 @@ def add_jobs_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=positive, metavar="N", help="files to analyse at once (default: one per core)")
 
 
+def languages(text: str) -> tuple[str, ...]:
+    try:
+        return language_codes(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def add_words_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--language", action="store_true", help="find the caller's language (see `words install`)")
+    parser.add_argument("--words", action="store_true", help="transcribe, and find the language too")
+    what = "codes or names of the languages that callers often speak, in place of those in the settings"
+    parser.add_argument("--expect", type=languages, metavar="en,es,...", help=what)
+
+
+def words_options(arguments: argparse.Namespace) -> WordsOptions | None:
+    """None if neither is asked for. Raises `InputError` if no speech model is installed."""
+    if not (arguments.language or arguments.words):
+        return None
+    options = Settings.load().words_options(WhisperUse.WORDS if arguments.words else WhisperUse.LANGUAGE)
+    if options is None:
+        raise InputError(NOT_INSTALLED)
+    return options if arguments.expect is None else replace(options, expected_languages=arguments.expect)
+
+
 def add_file_options(parser: argparse.ArgumentParser) -> None:
     """All that `analyze` and `import` share."""
     add_caller_channel_option(parser)
@@ -76,6 +105,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     add_staff_option(parser)
     add_rate_option(parser)
     add_channels_option(parser)
+    add_words_options(parser)
     add_model_option(parser)
     add_jobs_option(parser)
 
@@ -102,4 +132,5 @@ def file_options(arguments: argparse.Namespace) -> "FileOptions":
         channels=arguments.channels,
         sides=arguments.sides or Sides.UNKNOWN,
         staff_paths=tuple(path.absolute() for path in arguments.staff),
+        whisper=words_options(arguments),
     )

@@ -5,7 +5,10 @@ from pathlib import Path
 from typing import Any, Self, TextIO
 
 from engine.schema import wording
+from engine.schema.profile import Profile
 from engine.schema.voices import CallResult, Reason
+from engine.schema.words import NOTHING_HEARD, Transcript, captions
+from engine.units import RATE_HZ
 
 _ROW = "{:<10} {:>10} {:>8} {:>7} {:>6}  {}"
 
@@ -21,7 +24,10 @@ def table_heading(last_column: str) -> str:
     return _ROW.format("READING", "CONFIDENCE", "SPEECH", "PITCH", "VOICES", last_column)
 
 
-def result_row(name: str | Path, result: CallResult, warning: str | None = None) -> str:
+def result_row(
+    name: str | Path, result: CallResult, warning: str | None = None, heard: Transcript = NOTHING_HEARD
+) -> str:
+    """With a line under it for each caption."""
     reading = result.reading
     caller = next((voice for voice in result.voices if voice.id == result.voice), None)
     remarks = [wording.REASONS[reading.reason] if reading.reason else ""]
@@ -31,8 +37,11 @@ def result_row(name: str | Path, result: CallResult, warning: str | None = None)
         remarks.append(wording.reading_detail(reading))
     elif caller and caller.role_assumed:
         remarks.append("roles assumed")
-    remark = "; ".join(filter(None, [*map(str.lower, remarks), warning]))
-    return _ROW.format(
+    labels = wording.profile_words(Profile.of(reading, result.voice, heard.languages, result.turns))
+    remark = "; ".join(
+        filter(None, [labels.pop("language", ""), *map(str.lower, [*labels.values(), *remarks]), warning])
+    )
+    row = _ROW.format(
         reading.label.replace("_", " "),
         wording.confidence_words(reading),
         wording.speech_words(reading),
@@ -40,6 +49,12 @@ def result_row(name: str | Path, result: CallResult, warning: str | None = None)
         len(result.voices),
         printable(f"{name}  ({remark})" if remark else name),
     )
+    names = wording.voice_names(result.voices)
+    said = [
+        printable(f"    {wording.clock(caption.start_sample / RATE_HZ):>7}  {names[caption.voice]}: {caption.text}")
+        for caption in captions(heard.phrases, result.turns)
+    ]
+    return "\n".join([row, f"    {wording.DRAFT}.", *said] if said else [row])
 
 
 def error_row(name: str | Path, cause: str) -> str:
@@ -61,7 +76,7 @@ class ProgressBar:
 
             self.__exit__()
             tqdm.monitor_interval = 0  # its thread would be running when workers are forked
-            layout = "{l_bar}{bar}| {n:.0f}/{total}, {remaining} left"
+            layout = "{l_bar}{bar}| {n:.0f}/{total}, {remaining} left" if total else "{desc}..."
             self._bar = tqdm(desc=stage, total=total, leave=False, miniters=0, smoothing=0, bar_format=layout)
         self._bar.update(min(done, total) - self._bar.n)
 

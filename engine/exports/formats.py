@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from engine.errors import InputError
-from engine.exports import annotations, manifest, page, tables
+from engine.exports import annotations, audio, manifest, page, report, subtitles, tables
 from engine.exports.files import ExportFiles, stem_of
 from engine.library import DamagedCall, Library, bundle
 from engine.progress import Progress, tracked, unreported
 from engine.schema.record import CallRecord
-from engine.schema.wording import counted
+from engine.schema.wording import counted, span_words
 
 
 class AlreadyExists(InputError):
@@ -32,6 +32,10 @@ class ExportFormat:
     """Instead, for a format that has a file for each call."""
     why_not: Callable[[Library, CallRecord], str | None] = lambda *_: None
     needs_timeline: bool = False
+
+    @property
+    def per_call(self) -> bool:
+        return self.text_of is not None or self is FORMATS["audio"]
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,10 @@ FORMATS = {
     "turns": ExportFormat("Spreadsheet of turns", ".csv", tables.write_turns),
     "jsonl": ExportFormat("JSON Lines", ".jsonl", tables.write_lines),
     "page": ExportFormat("Printable page", ".html", text_of=page.call_page, needs_timeline=True),
+    "report": ExportFormat("Report for a manager", ".pdf"),
+    "audio": ExportFormat("Audio", ".wav", why_not=audio.why_not),
+    "srt": ExportFormat("Words as SRT subtitles", ".srt", text_of=subtitles.srt, why_not=subtitles.why_not),
+    "vtt": ExportFormat("Words as WebVTT subtitles", ".vtt", text_of=subtitles.webvtt, why_not=subtitles.why_not),
     "textgrid": ExportFormat("Praat TextGrid", ".TextGrid", text_of=annotations.textgrid, needs_timeline=True),
     "audacity": ExportFormat("Audacity labels", ".txt", text_of=annotations.audacity_labels),
     "rttm": ExportFormat("RTTM", ".rttm", annotations.write_rttm),
@@ -89,11 +97,20 @@ def _check_free(library: Library, overwrite: bool, path: Path) -> None:
 
 
 def export(
-    library: Library, name: str, call_ids: Sequence[int], target: Path, overwrite: bool, progress: Progress = unreported
+    library: Library,
+    name: str,
+    call_ids: Sequence[int],
+    target: Path,
+    overwrite: bool,
+    progress: Progress = unreported,
+    *,
+    about: str = "",
+    span: tuple[float, float] | None = None,
 ) -> ExportOutcome:
     """Nothing appears until the export is in the audit trail.
 
-    A format with a file for each call takes `target` as a folder if there are several.
+    A format with a file for each call takes `target` as a folder if there are several. `about` tells a report's
+    readers how the calls were chosen. `span` limits audio to a stretch, in seconds.
     """
     form, left_out = FORMATS[name], Counter[str]()
     written: list[int] = []
@@ -105,6 +122,8 @@ def export(
                 try:
                     if (call := library.call(call_id)) and form.needs_timeline:
                         library.timeline(call_id)
+                    if call and call.has_words:
+                        library.transcript(call)
                 except DamagedCall:
                     damaged.append(call_id)
                     continue
@@ -115,21 +134,31 @@ def export(
                     written.append(call_id)
 
     with ExportFiles(partial(_check_free, library, overwrite)) as files, closing(calls()) as readable:
-        if form.write_all:
+        if name == "report":
+            report.write_report(about, files, target, library, readable)
+        elif form.write_all:
             form.write_all(files, target, library, readable)
-        elif form.text_of:
+        else:
             if in_folder := len(call_ids) > 1 or target.is_dir():
                 files.make_folder(target)
             for call in readable:
-                with files.text(target / (stem_of(call) + form.extension) if in_folder else target) as file:
-                    file.write(form.text_of(library, call))
+                with files.binary(target / (stem_of(call) + form.extension) if in_folder else target) as file:
+                    if form.text_of:
+                        file.write(form.text_of(library, call).encode(errors="replace"))
+                    else:
+                        audio.write_audio(file, library, call, span)
         what = "the audit trail" if name == "audit" else counted(len(written))
         outcome = ExportOutcome(what, target, left_out, tuple(damaged))
         if not written and name != "audit":
             raise InputError(f"no calls to export{outcome.remarks}")
         # The file's name is left out where it could outlive, in the trail, a deleted call that it names.
         with library.database.writing():
-            only = written[0] if len(written) == 1 and library.call(written[0]) else None
-            library.add_to_audit("exported", only, f"{name}: {target if only else what}")
+            if name == "audio":
+                for call_id in written:
+                    detail = f"{span_words(span) if span else 'all of it'}: {target}" if library.call(call_id) else ""
+                    library.add_to_audit("audio saved", call_id, detail)
+            else:
+                only = written[0] if len(written) == 1 and library.call(written[0]) else None
+                library.add_to_audit("exported", only, f"{name}: {target if only else what}")
         files.publish()
     return outcome

@@ -4,9 +4,9 @@ import csv
 from collections.abc import Iterable
 from pathlib import Path
 
+from engine.exports import audio
 from engine.exports.files import ExportFiles, stem_of
 from engine.library import Library
-from engine.library.originals import in_place
 from engine.schema.record import CallRecord
 from engine.schema.voices import ANSWERS, Voice
 from engine.sources.files.formats import needs_rate
@@ -16,10 +16,8 @@ from engine.units import RATE_HZ
 def why_not(library: Library, call: CallRecord) -> str | None:
     if call.review.label not in ANSWERS:
         return "not reviewed as a woman, a man or a child"
-    if not call.originals and not call.audio_kept:
-        return "audio not kept"
-    if not all(map(in_place, call.originals)):
-        return "recording moved or changed"
+    if cause := audio.why_not(library, call):
+        return cause
     if any(needs_rate(original.path) for original in call.originals):
         return "a manifest cannot give the rate of a .vox or .raw file"
     if call.reviewed.voice is None:
@@ -41,11 +39,11 @@ def write_manifest(files: ExportFiles, path: Path, library: Library, calls: Iter
             elif call.originals:
                 name = str(call.originals[0].path)
             else:
-                audio = path.with_name(f"{path.stem}-audio") / f"{stem_of(call)}.flac"
-                files.make_folder(audio.parent)
-                with files.binary(audio) as kept:
+                copy = path.with_name(f"{path.stem}-audio") / f"{stem_of(call)}.flac"
+                files.make_folder(copy.parent)
+                with files.binary(copy) as kept:
                     kept.write(library.flac(call.id) or b"")
-                name = f"./{audio.parent.name}/{audio.name}"
+                name = f"./{copy.parent.name}/{copy.name}"
             row = (name, call.review.label, f"call-{call.uid[:16]}", channel)
             writer.writerows((*row, *span) for span in _spans(call, caller, several_channels))
 

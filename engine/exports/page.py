@@ -12,6 +12,7 @@ from engine.schema import wording
 from engine.schema.record import CallRecord
 from engine.schema.timeline import Timeline
 from engine.schema.voices import Voice
+from engine.schema.words import captions
 from engine.units import RATE_HZ
 
 if TYPE_CHECKING:
@@ -46,4 +47,6 @@ def _dots(timeline: Timeline, voice: Voice) -> str:
 
 def call_page(library: Library, call: CallRecord) -> str:
     timeline, history = library.timeline(call.id), library.audit(call.id)[::-1]
-    return _template().render(call=call, timeline=timeline, history=history, now=datetime.now(UTC)) + "\n"
+    heard = library.transcript(call)
+    said = {"captions": captions(heard.phrases, call.reviewed.turns), "caveat": wording.draft_words(heard)}
+    return _template().render(said, call=call, timeline=timeline, history=history, now=datetime.now(UTC)) + "\n"

@@ -12,6 +12,7 @@ from engine.library import Library
 from engine.results import result_line
 from engine.schema.record import CallRecord
 from engine.schema.wording import trouble_words
+from engine.schema.words import Transcript
 from engine.units import RATE_HZ
 
 _FORMULA_STARTS = tuple("=+-@\t\r\n\uff1d\uff0b\uff0d\uff20")
@@ -33,6 +34,11 @@ _CALL_COLUMNS: dict[str, Callable[[CallRecord], object]] = {
     "path": lambda call: " | ".join(str(original.path) for original in call.originals),
     "sha256": lambda call: " | ".join(original.sha256 for original in call.originals),
     "model": lambda call: call.analysis.model_version,
+    "answer": lambda call: call.standing_label,
+    "age_group": lambda call: call.profile.age_group,
+    "arousal": lambda call: call.profile.arousal,
+    "language": lambda call: " | ".join(call.profile.languages),
+    "incident": lambda call: call.incident,
 }
 
 
@@ -81,15 +87,17 @@ def write_turns(files: ExportFiles, path: Path, library: Library, calls: Iterabl
 
 def write_lines(files: ExportFiles, path: Path, library: Library, calls: Iterable[CallRecord]) -> None:
     with files.text(path) as file:
-        file.writelines(json.dumps(_line(call)) + "\n" for call in calls)
+        file.writelines(json.dumps(_line(call, library.transcript(call))) + "\n" for call in calls)
 
 
-def _line(call: CallRecord) -> dict[str, object]:
+def _line(call: CallRecord, heard: Transcript) -> dict[str, object]:
     review, original = call.review, next(iter(call.originals), None)
-    line = result_line(str(original.path) if original else call.uid, call.listed, call.analysis.model_version) | {
+    path = str(original.path) if original else call.uid
+    line = result_line(path, call.listed, call.analysis.model_version, heard) | {
         "seconds": round(call.seconds, 2),
         "call": call.id,
         "name": call.name,
+        "incident": call.incident,
         "recorded_at": call.recorded_at.isoformat(timespec="seconds"),
         "sha256": original and original.sha256,
         "review": {
@@ -99,6 +107,10 @@ def _line(call: CallRecord) -> dict[str, object]:
             "roles_swapped": call.roles_swapped,
             "voice": call.reviewed.voice,
             "note": review.note,
+            "answer": call.standing_label,
+            "age_group": call.profile.age_group,
+            "arousal": call.profile.arousal,
+            "language": call.profile.language,
         },
     }
     if len(call.originals) > 1:

@@ -1,4 +1,4 @@
-"""Carries calls from one library to another: a ZIP file with each call's record, timeline and kept audio.
+"""Carries calls from one library to another: a ZIP file with each call's record, timeline, kept audio and words.
 
 A bundle comes from outside, so its size is bounded and every call in it is checked.
 """
@@ -17,13 +17,14 @@ from engine.library import version_1
 from engine.library.erasing import cut_off
 from engine.library.library import Library
 from engine.library.outcomes import ImportOutcome, ImportStatus
-from engine.library.rows import portable_json, read_record
+from engine.library.rows import portable_json, read_record, read_transcript
 from engine.library.store import DamagedCall
 from engine.library.timelines import DAMAGE, FRAME_BYTES, pack_timeline, unpack_timeline
 from engine.schema import codec
 from engine.schema.record import FINAL_LABELS, Answers, CallRecord, CallStatus, Count, Review
 from engine.schema.timeline import Timeline
 from engine.schema.voices import ANSWERS, Reading
+from engine.schema.words import NOTHING_HEARD, Transcript
 from engine.sources.files.recording import RecordingError
 from engine.units import RATE_HZ, to_frames
 
@@ -60,6 +61,8 @@ def write_bundle(file: BinaryIO, library: Library, calls: Iterable[CallRecord]) 
             bundle.writestr(f"{count}/timeline", library.packed_timeline(call.id))
             if flac := library.flac(call.id):
                 bundle.writestr(f"{count}/audio.flac", flac)
+            if call.has_words:
+                bundle.writestr(f"{count}/words", codec.to_msgpack(library.transcript(call)))
         bundle.writestr(_INDEX, codec.to_json(_Index(FORMAT_VERSION, count)))
 
 
@@ -111,8 +114,10 @@ def _member(bundle: zipfile.ZipFile, name: str, most_bytes: int) -> bytes:
         return file.read(member.file_size)
 
 
-def _read_call(bundle: zipfile.ZipFile, number: int, version: int) -> tuple[CallRecord, bytes, bytes | None]:
-    """Its record, packed timeline and audio, in today's format."""
+def _read_call(
+    bundle: zipfile.ZipFile, number: int, version: int
+) -> tuple[CallRecord, bytes, bytes | None, Transcript]:
+    """Its record, packed timeline, audio and words, in today's format."""
     text = _member(bundle, f"{number}/call.json", _MOST_RECORD_BYTES)
     packed = _member(bundle, f"{number}/timeline", _MOST_TIMELINE_BYTES)
     if version == 1:
@@ -127,7 +132,10 @@ def _read_call(bundle: zipfile.ZipFile, number: int, version: int) -> tuple[Call
     if (audio := f"{number}/audio.flac") in bundle.NameToInfo:
         flac = _member(bundle, audio, _MOST_AUDIO_BYTES)
         _check_audio(flac, len(timeline.pitch_hz))
-    return replace(call, id=0, first_stored_at=min(call.first_stored_at, datetime.now(UTC))), packed, flac
+    heard = NOTHING_HEARD
+    if (words := f"{number}/words") in bundle.NameToInfo:
+        heard = read_transcript(_member(bundle, words, _MOST_RECORD_BYTES))
+    return replace(call, id=0, first_stored_at=min(call.first_stored_at, datetime.now(UTC))), packed, flac, heard
 
 
 def _require(*conditions: object) -> None:
@@ -140,6 +148,7 @@ def _check_reading(reading: Reading) -> None:
         if probabilities is not None:
             _require(len(probabilities) == len(ANSWERS), *(0 <= each <= 1 for each in probabilities))
     amounts = (reading.speech_seconds, reading.mean_pitch_hz or 0, *(vote.share for vote in reading.votes))
+    _require(0 <= (reading.arousal_level or 0) <= 1)
     _require(*(0 <= amount < 1e9 for amount in amounts))  # NaN fails this too
 
 
@@ -174,28 +183,34 @@ def _check_audio(flac: bytes, channels: int) -> None:
     _require(samples <= MOST_CHANNEL_HOURS * 3600 * RATE_HZ, len(flac) <= 2.1 * samples + 2**16)
 
 
-def _receive(library: Library, call: CallRecord, packed: bytes, flac: bytes | None, restore: bool) -> ImportStatus:
+def _receive(
+    library: Library, call: CallRecord, packed: bytes, flac: bytes | None, heard: Transcript, restore: bool
+) -> ImportStatus:
     with library.database.writing():
         tombstones, limits = library.tombstones, library.retention()
         if restore:
             tombstones.remove_call(call.uid, call.originals)
         if tombstones.has_audio(call.uid) or call.first_stored_at.timestamp() < cut_off(limits.audio_days):
-            flac = None
+            flac, heard = None, NOTHING_HEARD
         known = library.call(library.id_with_uid(call.uid) or library.id_with_content(call.originals))
         if known is None:
             if tombstones.has_call(call.uid, call.originals) or call.first_stored_at.timestamp() < cut_off(
                 limits.call_days
             ):
                 return ImportStatus.DELETED
-            library.add_to_audit("received in a bundle", library.save(call, packed, flac))
+            call_id = library.save(call, packed, flac)
+            library.save_words(call_id, heard)
+            library.add_to_audit("received in a bundle", call_id)
             return ImportStatus.ADDED
-        if _extent(call) > _extent(known):  # it was rejoined, or its file grew, since the last bundle
+        if grown := _extent(call) > _extent(known):  # it was rejoined, or its file grew, since the last bundle
             longer = replace(
                 call, id=known.id, uid=known.uid, first_stored_at=known.first_stored_at, review=known.review
             )
             library.save(longer, packed, flac)
         elif flac and not known.audio_kept:
             library.save(known, flac=flac)
+        if grown or not known.has_words:
+            library.save_words(known.id, heard)
         library.review(known.id, **vars(_merged(known.review, call.review)))
     return ImportStatus.KNOWN
 
@@ -206,7 +221,7 @@ def _extent(call: CallRecord) -> float:
 
 def _merged(here: Review, sent: Review) -> Review:
     """A bundle fills in what this library lacks. It never undoes a review made here."""
-    operator = replace(here.operator, **{name: value for name, value in vars(sent.operator).items() if value})
+    operator = sent.operator.over(here.operator)
     return Review(
         operator, sent.supervisor if here.supervisor == Answers() else here.supervisor, here.note or sent.note
     )

@@ -22,7 +22,8 @@ CONTAINS = "instr({}, ?) > 0"
 CASELESS = "{} COLLATE NOCASE"
 JOINED = "group_concat({})"
 """A column's values as one text, with commas between."""
-LOCAL_DAY = "date({}, 'unixepoch', 'localtime')"
+LOCAL_HOUR = "strftime('%Y-%m-%d %H', {}, 'unixepoch', 'localtime')"
+LOCAL_TIME = "time({}, 'unixepoch', 'localtime')"
 UNINDEXED = "+{}"
 
 _APPLICATION_ID = int.from_bytes(b"CSCP")

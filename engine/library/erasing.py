@@ -75,7 +75,7 @@ def expiry(store: CallStore, limits: Retention) -> Expiry:
 
 def _expired(store: CallStore, limits: Retention) -> tuple[list[int], list[int]]:
     older = "SELECT call FROM records WHERE first_stored_at < ?"
-    with_audio = f"{older} AND call IN (SELECT call FROM audio)"
+    with_audio = f"{older} AND call IN (SELECT call FROM audio UNION SELECT call FROM transcripts)"
     column = store.database.column
     return column(older, cut_off(limits.call_days)), column(with_audio, cut_off(limits.audio_days))
 
@@ -84,9 +84,10 @@ def upkeep(store: CallStore, inherited: InheritedRetention | None = None) -> Non
     """Applies the retention limits, and tidies up after programs that were killed. It can take long."""
 
     def expire_audio(call_id: int) -> None:
+        what = "audio" if store.database.value("SELECT 1 FROM audio WHERE call = ?", call_id) else "words"
         if store.remove_audio(call_id):
             store.tombstones.add_audio(store.uid_of(call_id) or "")
-            store.add_to_audit("audio deleted by the retention limit", call_id)
+            store.add_to_audit(f"{what} deleted by the retention limit", call_id)
 
     recover(store)
     limits = retention(store, inherited)

@@ -208,15 +208,22 @@ class Importer:
             replace(each, rate_hz=options.rate_hz, channels=options.channels) for each in wanted.originals
         )
         timeline, packed = analysis.timeline, pack_timeline(analysis.timeline)
-        found = CallAnalysis.of(timeline, self._model.version, analysis.setup)
+        found = replace(
+            CallAnalysis.of(timeline, self._model.version, analysis.setup), languages=analysis.heard.languages
+        )
         warning = analysis.warning and legible(analysis.warning)
         with library.database.writing():
             if wanted.earlier_id:
                 if (earlier := library.call(wanted.earlier_id)) is None:
                     return ImportOutcome(path, ImportStatus.DELETED)
                 call = replace(earlier, seconds=timeline.seconds, analysis=found, originals=originals, warning=warning)
-                call = replace(call, review=_review_at_new_speed(earlier, call))
+                if (stretch := _stretch(earlier, call)) != 1:
+                    call = replace(call, review=_stretched(call.review, stretch))
+                    library.remove_words(call.id)
+                elif not options.whisper:  # what Whisper heard before still holds
+                    call = replace(call, analysis=replace(found, languages=earlier.analysis.languages))
                 library.save(call, packed)
+                library.save_words(call.id, analysis.heard)
                 was, now = (f"{each.label} by model {each.analysis.model_version}" for each in (earlier, call))
                 library.add_to_audit("analysed again", call.id, f"{now}; before: {was}")
                 return ImportOutcome(path, ImportStatus.ANALYSED_AGAIN, warning)
@@ -225,7 +232,9 @@ class Importer:
                 return ImportOutcome(path, ImportStatus.KNOWN)
             dated = recording_time(path.stem, analysis.tags, originals[0].modified_ns)
             call = CallRecord(_uid(originals), legible(path.name), *dated, datetime.now(UTC), timeline.seconds, found)
-            library.save(replace(call, originals=originals, warning=warning), packed)
+            library.save_words(
+                library.save(replace(call, originals=originals, warning=warning), packed), analysis.heard
+            )
         return ImportOutcome(path, ImportStatus.ADDED, warning)
 
 
@@ -246,12 +255,14 @@ def _as_before(options: FileOptions, call: CallRecord, keep_sides: bool = True) 
     return options
 
 
-def _review_at_new_speed(earlier: CallRecord, call: CallRecord) -> Review:
+def _stretch(earlier: CallRecord, call: CallRecord) -> float:
     """Read at another rate, the same file says the same things at other times."""
     if not earlier.seconds or not call.originals or content_key(call.originals) != content_key(earlier.originals):
-        return earlier.review
-    stretch = call.seconds / earlier.seconds
+        return 1
+    return 1 if abs(call.seconds - earlier.seconds) < 0.1 else call.seconds / earlier.seconds
 
+
+def _stretched(review: Review, stretch: float) -> Review:
     def stretched(answers: Answers) -> Answers:
         roles = (
             replace(said, start_sample=round(said.start_sample * stretch), end_sample=round(said.end_sample * stretch))
@@ -259,5 +270,4 @@ def _review_at_new_speed(earlier: CallRecord, call: CallRecord) -> Review:
         )
         return replace(answers, roles=tuple(roles))
 
-    review = earlier.review
     return replace(review, operator=stretched(review.operator), supervisor=stretched(review.supervisor))

@@ -10,9 +10,19 @@ from numpy.typing import NDArray
 
 from engine.library.timelines import TimelinePart
 from engine.schema.codec import legible
-from engine.schema.record import Answers, CallAnalysis, CallRecord, CallStatus, DateSource, Gap, Review
+from engine.schema.record import (
+    MOST_INCIDENT_CHARACTERS,
+    Answers,
+    CallAnalysis,
+    CallRecord,
+    CallStatus,
+    DateSource,
+    Gap,
+    Review,
+)
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallSetup, ShownReading
+from engine.schema.words import NOTHING_HEARD, Transcript
 from engine.units import RATE_HZ
 
 
@@ -27,6 +37,8 @@ class JournalEntry:
     audio: NDArray[np.int16] | None = None
     """(sample, channel) from `first_sample` on. None erases any that has been saved."""
     first_sample: int = 0
+    heard: Transcript = NOTHING_HEARD
+    """Only for an ended call whose audio is kept."""
 
 
 @dataclass(frozen=True)
@@ -70,25 +82,32 @@ class LiveJournal:
         interrupted: bool = False,
         packet_loss: float | None = None,
         setup: CallSetup | None = None,
+        transcript: Transcript = NOTHING_HEARD,
+        incident: str = "",
     ) -> JournalEntry:
         """`audio` is all the call's so far, as (sample, channel) at 8 kHz, or None unless it is to be kept.
 
         `interrupted` goes with `ended`. `setup` is for when more has become known of who is on which channel.
+        The words in `transcript` are saved only with the audio. They and arousal wait for the call's end.
         """
         analysis = replace(self._record.analysis, failed=failed, setup=setup or self._record.analysis.setup)
+        if ended:
+            analysis = CallAnalysis.of(timeline, analysis.model_version, analysis.setup, failed)
         ending = CallStatus.INTERRUPTED if interrupted else CallStatus.FINISHED
         record = replace(
             self._record,
             seconds=sample_count / RATE_HZ,
-            analysis=CallAnalysis.of(timeline, analysis.model_version, analysis.setup, failed) if ended else analysis,
+            analysis=replace(analysis, languages=transcript.languages),
             review=Review(operator=answers),
             status=ending if ended else CallStatus.RUNNING,
             gaps=tuple(gaps),
             packet_loss=packet_loss,
+            incident=legible(incident)[:MOST_INCIDENT_CHARACTERS],
         )
         if ended:
             self._start_again()  # a rejoined call is journalled from its start
-            return JournalEntry(self.uid, record, TimelinePart.of(timeline), None if audio is None else audio.copy())
+            entry = JournalEntry(self.uid, record, TimelinePart.of(timeline))
+            return entry if audio is None else replace(entry, audio=audio.copy(), heard=transcript)
         if audio is None:
             self._sample_count = 0
             return JournalEntry(self.uid, record, self._new_part(timeline))
@@ -110,4 +129,5 @@ class LiveJournal:
             pairs = enumerate(zip(self._readings, timeline.readings, strict=False))
             first_reading = next((index for index, (was, now) in pairs if was != now), len(timeline.readings))
         self._voice_ids, self._readings = voice_ids, list(timeline.readings)
-        return TimelinePart.of(timeline, first_frame, int(changed.min(initial=first_frame)), first_reading)
+        part = TimelinePart.of(timeline, first_frame, int(changed.min(initial=first_frame)), first_reading)
+        return part.with_arousal_of(())

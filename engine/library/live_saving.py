@@ -38,6 +38,7 @@ def save_live(store: CallStore, entries: Sequence[JournalEntry]) -> dict[str, Sa
             if entry.first_sample == 0:
                 erased += store.running.erase_audio(entry.uid)
             if _is_final(entry):
+                erased += bool(call_id and entry.record.review.operator.roles)  # the arousal of a new operator
                 call_id = _store_ended(store, entry, call_id, flac)
             else:
                 store.running.append(entry)
@@ -53,8 +54,10 @@ def _store_ended(store: CallStore, entry: JournalEntry, call_id: int | None, fla
     review = Review()
     with suppress(DamagedCall):
         review = earlier.review if (earlier := store.call(call_id)) else review
-    call_id = store.save(replace(entry.record, id=call_id or 0, review=review), codec.to_msgpack(entry.part), flac)
-    store.review(call_id, operator=entry.record.review.operator)
+    call = replace(entry.record, id=call_id or 0, review=replace(review, operator=entry.record.review.operator))
+    call_id = store.save(call, codec.to_msgpack(entry.part), flac)
+    store.save_words(call_id, entry.heard)
+    store.audit_review(replace(call, review=review), replace(call, id=call_id))
     store.running.erase(entry.uid)
     return call_id
 

@@ -25,6 +25,20 @@ _STEPS = (
     CREATE TABLE audio (call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, flac {bytes} NOT NULL)
     """,
     """
+    ALTER TABLE calls RENAME COLUMN words TO searchable;
+    ALTER TABLE calls ADD COLUMN answer TEXT;
+    UPDATE calls SET answer = coalesce(people_label, label);
+    ALTER TABLE calls ADD COLUMN desk TEXT NOT NULL DEFAULT '';
+    ALTER TABLE calls ADD COLUMN timed INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN age_group TEXT;
+    ALTER TABLE calls ADD COLUMN arousal TEXT;
+    ALTER TABLE calls ADD COLUMN language TEXT;
+    ALTER TABLE calls ADD COLUMN profile_corrected INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX calls_by_desk ON calls (desk);
+    CREATE INDEX calls_by_language ON calls (language);
+    CREATE TABLE transcripts (
+        call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, searchable TEXT NOT NULL, packed {bytes} NOT NULL
+    );
     CREATE TABLE library (revision BIGINT NOT NULL, retention TEXT);
     INSERT INTO library (revision) VALUES (0);
     CREATE TABLE records (

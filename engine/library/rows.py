@@ -7,8 +7,9 @@ from dataclasses import replace
 from engine.library.database import Database
 from engine.library.search import searchable
 from engine.schema import codec
-from engine.schema.record import CallRecord, Original
+from engine.schema.record import CallRecord, DateSource, Original
 from engine.schema.voices import ANSWERS
+from engine.schema.words import Transcript
 
 
 def content_key(originals: Sequence[Original]) -> str | None:
@@ -28,7 +29,14 @@ def write_record(database: Database, call: CallRecord) -> int:
         "people_label": call.review.label,
         "seconds": call.seconds,
         "name": call.name,
-        "words": searchable(f"{call.name} {folder} {call.review.note}"),
+        "searchable": searchable(f"{call.name} {folder} {call.incident} {call.review.note}"),
+        "answer": call.standing_label,
+        "desk": call.desk,
+        "timed": int(call.dated_by not in (DateSource.HEADER_DAY, DateSource.NAME_DAY)),
+        "age_group": call.profile.age_group,
+        "arousal": call.profile.arousal,
+        "language": call.profile.language,
+        "profile_corrected": int(call.profile_corrected),
     }
     with database.writing():
         if call_id := call.id:
@@ -61,12 +69,24 @@ def read_record(text: str | bytes) -> CallRecord:
         for probabilities in (reading.probabilities, *(vote.probabilities for vote in reading.votes)):
             if probabilities is not None and len(probabilities) != len(ANSWERS):
                 raise ValueError("the wrong number of probabilities")
+    for sample in call.analysis.languages:
+        if not sample.spans or not all(0 <= start < end < 2**40 for start, end in sample.spans):
+            raise ValueError("a language of no speech")
     return call
+
+
+def read_transcript(packed: bytes) -> Transcript:
+    """Raises as `read_record` does."""
+    transcript = codec.from_msgpack(packed, Transcript)
+    for phrase in transcript.phrases or ():
+        if not phrase.words or not all(0 <= word.start_sample <= word.end_sample < 2**40 for word in phrase.words):
+            raise ValueError("words at no time")
+    return transcript
 
 
 def portable_json(call: CallRecord) -> bytes:
     """Without what holds only in one library."""
-    return codec.to_json(replace(call, id=0, audio_kept=False))
+    return codec.to_json(replace(call, id=0, audio_kept=False, has_words=False))
 
 
 def count_change(database: Database) -> None:

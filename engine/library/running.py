@@ -52,7 +52,7 @@ class RunningCalls:
             return None
         before = record.analysis
         analysis = CallAnalysis.of(timeline, before.model_version, before.setup, before.failed)
-        record = replace(record, analysis=analysis, status=CallStatus.INTERRUPTED)
+        record = replace(record, analysis=replace(analysis, languages=before.languages), status=CallStatus.INTERRUPTED)
         return JournalEntry(uid, record, TimelinePart.of(timeline), audio)
 
     def _timeline(self, uid: str) -> Timeline:

@@ -14,14 +14,16 @@ from numpy.typing import NDArray
 
 from engine.library import search
 from engine.library.database import CASELESS, Database, LibraryError
-from engine.library.rows import content_key, count_change, read_record, write_record
+from engine.library.rows import content_key, count_change, read_record, read_transcript, write_record
 from engine.library.running import RunningCalls
-from engine.library.timelines import DAMAGE, unpack_timeline
+from engine.library.timelines import DAMAGE, TimelinePart, unpack_timeline
 from engine.library.tombstones import Tombstones
 from engine.schema import codec
-from engine.schema.queries import AuditEntry, Query, Statistics
+from engine.schema.queries import AuditEntry, Query
 from engine.schema.record import MOST_NOTE_CHARACTERS, CallRecord, Original, Review
+from engine.schema.statistics import Statistics
 from engine.schema.timeline import Timeline
+from engine.schema.words import NOTHING_HEARD, Transcript, captions
 
 _MOST_NAMESAKES = 3
 
@@ -42,10 +44,10 @@ class CallStore:
     def call(self, call_id: int | None) -> CallRecord | None:
         if not call_id or abs(int(call_id)) >= 2**63:
             return None
-        statement = "SELECT record, EXISTS (SELECT 1 FROM audio WHERE call = ?) FROM records WHERE call = ?"
-        for text, audio_kept in self.database.rows(statement, call_id, call_id):
+        held = "call IN (SELECT call FROM audio), call IN (SELECT call FROM transcripts)"
+        for text, audio, words in self.database.rows(f"SELECT record, {held} FROM records WHERE call = ?", call_id):
             try:
-                return replace(read_record(text), id=int(call_id), audio_kept=bool(audio_kept))
+                return replace(read_record(text), id=int(call_id), audio_kept=bool(audio), has_words=bool(words))
             except DAMAGE as error:
                 raise self._damaged(call_id) from error
         return None
@@ -92,6 +94,19 @@ class CallStore:
     def flac(self, call_id: int) -> bytes | None:
         return self.database.value("SELECT flac FROM audio WHERE call = ?", call_id)
 
+    def transcript(self, call: CallRecord) -> Transcript:
+        packed = self.database.value("SELECT packed FROM transcripts WHERE call = ?", call.id)
+        try:
+            return replace(read_transcript(packed) if packed else NOTHING_HEARD, languages=call.analysis.languages)
+        except DAMAGE as error:
+            raise self._damaged(call.id) from error
+
+    def desks(self) -> list[str]:
+        return self.database.column("SELECT DISTINCT desk FROM calls ORDER BY desk")
+
+    def languages(self) -> list[str]:
+        return self.database.column("SELECT DISTINCT language FROM calls WHERE language IS NOT NULL")
+
     def find(self, query: Query) -> NDArray[np.int64]:
         with self.database.reading() as sql:
             return search.find(sql, query)
@@ -111,14 +126,30 @@ class CallStore:
     # Writing
 
     def save(self, call: CallRecord, packed_timeline: bytes | None = None, flac: bytes | None = None) -> int:
-        """Inserts a call, or updates it by its id, and returns the id. A timeline or audio that is not given stays."""
+        """Inserts a call, or updates it by its id, and returns the id. A timeline or audio that is not given stays.
+
+        Only callers' arousal is written.
+        """
         with self.database.writing():
-            call_id = write_record(self.database, call)
+            call_id = write_record(self.database, call.with_arousal_of_callers())
             if packed_timeline:
-                self.database.put("timelines", call=call_id, packed=packed_timeline)
+                part = codec.from_msgpack(packed_timeline, TimelinePart).with_arousal_of(call.caller_ids)
+                self.database.put("timelines", call=call_id, packed=codec.to_msgpack(part))
             if flac:
                 self.database.put("audio", call=call_id, flac=flac)
         return call_id
+
+    def save_words(self, call_id: int, heard: Transcript) -> None:
+        """Words are as private as audio: they are not written for a call whose audio was not kept, or has expired."""
+        if heard.phrases is None:
+            return
+        with self.database.writing():
+            call = self.existing_call(call_id)
+            if (call.originals or call.audio_kept) and not self.tombstones.has_audio(call.uid):
+                text = " ".join(caption.text for caption in captions(heard.phrases, call.analysis.result.turns))
+                packed = codec.to_msgpack(replace(heard, languages=()))
+                self.database.put("transcripts", call=call_id, searchable=search.searchable(text), packed=packed)
+                count_change(self.database)
 
     def review(self, call_id: int, **changes: Any) -> Review:
         """Changes the named fields of a call's `Review`, and returns what it was."""
@@ -127,12 +158,18 @@ class CallStore:
         with self.database.writing():
             call = self.existing_call(call_id)
             reviewed = replace(call, review=replace(call.review, **changes))
+            new_operator = bool(call.caller_ids - reviewed.caller_ids)  # whose arousal must go, with its history
             if reviewed.review != call.review:
-                self.save(reviewed)
-                self._audit_review(call, reviewed)
+                try:
+                    self.save(reviewed, self.packed_timeline(call_id) if new_operator else None)
+                except DAMAGE as error:
+                    raise self._damaged(call_id) from error
+                self.audit_review(call, reviewed)
+        if new_operator:
+            self.database.scrub()
         return call.review
 
-    def _audit_review(self, before: CallRecord, after: CallRecord) -> None:
+    def audit_review(self, before: CallRecord, after: CallRecord) -> None:
         old, new = before.review, after.review
         for who, was, now in (("operator", old.operator, new.operator), ("supervisor", old.supervisor, new.supervisor)):
             if now.roles != was.roles:
@@ -143,6 +180,10 @@ class CallStore:
             if now.label != was.label:
                 action = after.state if now.label else "answer withdrawn"
                 self.add_to_audit(action, after.id, f"{who}: {now.label or was.label}; model: {after.label}")
+            # Without the value, which may later prove to have been said of an operator.
+            for name, words in (("age_group", "age group"), ("arousal", "distress"), ("language", "language")):
+                if getattr(now, name) != getattr(was, name):
+                    self.add_to_audit(f"{words} {'stated' if getattr(now, name) else 'withdrawn'}", after.id, who)
         if new.note != old.note:
             self.add_to_audit("note changed", after.id)
 
@@ -155,9 +196,13 @@ class CallStore:
         return change("DELETE FROM calls WHERE id = ?", call_id)
 
     def remove_audio(self, call_id: int | None) -> int:
-        if removed := self.database.change("DELETE FROM audio WHERE call = ?", call_id):
+        """And the words with it."""
+        if removed := self.remove_words(call_id) + self.database.change("DELETE FROM audio WHERE call = ?", call_id):
             count_change(self.database)
         return removed
+
+    def remove_words(self, call_id: int | None) -> int:
+        return self.database.change("DELETE FROM transcripts WHERE call = ?", call_id)
 
     # The audit trail
 

@@ -1,12 +1,13 @@
 """Timelines as they are stored: whole, or in parts while a call is running."""
 
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine.schema import codec
+from engine.schema.profile import history_with_arousal_of, voices_with_arousal_of
 from engine.schema.record import Count
 from engine.schema.timeline import NO_VOICE, Timeline
 from engine.schema.voices import ShownReading, Voice
@@ -23,6 +24,16 @@ _MOST_HISTORY_RATIO = 40  # real readings pack to about a third
 class _History:
     readings: tuple[ShownReading, ...]
     voices: tuple[Voice, ...]
+
+    def packed(self) -> bytes:
+        data = codec.to_msgpack(self)
+        packed = zlib.compress(data, 3)
+        too_alike = len(data) > most_history_bytes(packed)  # it would be taken for a bomb
+        return zlib.compress(data, 0) if too_alike else packed
+
+    @classmethod
+    def unpacked(cls, packed: bytes) -> "_History":
+        return codec.from_msgpack(inflate(packed, most_history_bytes(packed)), cls)
 
 
 @dataclass(frozen=True)
@@ -51,12 +62,15 @@ class TimelinePart:
                 timeline.voice_ids[:, first_voice_frame:].astype("<i2").tobytes(),
             )
         )
-        history = codec.to_msgpack(_History(tuple(timeline.readings[first_reading:]), timeline.voices))
-        packed_history = zlib.compress(history, 3)
-        if len(history) > most_history_bytes(packed_history):  # so alike that it would be taken for a bomb
-            packed_history = zlib.compress(history, 0)
+        history = _History(tuple(timeline.readings[first_reading:]), timeline.voices).packed()
         starts = (first_frame, first_voice_frame, first_reading)
-        return cls(len(timeline.pitch_hz), timeline.frame_count, *starts, zlib.compress(frames, 3), packed_history)
+        return cls(len(timeline.pitch_hz), timeline.frame_count, *starts, zlib.compress(frames, 3), history)
+
+    def with_arousal_of(self, callers: Collection[int]) -> "TimelinePart":
+        """Everyone else's is erased."""
+        was = _History.unpacked(self.history)
+        now = _History(history_with_arousal_of(was.readings, callers), voices_with_arousal_of(was.voices, callers))
+        return self if now == was else replace(self, history=now.packed())
 
 
 def most_history_bytes(packed: bytes) -> int:
@@ -91,7 +105,7 @@ def join_parts(parts: Iterable[TimelinePart], most_frame_bytes: int = MOST_FRAME
         values = np.frombuffer(inflate(part.frames, new_sound.nbytes + new_ids.nbytes), "<i2")
         new_sound[:] = values[: new_sound.size].view("<f2").reshape(new_sound.shape)
         new_ids[:] = values[new_sound.size :].reshape(new_ids.shape)
-        history = codec.from_msgpack(inflate(part.history, most_history_bytes(part.history)), _History)
+        history = _History.unpacked(part.history)
         readings[part.first_reading :] = history.readings
     pitch_hz, level_db = sound[:, :, : part.frame_count]
     return Timeline.restore(pitch_hz, level_db, voice_ids[:, : part.frame_count], readings, history.voices)

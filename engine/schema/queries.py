@@ -1,7 +1,7 @@
 """The questions that the library answers, and its answers. Frozen values, which views may draw."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, time
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +9,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from engine.schema.record import ReviewState
-from engine.schema.voices import Label
+from engine.schema.voices import AgeGroup, Arousal, Label
 
 MOST_RETENTION_DAYS = 36_500
 Days = Annotated[int, Meta(ge=1, le=MOST_RETENTION_DAYS)]
@@ -21,7 +21,7 @@ class SortKey(StrEnum):
     RECORDED = "recorded_at"
     NAME = "name"
     LENGTH = "seconds"
-    READING = "label"
+    ANSWER = "answer"
     CONFIDENCE = "confidence"
     STATE = "state"
 
@@ -31,27 +31,29 @@ class Query:
     """Which calls, in what order."""
 
     text: str = ""
-    """Every word must be in the name, the folder or the note."""
+    """Every word must be in the name, folder, incident number, note or transcript. A number also finds that call."""
     first_day: date | None = None
     last_day: date | None = None
     """Both in local time, and both included."""
     label: Label | None = None
+    """Like the profile's labels below, it is the one that stands."""
     least_confidence: float | None = None
     below_confidence: float | None = None
     state: ReviewState | None = None
     needs_a_look: bool = False
+    desk: str | None = None
+    """Empty for recordings."""
+    from_time: time | None = None
+    before_time: time | None = None
+    """Local times of day, which may lie on either side of midnight."""
+    least_seconds: float | None = None
+    below_seconds: float | None = None
+    age_group: AgeGroup | None = None
+    arousal: Arousal | None = None
+    language: str | None = None
+    ids: tuple[int, ...] | None = None
     sort: SortKey = SortKey.RECORDED
     descending: bool = True
-
-
-@dataclass(frozen=True)
-class Statistics:
-    """Counts of the calls that a query finds."""
-
-    by_day: dict[date, dict[Label, int]]
-    states: dict[ReviewState, int]
-    answers: dict[tuple[Label, Label], int]
-    """By the model's label, then people's."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class AuditEntry:
 
 @dataclass(frozen=True)
 class Retention:
-    """For how many days a library keeps calls, and their audio. None is for good."""
+    """For how many days a library keeps calls, and their audio and words. None is for good."""
 
     call_days: Days | None = None
     audio_days: Days | None = None
@@ -88,4 +90,4 @@ class Expiry:
 
     calls: int
     audio: int
-    """Calls that would stay, but lose their kept audio."""
+    """Calls that would stay, but lose their kept audio or their words."""

@@ -4,6 +4,7 @@ What the model found (`CallAnalysis`) is apart from what people said (`Review`),
 keep its review. A new field with a default needs no migration. Any other change raises `RECORD_VERSION`.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
@@ -13,12 +14,15 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from engine.schema.languages import UNKNOWN_LANGUAGE
+from engine.schema.profile import Profile, voices_with_arousal_of, without_arousal
 from engine.schema.roles import RoleStatements, caller_statements, result_with_roles
 from engine.schema.timeline import Timeline
-from engine.schema.voices import ANSWERS, CallResult, CallSetup, Label, Reading, Reason, Role
+from engine.schema.voices import ANSWERS, AgeGroup, Arousal, CallResult, CallSetup, Label, Reading, Reason, Role
+from engine.schema.words import LanguageSample
 
 RECORD_VERSION = 2
-MOST_NOTE_CHARACTERS = 10_000
+MOST_NOTE_CHARACTERS, MOST_INCIDENT_CHARACTERS = 10_000, 100
 FINAL_LABELS = (Label.FEMALE, Label.MALE, Label.CHILD, Label.UNCERTAIN, Label.NO_SPEECH)
 """The labels that a finished call can have."""
 
@@ -88,6 +92,7 @@ class CallAnalysis:
     """What the model was told of the channels, where that is known."""
     failed: bool = False
     """It broke off, so the call has no reading."""
+    languages: tuple[LanguageSample, ...] = ()
 
     @classmethod
     def of(
@@ -107,6 +112,14 @@ class CallAnalysis:
             result = replace(result, reading=_final(result.reading), voice=voice_id, voices=voices)
         return cls(model_version, result, setup, failed)
 
+    def with_arousal_of(self, callers: Collection[int]) -> "CallAnalysis":
+        """Everyone else's is erased."""
+        result = self.result
+        reading = result.reading if result.voice in callers else without_arousal(result.reading)
+        return replace(
+            self, result=replace(result, reading=reading, voices=voices_with_arousal_of(result.voices, callers))
+        )
+
 
 def _final(reading: Reading) -> Reading:
     if reading.label in FINAL_LABELS:
@@ -123,6 +136,24 @@ class Answers:
     label: Label | None = None
     """What the caller is."""
     roles: RoleStatements = ()
+    age_group: AgeGroup | None = None
+    arousal: Arousal | None = None
+    language: Annotated[str, Meta(pattern="^[a-z]{2,3}$")] | None = None
+
+    def over(self, earlier: "Answers") -> "Answers":
+        """These, and the earlier ones where these say nothing."""
+        return replace(earlier, **{name: value for name, value in vars(self).items() if value})
+
+    def applied_to(self, profile: Profile) -> Profile:
+        """To say that a caller is a child, or is not one, speaks of their age too."""
+        age_group, languages = profile.age_group, profile.languages
+        if self.label is Label.CHILD:
+            age_group = AgeGroup.CHILD
+        elif self.label in ANSWERS and age_group is AgeGroup.CHILD:
+            age_group = None
+        if self.language:
+            languages = () if self.language == UNKNOWN_LANGUAGE else (self.language,)
+        return Profile(self.age_group or age_group, self.arousal or profile.arousal, languages)
 
 
 @dataclass(frozen=True)
@@ -166,9 +197,13 @@ class CallRecord:
     """Empty for a live call, and two where each side was recorded to a file of its own."""
     warning: Text | None = None
     """What was wrong with the recording."""
+    incident: Annotated[str, Meta(max_length=MOST_INCIDENT_CHARACTERS)] = ""
+    """Its number in the dispatch program."""
     id: int = 0
     """Its number in this library, never used again."""
     audio_kept: bool = False
+    has_words: bool = False
+    """Like the audio, the words are stored apart."""
     version: Annotated[int, Meta(ge=RECORD_VERSION, le=RECORD_VERSION)] = RECORD_VERSION
 
     @cached_property
@@ -182,7 +217,7 @@ class CallRecord:
 
     @cached_property
     def listed(self) -> CallResult:
-        """The model's answer, as lists, filters and totals have it: for the caller as known before any review.
+        """The model's answer, which people confirm or correct: for the caller as known before any review.
 
         Where it was not known who the caller is, it is for the voice that a person has named since.
         """
@@ -200,6 +235,39 @@ class CallRecord:
     @property
     def label(self) -> Label:
         return self.listed.reading.label
+
+    @property
+    def standing_label(self) -> Label:
+        """The answer that stands, as lists, filters and totals have it: a person's before the model's."""
+        return self.review.label or self.reviewed.reading.label
+
+    @cached_property
+    def model_profile(self) -> Profile:
+        result = self.reviewed
+        return Profile.of(result.reading, result.voice, self.analysis.languages, result.turns)
+
+    @cached_property
+    def profile(self) -> Profile:
+        """The caller's, as it stands."""
+        return self.review.supervisor.over(self.review.operator).applied_to(self.model_profile)
+
+    @property
+    def profile_corrected(self) -> bool:
+        return self.profile != Answers(self.review.label).applied_to(self.model_profile)
+
+    @property
+    def caller_ids(self) -> set[int]:
+        return {voice.id for voice in self.reviewed.voices if voice.role is Role.CALLER}
+
+    def with_arousal_of_callers(self) -> "CallRecord":
+        """As it may be stored. Anyone who is not known to be a caller may be an operator."""
+        analysis = self.analysis.with_arousal_of(self.caller_ids)
+        return self if analysis == self.analysis else replace(self, analysis=analysis)
+
+    @property
+    def desk(self) -> str:
+        """The line that a live call came in on. A recording has none."""
+        return "" if self.originals else self.name
 
     @property
     def confidence(self) -> float | None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.schema.profile import voices_with_arousal_of
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallResult, Label, Reading, Reason, Role, ShownReading, Turn, Voice
 from engine.units import FRAME_SAMPLES, to_frames
@@ -56,7 +57,7 @@ def role_statements(roles: dict[int, Role], turns: Sequence[Turn]) -> RoleStatem
 
 
 def result_with_roles(result: CallResult, statements: RoleStatements) -> CallResult:
-    """A finished call with the roles that were stated. Each voice keeps the model's reading."""
+    """A finished call with the roles that were stated. Whoever becomes the operator loses their arousal."""
 
     def samples_by_voice(said: RoleStatement) -> Counter[int]:
         heard: Counter[int] = Counter()
@@ -119,9 +120,11 @@ def _with_roles(
     named = [voice for voice in voices if voice.id in stated]
     if any(voice.role is not stated[voice.id] for voice in named):
         stated |= _implied(voices, stated)
-    return tuple(
+    barred = {voice_id for voice_id, role in stated.items() if role is not Role.CALLER}
+    voices = tuple(
         replace(voice, role=stated[voice.id], role_assumed=False) if voice.id in stated else voice for voice in voices
     )
+    return voices_with_arousal_of(voices, {voice.id for voice in voices} - barred)
 
 
 def _implied(voices: Sequence[Voice], stated: dict[int, Role]) -> dict[int, Role]:

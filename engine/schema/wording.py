@@ -1,11 +1,14 @@
 """The words for readings, roles, reviews and times, for the window, the command line and exports alike."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from engine.schema.queries import Expiry, Retention
+from engine.schema.languages import language_name
+from engine.schema.profile import Profile
+from engine.schema.queries import Expiry, Query, Retention
 from engine.schema.record import CallRecord, CallStatus, DateSource, Gap, ReviewState
-from engine.schema.voices import ANSWERS, Label, Reading, Reason, Role, Voice
+from engine.schema.voices import ANSWERS, AgeGroup, Arousal, Label, Reading, Reason, Role, Voice
+from engine.schema.words import Transcript
 from engine.units import RATE_HZ
 
 LABELS = {
@@ -31,6 +34,10 @@ REASONS = {
     Reason.BETWEEN_RANGES: "Between ranges",
     Reason.ROLES_UNCLEAR: "Not sure which voice is the caller",
 }
+AGE_GROUPS = {AgeGroup.CHILD: "Child", AgeGroup.ADULT: "Adult", AgeGroup.OLDER: "Sounds older"}
+AROUSALS = {Arousal.CALM: "Calm", Arousal.RAISED: "Sounds distressed"}
+DRAFT = "A machine’s draft: it can be wrong"
+WORDS_OFFER = "A speech model would add the caller’s language, captions and searchable transcripts."
 ROLES = {Role.CALLER: "Caller", Role.OPERATOR: "Operator", Role.UNKNOWN: "Caller or operator"}
 SCORERS = {"pitch": "Pitch", "ivector": "i-vector", "network": "Network", "encoder": "Encoder"}
 STATES = {
@@ -101,6 +108,10 @@ def voice_name(voice: Voice, voices: Sequence[Voice]) -> str:
     return f"Voice {[each.id for each in voices].index(voice.id) + 1}" if len(voices) > 1 else "Only voice heard"
 
 
+def voice_names(voices: Sequence[Voice]) -> dict[int, str]:
+    return {voice.id: voice_name(voice, voices) for voice in voices}
+
+
 def whose_words(voice: Voice, voices: Sequence[Voice]) -> str:
     """`voice_name`, saying too whether its role is only assumed."""
     return voice_name(voice, voices) if voice.role is Role.UNKNOWN else role_words(voice)
@@ -121,16 +132,72 @@ def unclear_words(voices: Sequence[Voice]) -> str:
     return f"One voice: {either_words(voices).lower()}" if len(voices) == 1 else either_words(voices)
 
 
+# The profile
+
+
+def languages_words(codes: Sequence[str]) -> str:
+    """`Spanish`, or `Spanish or Catalan`."""
+    return " or ".join(map(language_name, codes))
+
+
+def is_foreign(profile: Profile, own_languages: Collection[str]) -> bool:
+    """Whether the caller speaks none of the centre's own languages."""
+    return bool(profile.languages) and not set(profile.languages) & set(own_languages)
+
+
+def profile_words(profile: Profile) -> dict[str, str]:
+    """The labels that are worth knowing, under `language`, `age_group` and `arousal`. The reading tells of a child."""
+    labels = {
+        "language": languages_words(profile.languages),
+        "age_group": AGE_GROUPS[AgeGroup.OLDER] if profile.age_group is AgeGroup.OLDER else "",
+        "arousal": AROUSALS[Arousal.RAISED] if profile.arousal is Arousal.RAISED else "",
+    }
+    return {kind: text for kind, text in labels.items() if text}
+
+
+def draft_words(heard: Transcript) -> str:
+    missing = " Some speech was passed over while the machine was busy." * heard.incomplete
+    return f"{DRAFT}. Faint words are unsure.{missing}"
+
+
 # Stored calls
 
 
-def listed_words(call: CallRecord) -> str:
-    """The model's answer, for a narrow column."""
-    if call.analysis.failed:
+def desk_words(desk: str) -> str:
+    return desk or "Recordings"
+
+
+def query_words(query: Query) -> str:
+    """Its filters, as `Calls: from 2026-03-01; desk: Desk 2`."""
+    parts = (
+        query.first_day and f"from {query.first_day}",
+        query.last_day and f"up to {query.last_day}",
+        query.from_time and query.before_time and f"between {query.from_time:%H:%M} and {query.before_time:%H:%M}",
+        query.desk is not None and f"desk: {desk_words(query.desk)}",
+        query.text and f"containing “{query.text}”",
+        query.label and f"answer: {noun(query.label).lower()}",
+        query.age_group and AGE_GROUPS[query.age_group].lower(),
+        query.arousal and AROUSALS[query.arousal].lower(),
+        query.language and f"in {language_name(query.language)}",
+        query.least_seconds and f"lasting {clock(query.least_seconds)} or more",
+        query.below_seconds and f"shorter than {clock(query.below_seconds)}",
+        query.least_confidence and f"confidence of {query.least_confidence + 0.005:.0%} or more",
+        query.below_confidence and f"confidence under {query.below_confidence + 0.005:.0%}",
+        query.state and STATES[query.state].lower(),
+        query.needs_a_look and "needing a look",
+        query.ids and "chosen one by one",
+    )
+    words = "; ".join(part for part in parts if part)
+    return f"Calls: {words}" if words else "All calls in the library"
+
+
+def standing_words(call: CallRecord) -> str:
+    """The answer that stands, for a narrow column."""
+    if call.review.label is None and call.analysis.failed:
         return ANALYSIS_FAILED
-    if call.listed.reading.reason is not Reason.ROLES_UNCLEAR:
-        return noun(call.label)
-    return unclear_words(call.listed.voices)
+    if call.review.label is None and call.roles_unclear:
+        return unclear_words(call.reviewed.voices)
+    return noun(call.standing_label)
 
 
 def review_words(call: CallRecord) -> str:
@@ -167,8 +234,8 @@ def retention_words(limits: Retention) -> str:
 
 
 def expiry_words(expiry: Expiry) -> str:
-    """`12 calls and the kept audio of 3 more`, or nothing."""
-    audio = f"the kept audio of {f'{expiry.audio:,} more' if expiry.calls else counted(expiry.audio)}"
+    """`12 calls and the kept audio or words of 3 more`, or nothing."""
+    audio = f"the kept audio or words of {f'{expiry.audio:,} more' if expiry.calls else counted(expiry.audio)}"
     return " and ".join(
         words for count, words in ((expiry.calls, counted(expiry.calls)), (expiry.audio, audio)) if count
     )
@@ -180,6 +247,10 @@ def expiry_words(expiry: Expiry) -> str:
 def percent(share: float) -> str:
     """Never rounds up to certainty."""
     return f"{min(round(share * 100), 99) if share < 1 else 100}%"
+
+
+def share_words(part: int, whole: int) -> str:
+    return f"{part / whole:.{1 if 0 < part < whole else 0}%}" if whole else "–"
 
 
 def counted(count: int, thing: str = "call") -> str:
@@ -194,6 +265,10 @@ def clock(seconds: float) -> str:
 def precise_clock(seconds: float) -> str:
     whole, hundredths = divmod(round(seconds * 100), 100)
     return f"{clock(whole)}.{hundredths:02}"
+
+
+def span_words(span: tuple[float, float]) -> str:
+    return " to ".join(map(precise_clock, span))
 
 
 def local_time(time: datetime) -> str:

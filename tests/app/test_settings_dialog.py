@@ -21,3 +21,16 @@ def test_a_new_limit_says_how_many_calls_it_deletes_and_goes_to_the_library(qtbo
         dialog.save.click()
     assert library.retention() == Retention(1)
     qtbot.waitUntil(lambda: library.count(Query()) == 0, timeout=60_000)
+
+
+def test_languages_are_typed_by_name_and_a_misspelt_one_is_named(qtbot, library):
+    dialog = SettingsDialog(None, Settings(), lambda: None, library.path)
+    qtbot.addWidget(dialog)
+    dialog.expected_languages.setText("Polsh")
+    dialog.save.click()
+    assert dialog.problem.text().startswith("Polsh is not")
+    dialog.expected_languages.setText("polish, ur")
+    with qtbot.waitSignal(dialog.chosen, timeout=60_000) as chosen:
+        dialog.save.click()
+    chosen.args[0].save()
+    assert (Settings.load().own_languages, Settings.load().expected_languages) == (("en",), ("pl", "ur"))

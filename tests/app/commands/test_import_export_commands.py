@@ -9,6 +9,7 @@ from engine.library import Library
 from engine.library.pending import pending_imports
 from engine.schema.queries import Query, Retention
 from engine.schema.voices import Label
+from tests.calls import conversation
 from tests.review_support import COMMAND, save, save_many, store
 from tests.support import ROOT
 
@@ -78,3 +79,13 @@ def test_a_new_limit_says_what_it_would_delete_first(capsys):
         assert (library.retention(), library.count(Query())) == (Retention(30, 7), 0)
         assert main(["retention", "--calls", "never"]) == 0
     assert capsys.readouterr().out.endswith("Delete calls: never. Delete kept audio: after 7 days.\n")
+
+
+def test_staff_voices_tell_who_the_operator_is_when_the_caller_speaks_first(tmp_path, woman, man, capsys):
+    call, staff = save(tmp_path / "call.wav", conversation(woman, man)), save(tmp_path / "staff" / "a.wav", man)
+    options = [str(call), "--sides", "both", "--staff", str(staff.parent)]
+    assert main(["analyze", *options, "--format", "jsonl"]) == 0
+    assert json.loads(capsys.readouterr().out)["label"] == "female"
+    assert main(["import", *options]) == 0
+    with Library() as library:
+        assert library.call(1).label is Label.FEMALE

@@ -121,9 +121,9 @@ def test_any_field_of_a_bundled_call_may_be_wrong(library, receiver, tmp_path, o
         inner[place[-1]] = value
         members = {"1/call.json": json.dumps(record), "callerscope-bundle.json": index}
         if statuses(read_bundle(altered(source, tmp_path / "a.zip", members), receiver)) == [ImportStatus.ADDED]:
-            for name in FORMATS.keys() - {"manifest", "audit"}:
+            for name in FORMATS.keys() - {"manifest", "audit", "audio", "srt", "vtt", "report"}:
                 export(receiver, name, [receiver.id_with_uid(record["uid"])], tmp_path / "out", overwrite=True)
-            receiver.statistics(Query())
+            receiver.statistics(Query()).over_time()
 
     with receiver.database.writing():
         check()

@@ -112,11 +112,11 @@ def test_the_manifest_has_reviewed_calls_and_only_the_callers_speech(exported, l
     assert (clips[0].file.read_bytes(), clips[-1].file) == (library.flac(3), original)
 
 
-@pytest.mark.parametrize("name", [name for name in FORMATS if name != "manifest"])
+@pytest.mark.parametrize("name", [name for name in FORMATS if name not in ("manifest", "srt", "vtt")])
 def test_a_silent_call_exports_and_the_export_is_audited(library, model, tmp_path, name):
     import_paths(library, model, save(tmp_path / "a.wav", np.zeros(10)))
     export(library, name, [1], tmp_path / "out", overwrite=False)
-    assert library.audit()[0].action == "exported"
+    assert library.audit()[0].action == ("audio saved" if name == "audio" else "exported")
     assert {path.name for path in tmp_path.iterdir()} == {"a.wav", "out", "shelf"}
 
 

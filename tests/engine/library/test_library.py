@@ -68,7 +68,7 @@ def test_filters_and_order(library):
         Query(sort=SortKey.NAME, descending=False): [third, second, first],
         Query(sort=SortKey.CONFIDENCE): [first, second, third],
         Query(sort=SortKey.LENGTH): [second, third, first],
-        Query(sort=SortKey.READING, descending=False): [first, second, third],
+        Query(sort=SortKey.ANSWER, descending=False): [first, second, third],
         Query(sort=SortKey.STATE): [second, first, third],
     }.items():
         assert (library.find(query).tolist(), library.count(query)) == (expected, len(expected)), query

@@ -79,7 +79,7 @@ def test_a_lone_voice_is_the_callers_only_when_a_person_says_so():
     timeline = conversation(UNKNOWN)
     call = record(timeline)
     assert (call.label, call.confidence, call.needs_a_look) == (Label.UNCERTAIN, None, True)
-    assert wording.listed_words(call) == "One voice: man"
+    assert wording.standing_words(call) == "One voice: man"
     named = record(timeline, supervisor=Answers(roles=caller_statements(0, timeline.turns())))
     assert (named.label, named.state) == (Label.MALE, ReviewState.UNREVIEWED)
     assert record(timeline, supervisor=Answers(Label.MALE)).state is ReviewState.CONFIRMED
@@ -89,7 +89,7 @@ def test_a_lone_voice_is_the_callers_only_when_a_person_says_so():
 
 def test_naming_the_caller_settles_unclear_roles():
     timeline = conversation(UNKNOWN, UNKNOWN)
-    assert wording.listed_words(record(timeline)) == "Man or woman"
+    assert wording.standing_words(record(timeline)) == "Man or woman"
     named = record(timeline, supervisor=Answers(roles=caller_statements(1, timeline.turns())))
     assert (named.label, named.roles_swapped, named.roles_unclear) == (Label.FEMALE, False, False)
 
