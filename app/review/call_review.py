@@ -1,7 +1,7 @@
 """Going through calls one by one: what each key does, and undo."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,17 +16,20 @@ from PySide6.QtWidgets import QFileDialog
 
 from app.background import LibraryThread, Then
 from app.review.call_sound import CallSound
-from app.review.dialogs import Dialogs
+from app.review.dialogs import Dialogs, pop_up
 from engine.library import DamagedCall, Library
 from engine.library.originals import find_again
+from engine.schema.languages import LANGUAGES, UNKNOWN_LANGUAGE, language_name
 from engine.schema.record import Answers, CallRecord, Review
 from engine.schema.roles import caller_statements, swap_statements
 from engine.schema.timeline import Timeline
 from engine.schema.voices import Label
-from engine.schema.wording import CORRECTIONS
+from engine.schema.wording import AGE_GROUPS, AROUSALS, CORRECTIONS
+from engine.schema.words import NOTHING_HEARD, Transcript
 from engine.sources.soundcard.playback import Player
 from models.model import Model
-from widgets.review.call_page import CallPage, standing_label
+from widgets.review.banner import Choices
+from widgets.review.call_page import CallPage
 from widgets.review.call_table import Ids
 from widgets.review.lane_painter import LanePainter
 
@@ -37,12 +40,13 @@ class _Opened:
     index: int
     call: CallRecord
     timeline: Timeline
+    heard: Transcript
 
 
 def _open(library: Library, ids: Ids, index: int) -> _Opened | None:
     with library.database.reading():
         call = library.call(ids[index])
-        return _Opened(ids, index, call, library.timeline(call.id)) if call else None
+        return _Opened(ids, index, call, library.timeline(call.id), library.transcript(call)) if call else None
 
 
 def _open_first(library: Library, ids: Ids, indexes: Iterable[int]) -> _Opened | None:
@@ -55,7 +59,8 @@ def _open_first(library: Library, ids: Ids, indexes: Iterable[int]) -> _Opened |
 
 
 def _but_for_review(call: CallRecord) -> CallRecord:
-    return replace(call, review=Review())
+    """A review may erase arousal too."""
+    return replace(call, review=Review(), analysis=call.analysis.with_arousal_of(()))
 
 
 class CallReview(QObject):
@@ -77,6 +82,9 @@ class CallReview(QObject):
         self._dialogs, self._thread = dialogs, LibraryThread(self, library_path)
         self._ids: Ids = np.zeros(0, np.int64)
         self._index = 0
+        self._heard, self._searched = NOTHING_HEARD, ""
+        self.usual_languages: tuple[str, ...] = ()
+        """They come first in the menu."""
         self._steps: deque[Callable[[], object]] = deque()
         self._undo: list[tuple[int, dict[str, Any]]] = []
         self._commands: dict[str, Callable[[], object]] = {
@@ -89,6 +97,9 @@ class CallReview(QObject):
             "1": partial(self._name_caller, 0),
             "2": partial(self._name_caller, 1),
             "Ctrl+Z": self._take_back,
+            "G": partial(self._offer, "G", "age_group", AGE_GROUPS),
+            "D": partial(self._offer, "D", "arousal", AROUSALS),
+            "T": self._offer_languages,
         }
         self._instant_commands: dict[str, Callable[[], object]] = {
             "Space": sound.play_or_pause,
@@ -101,9 +112,12 @@ class CallReview(QObject):
             "+": partial(page.lanes.zoom, 2),
             "F": page.lanes.fit,
             "A": self._annotate,
+            "K": self._go_to_peak,
         }
         page.commanded.connect(self._command)
         page.note.left.connect(self._save_note)
+        page.transcript.chosen.connect(sound.play_from)
+        sound.failed.connect(self.failed)
         page.locate_wanted.connect(self._locate)
 
     @property
@@ -144,8 +158,16 @@ class CallReview(QObject):
 
     # Opening and closing
 
-    def open(self, ids: Ids, index: int) -> None:
-        self._ask(lambda library: _open(library, ids, index), self._show_opened)
+    def open(self, ids: Ids, index: int, searched: str = "") -> None:
+        """What was `searched` for is marked in the transcript."""
+
+        def show(opened: _Opened | None) -> None:
+            if opened is None:
+                self.failed.emit(f"Call {ids[index]} has been deleted.")
+            self._show_opened(opened)
+
+        self._searched = searched
+        self._ask(lambda library: _open(library, ids, index), show)
 
     def _step(self, step: int) -> None:
         ids, following = self._ids, range(self._index + step, len(self._ids) if step > 0 else -1, step)
@@ -158,7 +180,7 @@ class CallReview(QObject):
         if not self.call or self.call.id != call.id:
             self._save_note()  # typed while this call was on its way
             self.page.note.setPlainText(call.review.note)
-        self._ids, self._index = opened.ids, opened.index
+        self._ids, self._index, self._heard = opened.ids, opened.index, opened.heard
         self.page.lanes.show_call(LanePainter(opened.timeline, call))
         self.page.show_place(opened.index, len(opened.ids))
         self._show(call)
@@ -186,12 +208,12 @@ class CallReview(QObject):
         self._go_on()
 
     def _look_again(self) -> None:
-        shown, ids, index = self.call, self._ids, self._index
+        shown, ids, index, heard = self.call, self._ids, self._index, self._heard
         assert shown
 
         def look(library: Library) -> CallRecord | _Opened | None:
             call = library.call(shown.id)
-            if call and _but_for_review(call) == _but_for_review(shown):
+            if call and _but_for_review(call) == _but_for_review(shown) and library.transcript(call) == heard:
                 return call
             return _open_first(library, ids, chain(range(index, len(ids)), range(index, -1, -1)))
 
@@ -211,14 +233,16 @@ class CallReview(QObject):
     def _show(self, call: CallRecord) -> None:
         page, before, self.call = self.page, self.call, call
         page.show_call(call)
+        page.show_words(call, self._heard, self._searched)
         page.buttons["Ctrl+Z"].show_state(bool(self._undo), False)
         if not self._note_is_unsaved and page.note.toPlainText() != call.review.note:
             page.note.setPlainText(call.review.note)
         if page.lanes.call and page.lanes.call.result.voices != call.reviewed.voices:
-            page.lanes.call.result = call.reviewed
+            page.lanes.call.show_roles(call)
             page.lanes.redraw()
             if before and before.id == call.id:
                 self.sound.refresh_selection()
+        page.buttons["K"].show_state(bool(page.lanes.call and page.lanes.call.distress), False)
 
     # Reviewing
 
@@ -241,8 +265,33 @@ class CallReview(QObject):
     def _answer(self, label: Label | None = None) -> None:
         """With no label, it confirms the answer that stands."""
         assert self.call
-        label = label or standing_label(self.call)
+        label = label or self.call.standing_label
         self._change(supervisor=replace(self.call.review.supervisor, label=label))
+
+    def _offer(self, key: str, field: str, words: Mapping[Any, str], more: Choices | None = None) -> None:
+        """A menu that corrects one of the profile's labels."""
+
+        def state(value: Any) -> None:
+            if self.call and self.call.id == call_id:
+                self._change(supervisor=replace(self.call.review.supervisor, **{field: value}))
+
+        assert self.call
+        call_id = self.call.id
+        if getattr(self.call.review.supervisor, field):
+            words = {**words, None: "Withdraw my answer"}
+        choices = {text: partial(self.when_saved, partial(state, value)) for value, text in words.items()}
+        pop_up(self.page.buttons[key], {**choices, **(more or {})})
+
+    def _offer_languages(self) -> None:
+        assert self.call
+        codes = (*self.call.model_profile.languages, *self.usual_languages, UNKNOWN_LANGUAGE)
+        others = {"Another language…": partial(self.when_saved, partial(self._offer, "T", "language", LANGUAGES))}
+        self._offer("T", "language", {code: language_name(code) for code in codes}, others)
+
+    def _go_to_peak(self) -> None:
+        if (shown := self.page.lanes.call) and shown.distress:
+            self.page.lanes.select(*shown.distress.peak())
+            self.sound.play()
 
     def _swap(self) -> None:
         """An answer given before was about the other voice, so it goes."""

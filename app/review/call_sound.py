@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.background import LibraryThread, TaskThread
 from engine.analysis.offline import read_span
@@ -13,7 +13,7 @@ from engine.library import Library
 from engine.library.originals import NOT_KEPT, CallAudio, OriginalMissing
 from engine.schema.record import CallRecord
 from engine.schema.voices import Reading
-from engine.schema.wording import reading_with_confidence, trouble_words, voice_name
+from engine.schema.wording import reading_with_confidence, span_words, trouble_words, voice_name
 from engine.signal.resampler import Resampler
 from engine.sources.files.listening import Listening
 from engine.sources.soundcard.playback import Player
@@ -29,6 +29,8 @@ MOST_SELECTION_SECONDS = 120
 class CallSound(QObject):
     """Loads the open call's audio for the lanes, plays it, and gives a selection its own reading."""
 
+    failed = Signal(str)
+
     def __init__(self, page: CallPage, library_path: Path | None, model: Model, player: Player) -> None:
         super().__init__(page)
         self._page, self._lanes, self._model, self._player = page, page.lanes, model, player
@@ -39,6 +41,7 @@ class CallSound(QObject):
         self._trace: Trace | None = None
         self._rate_hz, self.loaded = RATE_HZ, False
         self._loader, self._reader = LibraryThread(self, library_path), TaskThread(self)
+        self._auditor, self._audited = LibraryThread(self, library_path), set[tuple[float, float]]()
         self._playing, self._loading = QTimer(self, interval=33), QTimer(self, interval=250)
         self._settled = QTimer(self, interval=120, singleShot=True)
         self._playing.timeout.connect(self._follow)
@@ -54,6 +57,7 @@ class CallSound(QObject):
         """The lanes must already show the call."""
         self.stop()
         self._call, self._audio, self._trace, self.loaded = call, None, None, False
+        self._audited.clear()
         self._loader.drop()
         self._loading.stop()
         self._show_transport()
@@ -119,14 +123,33 @@ class CallSound(QObject):
         self.listening = replace(self.listening, start_seconds=start, end_seconds=end, from_seconds=from_seconds)
         self._player.play(self.listening.blocks(self._audio.open), self.listening.rate_hz(self._rate_hz))
         self._playing.start()
+        self._audit(start, end)
         self._follow()
         self._show_transport()
+
+    def play_from(self, seconds: float) -> None:
+        self.stop()
+        self._lanes.select(seconds, seconds)
+        self.play()
+
+    def _audit(self, start: float, end: float) -> None:
+        """Once for each stretch while the call is open, however often it is paused and played."""
+        assert self._call
+        if any(first <= start and end <= last for first, last in self._audited):
+            return
+        self._audited.add((start, end))
+        call_id, detail = self._call.id, span_words((start, end)) if self._lanes.selection else ""
+        self._auditor.ask(
+            lambda library: library.add_to_audit("listened", call_id, detail),
+            lambda _: None,
+            lambda error: self.failed.emit(f"Listening is not being recorded in the audit trail: {error}"),
+        )
 
     def stop(self) -> None:
         if self.playing:
             self._player.stop()
             self._playing.stop()
-            self._lanes.show_playhead(None)
+            self._page.show_playhead(None)
             self._show_transport()
 
     def play_or_pause(self) -> None:
@@ -160,7 +183,7 @@ class CallSound(QObject):
 
     def _follow(self) -> None:
         if self._player.playing:
-            self._lanes.show_playhead(self.listening.position_seconds(self._player.position_seconds))
+            self._page.show_playhead(self.listening.position_seconds(self._player.position_seconds))
         else:
             self.stop()
 
@@ -225,3 +248,4 @@ class CallSound(QObject):
         self._settled.stop()
         self._loader.shutdown()
         self._reader.shutdown()
+        self._auditor.shutdown()

@@ -28,7 +28,7 @@ class Dialogs:
 
     def close(self) -> None:
         if self.current:
-            self.current.hide()
+            self.current.close()
             self.current.deleteLater()
             self.current = None
 

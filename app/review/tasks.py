@@ -1,7 +1,8 @@
 """What a `Job` runs in its own process. No Qt."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from engine.batch import FileOptions
 from engine.exports.formats import ExportOutcome, export
@@ -12,6 +13,11 @@ from engine.library.pending import PendingImport
 from engine.progress import Progress
 from engine.workers import usable_cores
 from models.model import Model
+
+
+def with_library(path: Path | None, task: Callable[[Library, Progress], Any], progress: Progress) -> Any:
+    with Library(path) as library:
+        return task(library, progress)
 
 
 def import_task(pending: PendingImport, model: Model, library: Library, progress: Progress) -> list[ImportOutcome]:
@@ -29,7 +35,7 @@ def analyse_again_task(
 
 
 def export_task(
-    name: str, call_ids: Sequence[int], target: Path, library: Library, progress: Progress
+    name: str, call_ids: Sequence[int], target: Path, library: Library, progress: Progress, **details: Any
 ) -> ExportOutcome:
     # The file dialog has asked before replacing a file, but not about the files in a folder.
-    return export(library, name, call_ids, target, not target.is_dir(), progress)
+    return export(library, name, call_ids, target, not target.is_dir(), progress, **details)

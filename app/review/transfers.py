@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QWidget
 
 from app.background import Job, LibraryThread, Then
 from app.review.dialogs import Dialogs, pop_up
-from app.review.tasks import analyse_again_task, export_task, import_task
+from app.review.tasks import analyse_again_task, export_task, import_task, with_library
 from engine.batch import FileOptions
 from engine.exports.files import stem_of
 from engine.exports.formats import FORMATS, ExportOutcome
@@ -70,7 +70,7 @@ class Transfer(QObject):
             self.changed.emit()
             then(result)
 
-        self.job = job = Job(self, self._library_path, task)
+        self.job = job = Job(self, partial(with_library, self._library_path, task))
         self.banner.say("", {"Cancel": self.cancel}, None)
         self.banner.show_progress(f"{self._doing}…", None)
         job.progressed.connect(self._show_progress)
@@ -232,14 +232,19 @@ class Reanalyses(Transfer):
         headerless = only is None or any(needs_rate(original.path) for original in only.originals)
 
         def start() -> None:
-            options = replace(sides.value or self.options, rate_hz=rates.value)
-            task = partial(analyse_again_task, call_ids.tolist(), options, sides.value is None, self._model)
-            self._run(task, self._conclude, self.banner.say)
+            options = replace(sides.value or self.options, rate_hz=rates.value, whisper=self.options.whisper)
+            self.start(call_ids.tolist(), options, keep_sides=sides.value is None)
 
         what = f"call {only.id}" if only else counted(len(call_ids))
         question = f"Analyse {what} again with model {self._model.version}? Answers and notes are kept."
         self.banner.say(question, {"Analyse": start}, "Cancel", [sides, rates] if headerless else [sides])
         self.banner.buttons["Analyse"].setFocus()
+
+    def start(self, call_ids: list[int], options: FileOptions, keep_sides: bool = True) -> None:
+        if self.job is None:
+            self._run(
+                partial(analyse_again_task, call_ids, options, keep_sides, self._model), self._conclude, self.banner.say
+            )
 
     def _conclude(self, outcomes: list[ImportOutcome]) -> None:
         choices = self._details(outcomes, partial(self._conclude, outcomes))
@@ -254,24 +259,41 @@ class Exports(Transfer):
     def __init__(self, dialogs: Dialogs, library_path: Path | None) -> None:
         super().__init__("Exporting", dialogs, library_path)
 
-    def offer(self, below: QWidget, call_ids: Ids, only: CallRecord | None, heading: str) -> None:
-        if self.job is None:
-            names = [name for name in FORMATS if len(call_ids) or name == "audit"]
-            choices = {f"{FORMATS[name].title}…": partial(self._choose, name, call_ids, only) for name in names}
-            pop_up(below, choices, heading)
+    def offer(
+        self,
+        below: QWidget,
+        call_ids: Ids,
+        only: CallRecord | None,
+        heading: str,
+        about: str = "",
+        span: tuple[float, float] | None = None,
+    ) -> None:
+        """`about` says how the calls were chosen, and `span` is the open call's selection."""
+        if self.job:
+            return
+        useless = {"srt", "vtt"} if only and not only.has_words else set()
+        useless |= {"audio"} if only and not (only.originals or only.audio_kept) else set()
+        choices = {}
+        if span and "audio" not in useless:
+            choices["Audio of the selection…"] = partial(self.choose, "audio", call_ids, only, span=span)
+        for name, form in FORMATS.items():
+            if name == "audit" or (len(call_ids) and name not in useless):
+                choices[f"{form.title}…"] = partial(self.choose, name, call_ids, only, about=about)
+        pop_up(below, choices, heading)
 
-    def _choose(self, name: str, call_ids: Ids, only: CallRecord | None) -> None:
+    def choose(self, name: str, call_ids: Ids, only: CallRecord | None, **details: Any) -> None:
         form, modes = FORMATS[name], QFileDialog.FileMode
 
         def start(paths: list[Path]) -> None:
-            task = partial(export_task, name, [] if name == "audit" else call_ids.tolist(), paths[0])
+            task = partial(export_task, name, [] if name == "audit" else call_ids.tolist(), paths[0], **details)
             self._run(task, self._conclude, lambda cause: self.banner.say(legible(cause)))
 
-        if form.text_of and len(call_ids) > 1:
+        if form.per_call and len(call_ids) > 1:
             self._dialogs.choose("Choose a folder for the files, one for each call", modes.Directory, start)
         else:
-            stem = name if name in ("turns", "manifest", "audit") else "calls"
+            stem = name if name in ("turns", "manifest", "audit", "report") else "calls"
             stem = stem_of(only) if only and name != "audit" else stem
+            stem += "-selection" if details.get("span") else ""
             self._dialogs.choose(f"Export: {form.title}", modes.AnyFile, start, stem + form.extension)
 
     def _conclude(self, outcome: ExportOutcome) -> None:

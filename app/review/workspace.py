@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,17 @@ from app.background import LibraryThread
 from app.review.call_review import CallReview
 from app.review.dialogs import Dialogs
 from app.review.transfers import Exports, Imports, Reanalyses
-from app.settings import Settings
+from app.settings import Settings, WhisperUse
+from app.words_dialog import WordsDialog
 from engine.batch import FileOptions
 from engine.library import DamagedCall, Library
-from engine.schema.queries import AuditEntry, Query, Statistics
+from engine.library.search import call_number
+from engine.schema.queries import AuditEntry, Query
 from engine.schema.record import CallRecord
-from engine.schema.wording import counted
+from engine.schema.statistics import Statistics
+from engine.schema.wording import counted, query_words
 from engine.sources.soundcard.playback import Player
+from engine.words.install import installed_model
 from models.model import Model
 from widgets.review.banner import Banner
 from widgets.review.call_table import Ids, Rows
@@ -40,6 +44,8 @@ class _Listing:
     rows: Rows
     total: int
     waiting: int
+    desks: list[str]
+    languages: list[str]
     statistics: Statistics | None
     audit: list[AuditEntry] | None
 
@@ -64,8 +70,10 @@ def _list(query: Query, tab: Tab, in_view: slice, library: Library) -> _Listing:
             _rows(ids[in_view].tolist(), library),
             library.count(Query()),
             library.count(Query(needs_a_look=True)),
+            library.desks(),
+            library.languages(),
             library.statistics(query) if tab is Tab.STATISTICS else None,
-            library.audit(most=_AUDIT_ROWS) if tab is Tab.AUDIT_TRAIL else None,
+            library.audit(call_number(query.text), _AUDIT_ROWS) if tab is Tab.AUDIT_TRAIL else None,
         )
 
 
@@ -106,7 +114,10 @@ class ReviewWorkspace(QWidget):
         page, review, call_keys = self.page, self.review, self.review.page.buttons
         page.asked.connect(self._ask)
         page.table.calls.rows_wanted.connect(self._fetch_rows)
-        page.table.opened.connect(lambda row: review.open(page.table.calls.ids, row))
+        page.table.opened.connect(lambda row: review.open(page.table.calls.ids, row, page.filters.query().text))
+        page.call_wanted.connect(lambda call_id: review.open(np.array([call_id]), 0))
+        page.report_button.clicked.connect(self._report)
+        call_keys["Ctrl+T"].clicked.connect(lambda: review.when_saved(self._transcribe))
         page.import_button.clicked.connect(lambda: self.imports.offer(page.import_button))
         page.export_button.clicked.connect(self._export_listed)
         page.analyse_button.clicked.connect(lambda: self.reanalyses.offer(*self._chosen()))
@@ -125,7 +136,20 @@ class ReviewWorkspace(QWidget):
             banner.closed.connect(self.setFocus)
 
     def apply_settings(self, settings: Settings) -> None:
-        self.imports.options = self.reanalyses.options = FileOptions(usual_caller_channel=settings.caller_channel)
+        self._settings, whisper = settings, settings.words_options(settings.import_whisper)
+        self.imports.options = FileOptions(usual_caller_channel=settings.caller_channel, whisper=whisper)
+        self.reanalyses.options = self.imports.options
+        self.review.usual_languages = (*settings.own_languages, *settings.expected_languages)
+        self.page.table.own_languages = settings.own_languages
+        self.review.page.can_transcribe = bool(installed_model())
+
+    def _transcribe(self) -> None:
+        """Or offers the speech model, if there is none."""
+        if whisper := self._settings.words_options(WhisperUse.WORDS):
+            self.reanalyses.start(self._chosen()[0].tolist(), replace(self.reanalyses.options, whisper=whisper))
+        else:
+            self.dialogs.show(dialog := WordsDialog(self))
+            dialog.installed.connect(self.refresh)
 
     @property
     def busy(self) -> bool:
@@ -138,6 +162,7 @@ class ReviewWorkspace(QWidget):
         """Out of sight it waits, as it will be called again when shown."""
         if not self.isVisible():
             return
+        self.apply_settings(self._settings)  # the speech model may have come or gone
         if self.review.call:
             self.review.refresh()
             return
@@ -160,6 +185,7 @@ class ReviewWorkspace(QWidget):
 
     def _show(self, listing: _Listing) -> None:
         self.page.show_calls(listing.ids, listing.rows, listing.total, listing.waiting, self._afresh)
+        self.page.filters.offer(listing.desks, listing.languages)
         self._revision, self._afresh = listing.revision, False
         if listing.statistics:
             self.page.statistics.show_statistics(listing.statistics)
@@ -196,20 +222,28 @@ class ReviewWorkspace(QWidget):
         return ids, self.page.table.calls.only(ids)
 
     def _export_open_call(self) -> None:
-        self.exports.offer(self.review.page.buttons["Ctrl+E"], *self._chosen(), "This call")
+        page = self.review.page
+        self.exports.offer(page.buttons["Ctrl+E"], *self._chosen(), "This call", span=page.lanes.selection)
+
+    def _report(self) -> None:
+        if not self.exports.busy:
+            self.exports.choose("report", self.page.table.calls.ids, None, about=query_words(self.page.query()))
 
     def _export_listed(self) -> None:
         table = self.page.table
         selected = table.selected_ids() if table.isVisible() else ()
         ids, which = (table.selected_ids(), "selected") if len(selected) > 1 else (table.calls.ids, "in the list")
-        self.exports.offer(self.page.export_button, ids, table.calls.only(ids), f"{counted(len(ids))} {which}")
+        about = query_words(replace(self.page.query(), ids=tuple(ids.tolist()) if len(selected) > 1 else None))
+        self.exports.offer(self.page.export_button, ids, table.calls.only(ids), f"{counted(len(ids))} {which}", about)
 
     def _ask_to_delete(self) -> None:
         ids, only = self._chosen()
         if not len(ids) or self._deleter.busy:
             return
         what = f"call {only.id}, {only.name}," if only else counted(len(ids))
-        question = f"Delete {what} with readings, notes and kept audio? This cannot be undone. Original files stay."
+        question = (
+            f"Delete {what} with readings, notes, words and kept audio? This cannot be undone. Original files stay."
+        )
         self.message.say(question, {"Delete": partial(self._delete, ids)}, "Keep")
         self.message.buttons["Keep"].setFocus()
 

@@ -3,28 +3,44 @@
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QPlainTextEdit,
+    QScrollArea,
+    QSizePolicy,
+    QSplitter,
+    QVBoxLayout,
+    QWidget,
+)
 
 from engine.schema.record import CallRecord
 from engine.schema.voices import Label
 from engine.schema.wording import (
+    AGE_GROUPS,
     ANALYSIS_FAILED,
+    AROUSALS,
     CORRECTIONS,
     DATE_SOURCES,
     NOUNS,
+    WORDS_OFFER,
     clock,
+    draft_words,
+    languages_words,
     local_time,
     noun,
-    precise_clock,
     review_words,
+    span_words,
     unclear_words,
 )
+from engine.schema.words import Transcript, captions
 from engine.units import Floats
 from widgets.controls import KeyButton, button, card
 from widgets.headline import Headline
 from widgets.reading_card import ReadingCard
 from widgets.review.lanes import Lanes
 from widgets.review.rows import column, row
+from widgets.review.transcript import TranscriptView
 from widgets.theme import plain_label
 from widgets.voice_list import VoiceList
 
@@ -32,7 +48,7 @@ KEYS = {
     "Esc": ("Calls", "Clear the selection, or go back to the list"),
     "P": ("Previous", "The previous call in the list"),
     "N": ("Next", "The next call in the list"),
-    "Ctrl+E": ("Export", "Export this call"),
+    "Ctrl+E": ("Export", "Export this call, or save it or the selection as audio"),
     "Ctrl+R": ("Analyse again", "With today’s model, or another channel or rate. The review is kept"),
     "Del": ("Delete", "Delete this call from the library"),
     "Space": ("Play", "Play the selection, or from the cursor"),
@@ -47,16 +63,16 @@ KEYS = {
     "S": ("Swap", "Say that caller and operator are the other way round"),
     "1": ("Caller: voice 1", "Say that this voice is the caller’s"),
     "2": ("Caller: voice 2", "Say that this voice is the caller’s"),
+    "G": ("Age", "Correct the caller’s age group"),
+    "D": ("Distress", "Correct whether the caller sounds distressed"),
+    "K": ("Peak", "Play where the caller’s voice was most raised"),
+    "T": ("Language", "Correct the caller’s language"),
+    "Ctrl+T": ("Transcribe", "Find the language and the words, on this computer"),
     "A": ("Note", "Write a note. Enter saves it"),
     "Ctrl+Z": ("Undo", "Take back your last change"),
 }
 _SAME_KEYS = {"Return": "Enter", "=": "+", "Backspace": "Del"}
 _HINT = "Drag, or press ↓ for the next turn, to get a span’s own reading and pitch."
-
-
-def standing_label(call: CallRecord) -> Label:
-    """The answer that Confirm agrees with."""
-    return call.review.label or call.reviewed.reading.label
 
 
 class NoteEdit(QPlainTextEdit):
@@ -97,6 +113,8 @@ class CallPage(QWidget):
         self.verdict, self.warning = plain_label(role="heading", wrap=True), plain_label(role="problem")
         self.span, self.span_reading = plain_label(wrap=True), plain_label(role="heading", wrap=True)
         self.span_pitch = plain_label(role="muted", wrap=True)
+        self.transcript, self.draft = TranscriptView(), plain_label(role="muted")
+        self.can_transcribe = False
         self.locate = button("Find the recording…", self.locate_wanted.emit)
         self.buttons = {key: KeyButton(text, key, explanation) for key, (text, explanation) in KEYS.items()}
         for key, each in self.buttons.items():
@@ -108,7 +126,7 @@ class CallPage(QWidget):
         self.note.setMinimumHeight(40)
         self.note.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self.note.finished.connect(self.lanes.setFocus)
-        for label in (self.title, self.facts, self.warning):  # a long name must not widen the window
+        for label in (self.title, self.facts, self.warning, self.draft):  # a long name must not widen the window
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._arrange()
         self.setFocusProxy(self.lanes)
@@ -127,6 +145,17 @@ class CallPage(QWidget):
         trouble = row(8, self.warning, self.locate)
         trouble.setStretch(1, 1)
         inside.addLayout(trouble)
+        words, self._splitter = QWidget(), QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        about_words = row(6, self.draft, keys["Ctrl+T"])
+        about_words.setStretch(1, 1)
+        words.setLayout(column(about_words, self.transcript, spacing=4))
+        self._splitter.addWidget(frame)
+        self._splitter.addWidget(words)
+        self._splitter.setStretchFactor(0, 1)
+        self._splitter.setStretchFactor(1, 1)
+        self._splitter.setSizes([700, 300])
+        self._words_panel = words
+        profile = row(keys["G"], keys["T"], keys["D"], keys["K"], None)
         self.reading.setFixedHeight(88)
         voices, selection, review = QWidget(), QWidget(), QWidget()
         voices.setLayout(column(self.voices, row(keys["1"], keys["2"]), spacing=0))
@@ -147,7 +176,7 @@ class CallPage(QWidget):
         side.setWidget(contents)
         middle = QHBoxLayout()
         middle.setSpacing(8)
-        middle.addWidget(frame, 1)
+        middle.addLayout(column(profile, self._splitter, spacing=8), 1)
         middle.addWidget(side)
         hear = (keys[key] for key in ("Space", "L", "B", "X", "-", "+", "F"))
         bottom = row(*hear, None, keys["Enter"], *(keys[key] for key in CORRECTIONS))
@@ -158,7 +187,10 @@ class CallPage(QWidget):
     def show_call(self, call: CallRecord) -> None:
         review, result, version = call.review, call.reviewed, call.analysis.model_version
         self.title.setText(call.name)
-        self.facts.setText(f"Call {call.id} · {local_time(call.recorded_at)} · {clock(call.seconds)} · model {version}")
+        incident = f" · incident {call.incident}" if call.incident else ""
+        self.facts.setText(
+            f"Call {call.id}{incident} · {local_time(call.recorded_at)} · {clock(call.seconds)} · model {version}"
+        )
         self.facts.setToolTip(f"Dated from {DATE_SOURCES[call.dated_by]}")
         if call.analysis.failed:
             self.reading.show_headline(Headline(None, ANALYSIS_FAILED, "This call has no reading"))
@@ -177,10 +209,44 @@ class CallPage(QWidget):
             lines.append(f"Before the swap: {noun(call.label).lower()}")
         self.verdict.setText("\n".join(lines))
         self._show_review_keys(call)
+        self._show_profile(call)
+
+    def _show_profile(self, call: CallRecord) -> None:
+        """A label that a person gave is lit."""
+        profile, said = call.profile, call.review.supervisor.over(call.review.operator)
+        for key, text, stated in (
+            ("G", profile.age_group and AGE_GROUPS[profile.age_group], said.age_group),
+            ("D", profile.arousal and AROUSALS[profile.arousal], said.arousal),
+            ("T", languages_words(profile.languages), said.language),
+        ):
+            self.buttons[key].setText(text or f"{KEYS[key][0]} not known")
+            self.buttons[key].show_state(key != "D" or bool(call.caller_ids), bool(stated))
+
+    def show_words(self, call: CallRecord, heard: Transcript, searched: str) -> None:
+        said, audible = captions(heard.phrases, call.reviewed.turns), bool(call.originals or call.audio_kept)
+        self.transcript.show_captions(said, call.reviewed.voices, searched)
+        self.transcript.setVisible(bool(said))
+        self._words_panel.setMaximumHeight(2**20 if said else 34)
+        if said:
+            self.draft.setText(f"{draft_words(heard)} Click one to hear it.")
+        elif not audible:
+            self.draft.setText("Words are stored only with a call’s audio.")
+        elif call.has_words:
+            self.draft.setText("No words were made out.")
+        else:
+            self.draft.setText("This call has no transcript yet." if self.can_transcribe else WORDS_OFFER)
+        key, offered = self.buttons["Ctrl+T"], audible and (heard.incomplete or not said)
+        key.setText("Transcribe" if self.can_transcribe else "Get it…")
+        key.show_state(offered, False)
+        key.setVisible(offered)
+
+    def show_playhead(self, seconds: float | None) -> None:
+        self.lanes.show_playhead(seconds)
+        self.transcript.show_playhead(seconds)
 
     def _show_review_keys(self, call: CallRecord) -> None:
         keys, voices = self.buttons, call.reviewed.voices
-        keys["Enter"].setText(f"Confirm {noun(standing_label(call)).lower()}")
+        keys["Enter"].setText(f"Confirm {noun(call.standing_label).lower()}")
         keys["S"].show_state(bool(voices), call.roles_swapped)
         keys["Ctrl+R"].show_state(bool(call.originals or call.audio_kept), False)
         keys["1"].setText("Caller: voice 1" if len(voices) > 1 else "It is the caller")
@@ -215,8 +281,7 @@ class CallPage(QWidget):
         if selection is None:
             self.span_pitch.setText(_HINT)
             return
-        first, last = selection
-        self.span.setText(f"{precise_clock(first)} to {precise_clock(last)} · {whose}")
+        self.span.setText(f"{span_words(selection)} · {whose}")
         self.span_reading.setText(reading)
         if len(pitch_hz):
             low, median, high = np.percentile(pitch_hz, (5, 50, 95))

@@ -15,13 +15,23 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from engine.schema.queries import SortKey
 from engine.schema.record import CallRecord, CallStatus, ReviewState
 from engine.schema.voices import ANSWERS
-from engine.schema.wording import NOTABLE_LOSS, clock, listed_words, local_time, percent, review_words
+from engine.schema.wording import (
+    NOTABLE_LOSS,
+    clock,
+    is_foreign,
+    local_time,
+    noun,
+    percent,
+    profile_words,
+    review_words,
+    standing_words,
+)
 from widgets.painting import paint_text
 from widgets.symbols import paint_symbol
 from widgets.theme import theme
@@ -41,7 +51,8 @@ def _audio(call: CallRecord) -> str:
         return "Interrupted"
     if _incomplete(call):
         return "Incomplete"
-    return "File" if call.originals else "Kept" if call.audio_kept else "None"
+    audio = "File" if call.originals else "Kept" if call.audio_kept else "None"
+    return f"{audio}, words" if call.has_words else audio
 
 
 def _incomplete(call: CallRecord) -> bool:
@@ -49,19 +60,32 @@ def _incomplete(call: CallRecord) -> bool:
     return bool(call.status is CallStatus.INTERRUPTED or call.warning or call.gaps or lossy)
 
 
+def _profile(call: CallRecord) -> str:
+    text = ", ".join(label.removeprefix("Sounds ") for label in profile_words(call.profile).values())
+    return text[:1].upper() + text[1:]
+
+
+def _model(call: CallRecord) -> str:
+    sure = call.label in ANSWERS and call.confidence
+    return "" if call.analysis.failed else noun(call.label) + (f", {percent(call.confidence or 0)}" if sure else "")
+
+
 _COLUMNS: tuple[tuple[str, int, SortKey | None, Callable[[CallRecord], str]], ...] = (
-    ("Recorded", 140, SortKey.RECORDED, lambda call: local_time(call.recorded_at)),
-    ("File or line", 0, SortKey.NAME, lambda call: call.name),
-    ("Length", 84, SortKey.LENGTH, lambda call: clock(call.seconds)),
-    ("Voices", 68, None, lambda call: str(len(call.analysis.result.voices))),
-    ("Reading", 180, SortKey.READING, listed_words),
-    ("Confidence", 114, SortKey.CONFIDENCE, lambda call: percent(call.confidence) if call.confidence else ""),
-    ("Review", 236, SortKey.STATE, review_words),
-    ("Audio", 94, None, _audio),
-    ("Note", 150, None, lambda call: " ".join(call.review.note[:200].split())),
+    ("Call", 62, None, lambda call: str(call.id)),
+    ("Recorded", 134, SortKey.RECORDED, lambda call: local_time(call.recorded_at)),
+    ("File or desk", 160, SortKey.NAME, lambda call: " · ".join(filter(None, (call.name, call.incident)))),
+    ("Length", 70, SortKey.LENGTH, lambda call: clock(call.seconds)),
+    ("Answer", 156, SortKey.ANSWER, standing_words),
+    ("Profile", 176, None, _profile),
+    ("Model", 112, SortKey.CONFIDENCE, _model),
+    ("Review", 190, SortKey.STATE, review_words),
+    ("Audio", 96, None, _audio),
+    ("Note", 100, None, lambda call: " ".join(call.review.note[:200].split())),
 )
-_NAME, _READING, _REVIEW, _AUDIO = 1, 4, 6, 7
-_MUTED = (2, 3, 7, 8)
+_NAME, _ANSWER, _PROFILE, _REVIEW, _AUDIO = 2, 4, 5, 7, 8
+_MUTED = (0, 3, 6, 8, 9)
+_GROWING = {_NAME: 0.45, _PROFILE: 0.15, _REVIEW: 0.15}
+"""Their shares of any spare width, until the user sizes a column. The note takes the rest."""
 
 
 def style_table(table: QTableView) -> None:
@@ -141,19 +165,21 @@ class _Cells(QStyledItemDelegate):
             paint_text(painter, box, call if place == _NAME else "", colours.warning)
             return
         ink: Any = colours.muted if place in _MUTED else colours.text
-        if place == _READING:
-            ink = QColor(colours.danger) if call.analysis.failed else colours.label_colour(call.label)
-            if call.roles_swapped and call.listed != call.reviewed:  # it was the operator's voice
-                ink = QColor(colours.muted)
-                painter.fillRect(QRectF(box.left() + 16, box.center().y(), 70, 1), ink)
-            symbol = None if call.analysis.failed else call.label
+        if place == _ANSWER:
+            failed = call.analysis.failed and call.review.label is None
+            ink = QColor(colours.danger) if failed else colours.label_colour(call.standing_label)
+            symbol = None if failed else call.standing_label
             paint_symbol(painter, QRectF(box.left(), box.center().y() - 5.5, 11, 11), symbol, ink)
             box.adjust(18, 0, 0, 0)
+        elif place == _PROFILE and not is_foreign(call.profile, self._table.own_languages):
+            ink = colours.muted
         elif place == _AUDIO and _incomplete(call):
             ink = colours.warning
         elif place == _REVIEW and call.state is not ReviewState.CONFIRMED:
             ink = colours.warning if call.state is ReviewState.CORRECTED else colours.muted
-        paint_text(painter, box, _COLUMNS[place][3](call), ink, bold=place == _READING and call.label in ANSWERS)
+        paint_text(
+            painter, box, _COLUMNS[place][3](call), ink, bold=place == _ANSWER and call.standing_label in ANSWERS
+        )
 
 
 class CallTable(QTableView):
@@ -169,6 +195,7 @@ class CallTable(QTableView):
         self.calls.setParent(self)
         self.emptiness = ""
         """Shown when there are no rows."""
+        self.own_languages: tuple[str, ...] = ()
         self.sort_key, self.descending = SortKey.RECORDED, True
         self.setModel(self.calls)
         self.setItemDelegate(_Cells(self))
@@ -179,15 +206,22 @@ class CallTable(QTableView):
         # To highlight itself, a header would ask about each selected row, of which there may be 100,000.
         for each in (header, self.verticalHeader()):
             each.setSelectionModel(QItemSelectionModel(self.calls, each))
-        for section, (_, width, _, _) in enumerate(_COLUMNS):
-            if width:
-                header.resizeSection(section, width)
-            else:
-                header.setSectionResizeMode(section, QHeaderView.ResizeMode.Stretch)
+        header.setStretchLastSection(True)
+        self._widths = [header.sectionSize(section) for section in range(len(_COLUMNS) - 1)]
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         header.setSortIndicatorShown(True)
-        header.setSortIndicator(0, Qt.SortOrder.DescendingOrder)
+        header.setSortIndicator(1, Qt.SortOrder.DescendingOrder)
         header.sectionClicked.connect(lambda section: self.sort_by(_COLUMNS[section][2]))
         self.doubleClicked.connect(lambda index: self.opened.emit(index.row()))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        header = self.horizontalHeader()
+        if self._widths == [header.sectionSize(section) for section in range(len(self._widths))]:
+            spare = max(0, self.viewport().width() - sum(column[1] for column in _COLUMNS))
+            self._widths = [_COLUMNS[n][1] + int(spare * _GROWING.get(n, 0)) for n in range(len(self._widths))]
+            for section, width in enumerate(self._widths):
+                header.resizeSection(section, width)
+        super().resizeEvent(event)
 
     def sort_by(self, key: SortKey | None) -> None:
         if key:

@@ -1,4 +1,4 @@
-"""Paints a stretch of one call: waveform, spectrogram, pitch, voices and readings on one time axis.
+"""Paints a stretch of one call: waveform, spectrogram, pitch, voices, readings and distress on one time axis.
 
 The work depends on the pixels, not on the length of the call.
 """
@@ -18,6 +18,7 @@ from engine.units import FRAME_SECONDS, RATE_HZ
 from widgets.call_lanes import paint_gaps, paint_reading_lane, paint_voice_lane
 from widgets.contour import TICKS_HZ, contour_paths, contour_pen, height_of, paint_ranges
 from widgets.painting import RIGHT, paint_caption, paint_pixels, paint_text, split_rows
+from widgets.review.distress import Distress
 from widgets.review.trace import Trace
 from widgets.theme import faded, theme
 
@@ -42,22 +43,26 @@ class LanePainter:
     """Holds what there is to draw of the open call."""
 
     def __init__(self, timeline: Timeline, call: CallRecord) -> None:
-        self.timeline, self.result, self.seconds = timeline, call.reviewed, max(call.seconds, timeline.seconds)
+        self.timeline, self.seconds = timeline, max(call.seconds, timeline.seconds)
         self.trace: Trace | None = None
         self.absence = ""
         """Why there is no trace."""
         self.telephone_band = False
         self._channels = len(timeline.pitch_hz)
         self._gaps = call.gaps
+        self.show_roles(call)
+
+    def show_roles(self, call: CallRecord) -> None:
+        self.result, self.distress = call.reviewed, Distress(self.timeline, call)
 
     def paint(self, painter: QPainter, box: QRectF, start_seconds: float, seconds: float) -> None:
         channels, width = self._channels, int(box.width()) - LEFT_MARGIN
         voice_height = min(_STRIP * channels, 48)
-        room = box.height() - _RULER - voice_height - _STRIP - 6 - 4 * _GAP
+        room = box.height() - _RULER - voice_height - _STRIP - 6 - 4 * _GAP - (_STRIP + _GAP) * bool(self.distress)
         shares = (0.05, 0.05, 0.9) if self.absence else (0.22, 0.36, 0.42)
-        heights = (*(int(room * share) for share in shares), voice_height, _STRIP + 6)
+        heights = (*(int(room * share) for share in shares), voice_height, _STRIP + 6, _STRIP)
         tops = _RULER + np.cumsum([0, *(height + _GAP for height in heights)])
-        wave, spectrum, pitch, voices, readings = (
+        wave, spectrum, pitch, voices, readings, distress = (
             QRectF(LEFT_MARGIN, top, width, height) for top, height in zip(tops.tolist(), heights, strict=False)
         )
         self._start, self._seconds, self._width = start_seconds, seconds, width
@@ -79,6 +84,9 @@ class LanePainter:
         for name, lane, paint in (("Voice", voices, paint_voice_lane), ("Reading", readings, paint_reading_lane)):
             self._name(painter, lane.center().y(), name)
             paint(painter, lane, edges, self.timeline, self.result.voices)
+        if self.distress:
+            self._name(painter, distress.center().y(), "Distress")
+            self.distress.paint(painter, distress, edges)
         paint_gaps(painter, wave.united(readings), edges, self._gaps)
 
     def _times(self, columns: int) -> NDArray[np.float64]:

@@ -31,7 +31,7 @@ class Lanes(QWidget):
         self._bar = QScrollBar(Qt.Orientation.Horizontal, self)
         self._bar.actionTriggered.connect(lambda _: self.look_at(self._bar.sliderPosition() / 1000, self.span))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setAccessibleName("Waveform, spectrogram, pitch, voices and readings")
+        self.setAccessibleName("Waveform, spectrogram, pitch, voices, readings and distress")
         self.setAccessibleDescription(
             "Left and Right move the cursor, and select with Shift. Up and Down select a turn"
         )

@@ -18,6 +18,8 @@ from widgets.review.rows import column, row
 from widgets.review.statistics import StatisticsView
 from widgets.theme import plain_label
 
+_CALL_SECTION = 3
+
 
 class Tab(IntEnum):
     """The views of the library."""
@@ -33,6 +35,8 @@ class LibraryPage(QWidget):
 
     asked = Signal()
     """The tab, a filter or the order changed."""
+    call_wanted = Signal(int)
+    """With the number of a call that was chosen in the audit trail."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -41,6 +45,9 @@ class LibraryPage(QWidget):
         self.count = plain_label(role="muted")
         self.import_button = KeyButton("Import", "Ctrl+I", "Add recordings, a folder or a bundle. Or drop them here")
         self.export_button = KeyButton("Export", "Ctrl+E", "Export the calls in the list, or several selected ones")
+        self.report_button = KeyButton(
+            "Report", "Ctrl+P", "Save a PDF for a manager, of the calls that match the filters"
+        )
         self.analyse_button = KeyButton("Analyse again", "Ctrl+R", "Analyse the selected calls again, keeping reviews")
         self.delete_button = KeyButton("Delete", "Del", "Delete the selected calls from the library")
         for tab in Tab:
@@ -51,6 +58,7 @@ class LibraryPage(QWidget):
         self.tabs.setToolTip("Ctrl+Tab")
         self.audit.setAccessibleName("Audit trail")
         self.audit.setHorizontalHeaderLabels(["When", "Who", "What", "Call", "Detail"])
+        self.audit.setToolTip("Enter or a double click opens the call")
         style_table(self.audit)
         self.audit.horizontalHeader().setStretchLastSection(True)
         for section, width in enumerate((170, 130, 280, 80)):
@@ -58,7 +66,7 @@ class LibraryPage(QWidget):
         self._views = QStackedLayout()
         for view in (self.table, self.statistics, self.audit):
             self._views.addWidget(view)
-        buttons = (self.import_button, self.export_button, self.analyse_button, self.delete_button)
+        buttons = (self.import_button, self.export_button, self.report_button, self.analyse_button, self.delete_button)
         top = row(self.tabs, None, self.count, 8, *buttons)
         self.table.emptiness = "Opening the library…"
         self.setLayout(column(top, self.filters, self._views, spacing=8))
@@ -70,7 +78,10 @@ class LibraryPage(QWidget):
         self.filters.changed.connect(self.asked)
         self.filters.search.returnPressed.connect(self.setFocus)
         self.table.sorted.connect(self.asked)
-        for each in (self.import_button, self.export_button, self.analyse_button):
+        self.audit.cellDoubleClicked.connect(self._open_audited)
+        for key in ("Return", "Enter"):
+            QShortcut(QKeySequence(key), self.audit, self._open_audited, context=Qt.ShortcutContext.WidgetShortcut)
+        for each in (self.import_button, self.export_button, self.report_button, self.analyse_button):
             QShortcut(QKeySequence(each.key), self, each.click)
         for key in ("Del", "Backspace"):
             QShortcut(
@@ -81,6 +92,10 @@ class LibraryPage(QWidget):
         for keys, step in ((("Ctrl+Tab", "Ctrl+PgDown"), 1), (("Ctrl+Shift+Tab", "Ctrl+PgUp"), -1)):
             for key in keys:
                 QShortcut(QKeySequence(key), self, partial(self._step_tab, step))
+
+    def _open_audited(self) -> None:
+        if (item := self.audit.item(self.audit.currentRow(), _CALL_SECTION)) and item.text().strip():
+            self.call_wanted.emit(int(item.text()))
 
     def _step_tab(self, step: int) -> None:
         self.tabs.setCurrentIndex((self.tab + step) % len(Tab))
@@ -104,7 +119,7 @@ class LibraryPage(QWidget):
     def _show_tab(self) -> None:
         on_tabs, view = self.tabs.hasFocus(), (self.table, self.table, self.statistics, self.audit)[self.tab]
         self._views.setCurrentWidget(view)
-        self.filters.setVisible(view is not self.audit)
+        self.filters.show_search_only(view is self.audit)
         self.setFocusProxy(view)
         (self.tabs if on_tabs else view).setFocus()
         self.asked.emit()
@@ -125,6 +140,7 @@ class LibraryPage(QWidget):
             self.table.emptiness = "No call matches\nPress Esc to clear the filters."
         self.table.show_ids(ids, rows, afresh)
         self.export_button.show_state(bool(len(ids)) or self.tab is Tab.AUDIT_TRAIL, False)
+        self.report_button.show_state(bool(len(ids)) and self.tab is not Tab.AUDIT_TRAIL, False)
         for each in (self.analyse_button, self.delete_button):
             each.show_state(bool(len(ids)) and self._views.currentWidget() is self.table, False)
 
@@ -139,3 +155,5 @@ class LibraryPage(QWidget):
             when = entry.at.astimezone().strftime("%Y-%m-%d %H:%M:%S")
             for section, text in enumerate((when, entry.user, entry.action, str(entry.call_id or ""), entry.detail)):
                 self.audit.setItem(place, section, QTableWidgetItem(f" {text}"))
+        if self.audit.currentRow() < 0:
+            self.audit.setCurrentCell(0, 0)

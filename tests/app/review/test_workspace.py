@@ -1,17 +1,15 @@
 import csv
-import threading
 
 import numpy as np
 import psutil
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent, QKeySequence, QWheelEvent
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from app.review.workspace import ReviewWorkspace
 from app.settings import Settings
-from engine.library.database import Database
 from engine.library.pending import ImportOptions, pending_imports, request_import
 from engine.schema.queries import Query
 from engine.schema.record import Answers, Gap, Review
@@ -21,91 +19,6 @@ from tests.review_support import import_paths, journal_for, made_up, save, save_
 from widgets.review.library_page import Tab
 
 WOMAN, MAN = Label.FEMALE, Label.MALE
-
-
-class Speaker:
-    """Stands in for the sound card."""
-
-    playing, position_seconds = False, 0.0
-
-    def play(self, blocks, rate_hz):
-        self.blocks, self.rate_hz, self.playing = blocks, rate_hz, True
-
-    def stop(self):
-        self.playing = False
-
-
-class Desk:
-    def __init__(self, qtbot, workspace, speaker):
-        self.qtbot, self.workspace, self.speaker = qtbot, workspace, speaker
-        self.table, self.call_page = workspace.page.table, workspace.review.page
-
-    def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
-
-    def press(self, *keys):
-        for key in keys:
-            chord = QKeySequence(key)[0]
-            QTest.keyClick(
-                QApplication.activePopupWidget() or self.workspace.focusWidget(), chord.key(), chord.keyboardModifiers()
-            )
-            self.until(lambda: not self.workspace.busy)
-
-    def type(self, text):
-        QTest.keyClicks(self.workspace.focusWidget(), text)
-        self.until(lambda: not self.workspace.busy)
-
-    def choose(self, path):
-        dialog = self.workspace.dialogs.current
-        assert dialog.isVisible() and not dialog.isModal()
-        dialog.filesSelected.emit([str(path)])
-        dialog.close()
-        self.workspace.activateWindow()
-        self.until(self.workspace.isActiveWindow)
-
-    def drop(self, path):
-        mime = QMimeData()
-        mime.setUrls([QUrl.fromLocalFile(path)])
-        self.workspace.dropEvent(QDropEvent(QPointF(), Qt.CopyAction, mime, Qt.NoButton, Qt.NoModifier))
-
-    def finish(self):
-        workspace = self.workspace
-        self.until(
-            lambda: (
-                not (workspace.imports.busy or workspace.exports.busy or workspace.reanalyses.busy or workspace.busy)
-            )
-        )
-
-    @property
-    def listed(self):
-        return self.table.calls.ids.tolist()
-
-
-@pytest.fixture
-def open_desk(qtbot, model, library, monkeypatch):
-    transaction = Database._transaction
-
-    def off_the_windows_thread(database, kind):
-        assert database is library.database or threading.current_thread() is not threading.main_thread()
-        return transaction(database, kind)
-
-    monkeypatch.setattr(Database, "_transaction", off_the_windows_thread)
-    threads = set(threading.enumerate())
-
-    def make():
-        speaker = Speaker()
-        workspace = ReviewWorkspace(model, library.path, Settings(), speaker)
-        qtbot.addWidget(workspace, before_close_func=ReviewWorkspace.shutdown)
-        workspace.resize(1320, 660)
-        workspace.show()
-        workspace.activateWindow()
-        workspace.setFocus()
-        desk = Desk(qtbot, workspace, speaker)
-        desk.until(lambda: workspace.isActiveWindow() and not (workspace.busy or workspace.imports.busy))
-        return desk
-
-    yield make
-    qtbot.waitUntil(lambda: set(threading.enumerate()) <= threads, timeout=60_000)
 
 
 def test_import_correct_and_export_by_keyboard(open_desk, library, woman, man, tmp_path):
@@ -220,7 +133,7 @@ def test_search_sort_statistics_and_writes_from_elsewhere(open_desk, library):
     assert desk.table.selected_ids().tolist() == [first]
     desk.press("Ctrl+Tab", "Ctrl+Tab")
     assert desk.workspace.page.tab is Tab.STATISTICS
-    assert desk.workspace.page.statistics.figures["Corrected"] == ("100%", "1 of 1 reviewed")
+    assert desk.workspace.page.statistics.figures["Model corrected"] == ("100%", "1 of 1 reviewed")
     desk.workspace.grab()
 
 
@@ -335,7 +248,7 @@ def test_failed_interrupted_and_damaged_calls_are_shown_as_such(open_desk, libra
     library.close()
     desk.until(lambda: len(desk.listed) == 3)
     cell = desk.table.calls.index
-    assert [cell(0, 7).data(), cell(1, 1).data(), cell(2, 4).data()] == [
+    assert [cell(0, 8).data(), cell(1, 2).data(), cell(2, 4).data()] == [
         "Interrupted",
         "Call 2 is damaged",
         "Analysis failed",
@@ -355,7 +268,7 @@ def test_rows_are_fetched_as_they_come_into_view(open_desk, library):
     desk = open_desk()
     assert len(desk.table.calls.rows) < 50
     desk.press("End")
-    desk.until(lambda: desk.table.calls.index(149, 1).data() == "Line 0")
+    desk.until(lambda: desk.table.calls.index(149, 2).data() == "Line 0")
 
 
 def test_a_call_is_analysed_again_with_another_channel(open_desk, library, model, woman, man, tmp_path):
@@ -381,7 +294,7 @@ def test_a_deleted_call_comes_back_only_when_asked_for(open_desk, library, model
 
 def test_a_library_that_cannot_be_opened_is_named(qtbot, model, tmp_path):
     (tmp_path / "letter").write_text("Dear supervisor\n" * 100)
-    workspace = ReviewWorkspace(model, tmp_path / "letter", Settings(), Speaker())
+    workspace = ReviewWorkspace(model, tmp_path / "letter", Settings(), player=None)
     qtbot.addWidget(workspace, before_close_func=ReviewWorkspace.shutdown)
     workspace.show()
     qtbot.waitUntil(lambda: "not a database" in workspace.page.table.emptiness, timeout=60_000)
