@@ -16,6 +16,11 @@ def sigmoid(logits: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * logits)
 
 
+def logit(probabilities: Array) -> Array:
+    """The inverse of `sigmoid`, kept finite at 0 and 1."""
+    return np.log((probabilities + 1e-4) / (1 + 1e-4 - probabilities))
+
+
 def class_means(rows: Array, labels: Labels) -> Array:
     """Labels count from 0, and each must occur."""
     return np.array([rows[labels == label].mean(axis=0) for label in range(labels.max() + 1)])

@@ -9,8 +9,6 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from engine.staff_files import read_staff
-
 from app.commands import options
 from app.commands.line_writer import LineWriter
 from app.commands.terminal import error_row, result_row, table_heading
@@ -27,6 +25,7 @@ from engine.service.state import CallBoard, LiveCall
 from engine.service.upkeep import Upkeep
 from engine.sources.telephony.addresses import format_address
 from engine.sources.telephony.config import PhoneConfig
+from engine.staff_files import read_staff
 
 _FAILED = "the call's analysis failed"
 _STOP_CHECK_SECONDS = 0.1

@@ -1,8 +1,12 @@
 """Voices that are on the line but no party to the call: a television, someone else in the room, a stray echo."""
 
+import math
+import statistics
+from collections import deque
 from collections.abc import Sequence
 
 from engine.analysis.diarizer import Speaker, SpeakerTurn
+from engine.analysis.pieces import Piece
 from engine.units import to_frames
 
 # (the share of its speech that is under the other side's, the dB by which it is fainter)
@@ -12,6 +16,28 @@ _LEAST_LOUD_SECONDS = 0.6
 _HANDED_OVER_SECONDS = 5.0
 _OPENING_FRAMES, _PROBATION_FRAMES = to_frames(0.7), to_frames(3.5)
 _AS_LOUD_DB = 5.0
+_REMEMBERED_PIECES, _LEAST_PIECES, _LEAST_DROWNED_SHARE = 100, 3, 0.15
+_CEILING_SHARE = 0.5  # of the way from the background's level to the speaker's
+
+
+class BackgroundLevel:
+    """How loud the talk behind one channel's speaker is. It shows while the other side speaks and they do not.
+
+    Level tells such talk from the speaker's far better than a voiceprint does, for both come down the same line.
+    """
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, bool]] = deque(maxlen=_REMEMBERED_PIECES)
+
+    def ceiling_db(self, pieces: Sequence[Piece]) -> float:
+        """Takes the channel's next stretch. Speech under the level returned is background."""
+        self._recent.extend((piece.level_db, piece.drowned_seconds > piece.evidence.seconds / 2) for piece in pieces)
+        behind = [level_db for level_db, drowned in self._recent if drowned]
+        clear = sorted(level_db for level_db, drowned in self._recent if not drowned)
+        if len(behind) < max(_LEAST_PIECES, _LEAST_DROWNED_SHARE * len(self._recent)) or len(clear) < _LEAST_PIECES:
+            return -math.inf
+        behind_db, loud_db = statistics.median(behind), clear[-max(2, len(clear) // 4)]
+        return behind_db + _CEILING_SHARE * (loud_db - behind_db) if loud_db - behind_db >= _FAINT_DB else -math.inf
 
 
 def talks_through(speaker: Speaker, speakers: Sequence[Speaker]) -> bool:

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from engine.analysis import roles
-from engine.analysis.bystanders import is_behind, on_probation, talks_through
+from engine.analysis.bystanders import BackgroundLevel, is_behind, on_probation, talks_through
 from engine.analysis.diarizer import Diarizer, Speaker, SpeakerTurn
 from engine.analysis.next_call import NextCallWatch
 from engine.analysis.pieces import Piece
+from engine.analysis.profile import with_arousal
 from engine.analysis.reading import LEAST_SECONDS, read
 from engine.schema.voices import ANSWERS, CallSetup, Label, Reading, Reason, Role, ShownReading, Sides, Voice
-from engine.units import FRAME_SAMPLES, FRAME_SECONDS, to_frames
+from engine.units import FRAME_SAMPLES, FRAME_SECONDS
 from models.classes import CHILD
 from models.model import Model
 from models.probability import Array
@@ -38,6 +39,7 @@ class Conversation:
         self.shown = ShownReading(0, Reading(Label.LISTENING))
         self.next_call_frame: int | None = None
         self._readings: dict[Speaker, Reading] = {}
+        self._backgrounds = [BackgroundLevel() for _ in self.diarizers]
         self._watch = NextCallWatch()
         self._finished = False
 
@@ -52,6 +54,9 @@ class Conversation:
         if not finished:
             diarizer.preview(pieces, own)
             return
+        ceiling_db = self._backgrounds[channel].ceiling_db(pieces)
+        pieces = [piece for piece in pieces if own or piece.level_db >= ceiling_db]
+        diarizer.disown_under(ceiling_db)
         diarizer.add(pieces, own, search=any(piece.evidence.encoded for piece in pieces))
         if pieces:
             self._watch.hear(pieces[0].start_frame, pieces[-1].end_frame)
@@ -79,13 +84,21 @@ class Conversation:
             unclear, known = self._assign_roles(speakers, turns, setup)
         else:
             self.roles = {}
-        self.voices = tuple(
-            Voice(each.id, each.channel, role, role is not Role.UNKNOWN and each not in known, self._readings[each])
-            for each, role in self.roles.items()
-        )
         candidates = [each for each, role in self.roles.items() if role is Role.CALLER]
         if list(self.roles.values()) == [Role.UNKNOWN] and not unclear:
             candidates = list(self.roles)
+        for each in candidates:
+            self._add_arousal(each)
+        self.voices = tuple(
+            Voice(
+                each.id,
+                each.channel,
+                role,
+                role_assumed=role is not Role.UNKNOWN and each not in known,
+                reading=self._readings[each] if each in candidates else self._readings[each].without_arousal(),
+            )
+            for each, role in self.roles.items()
+        )
         if setup.calls_follow_on and not self._finished:
             verdict = self._watch.verdict(self.roles, turns, operator_audible=Role.OPERATOR in self.roles.values())
             self.next_call_frame = verdict.next_call_frame
@@ -105,6 +118,11 @@ class Conversation:
             if abs(speaker.seconds - last.speech_seconds) < step_seconds and all_votes_in:
                 return last
         return read(speaker.evidence, self._model, last and last.label, self._finished)
+
+    def _add_arousal(self, caller: Speaker) -> None:
+        if self._readings[caller].arousal_level is None:
+            evidence = caller.evidence if self._finished else self.diarizers[caller.channel].latest_evidence(caller)
+            self._readings[caller] = with_arousal(self._readings[caller], evidence, self._model)
 
     def _parties(self, turns: Sequence[SpeakerTurn], setup: CallSetup, frame: int) -> list[Speaker]:
         """The voices that take part in the call, in the order in which they first spoke."""

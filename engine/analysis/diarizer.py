@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, compress, islice
 
 import numpy as np
 
 from engine.analysis.clustering import Window, likely_splits, reassigned
 from engine.analysis.evidence import Evidence
-from engine.analysis.pieces import Piece
+from engine.analysis.pieces import Piece, total_evidence
+from engine.schema.timeline import UNPLACED
 from engine.schema.voices import Merge, Turn
 from engine.units import FRAME_SAMPLES, FRAME_SECONDS, to_frames
 from models import same_voice
@@ -17,11 +18,11 @@ from models.same_voice import SameVoice
 
 MOST_SPEAKERS = 6
 _WINDOW_PIECES = 160
+_LATEST_PIECES = 12
 _SURE = 0.85
 _MERGE_MARGIN = 0.7  # log odds, so that a split is not undone by the next syllable
 _LEAST_TURN_FRAMES, _TURN_PAUSE_FRAMES = to_frames(0.6), to_frames(0.4)
 _CHANGE_BY_PAUSE_SECONDS = ([0.0, 0.1, 0.2, 0.5], [0.04, 0.15, 0.45, 0.9])
-# On a channel that one side has to itself, each dB between two voices beyond the first few says that they are two.
 _USUAL_LEVEL_GAP_DB, _LOG_ODDS_PER_DB = 7.0, 0.6
 _LEAST_SPLIT_PIECES = 6
 _FINAL_ROUNDS = 3
@@ -122,8 +123,10 @@ class Diarizer:
     def add(self, pieces: Sequence[Piece], own: bool = False, search: bool = True) -> None:
         """Takes a finished stretch, which may be empty. With `search`, also looks for voices to split and to merge."""
         if self._previewing:
-            self._previewing, self._placed, self._shares = False, [], self._shares[:0]
-            self._place_none(keep_speaker=bool(pieces))
+            for each in self._placed:
+                self._give(each, None, counted=False)
+            self.speakers = self.speakers if pieces else []
+            self._previewing, self._placed, self._shares = False, [], self._shares[:0, : len(self.speakers)]
         if not pieces:
             return
         for piece in pieces:
@@ -135,6 +138,17 @@ class Diarizer:
             self._new_speaker(np.arange(len(self._placed))[-len(pieces) :], own)
         self._cluster(len(pieces), search, rounds=1)
         self._retire()
+
+    def disown_under(self, level_db: float) -> None:
+        """Takes the recent pieces that are fainter than this away from their speakers."""
+        kept = [each.piece.level_db >= level_db or each.pinned for each in self._placed]
+        if all(kept):
+            return
+        for each in compress(self._placed, np.logical_not(kept)):
+            self._give(each, None, counted=False)
+        self._placed, self._shares = list(compress(self._placed, kept)), self._shares[kept]
+        left = [speaker.earlier.any() or speaker in {each.owner for each in self._placed} for speaker in self.speakers]
+        self.speakers, self._shares = list(compress(self.speakers, left)), self._shares[:, left]
 
     def finish(self) -> None:
         if self.has_heard_a_stretch:
@@ -155,6 +169,11 @@ class Diarizer:
         self._moved, self._merges = [], []
         return changes
 
+    def latest_evidence(self, speaker: Speaker) -> Evidence | None:
+        """Of the speaker's last few seconds."""
+        own = (each.piece for each in reversed(self._placed) if each.owner is speaker and each.counted)
+        return total_evidence(islice(own, _LATEST_PIECES))
+
     def turns(self) -> list[SpeakerTurn]:
         """The recent turns, and each speaker's first. A stray piece or two is no turn."""
         runs: list[SpeakerTurn] = []
@@ -168,13 +187,6 @@ class Diarizer:
         longest = {run.speaker: run.frames for run in sorted(runs, key=lambda run: run.frames)}
         recent = [run for run in runs if run.frames >= min(_LEAST_TURN_FRAMES, longest[run.speaker])]
         return [*self._earliest_turns.values(), *recent]
-
-    def _place_none(self, keep_speaker: bool) -> None:
-        for speaker in self.speakers:
-            speaker.evidence -= speaker.evidence
-            speaker.voiceprint, speaker.level_sum_db, speaker.drowned_seconds = 0 * speaker.voiceprint, 0.0, 0.0
-        if not keep_speaker:
-            self.speakers, self._shares = [], self._shares[:, :0]
 
     def _new_speaker(self, rows: Array, own: bool = False) -> None:
         some = self._placed[0].piece.evidence
@@ -215,12 +227,17 @@ class Diarizer:
     def _oneness(self, window: Window, first: Array, second: Array, earlier: Array) -> Array:
         """Negative for two people. Takes pairs of marks over the window, and their earlier voiceprints."""
         prints = [marks @ window.voiceprints + before for marks, before in zip((first, second), earlier, strict=True)]
-        log_odds = self._model.oneness(prints[0], prints[1], self.expects_several)
+        return self._model.oneness(prints[0], prints[1], self.expects_several) - self._level_evidence(
+            window, first, second
+        )
+
+    def _level_evidence(self, window: Window, first: Array, second: Array) -> Array | float:
+        """On a channel that one side has to itself, a large gap in level says that two voices are two."""
         if self.both_sides:
-            return log_odds
+            return 0.0
         levels_db = [marks @ window.level_db / np.maximum(marks.sum(axis=-1), 1) for marks in (first, second)]
         gap_db = np.abs(levels_db[0] - levels_db[1]) * (first.any(axis=-1) & second.any(axis=-1))
-        return log_odds - _LOG_ODDS_PER_DB * np.maximum(gap_db - _USUAL_LEVEL_GAP_DB, 0)
+        return _LOG_ODDS_PER_DB * np.maximum(gap_db - _USUAL_LEVEL_GAP_DB, 0)
 
     def _merge(self, window: Window) -> bool:
         count = len(self.speakers)
@@ -283,20 +300,22 @@ class Diarizer:
         """Brings the speakers' totals into line with the shares."""
         owners, sure = self._shares.argmax(axis=1).tolist(), (self._shares.max(axis=1) >= _SURE).tolist()
         for each, index, counted in zip(self._placed, owners, sure, strict=True):
-            owner, piece = self.speakers[index], each.piece
-            if owner is each.owner and counted == each.counted:
-                continue
-            if each.owner and each.counted:
-                each.owner.count(piece, -1)
-            if counted:
-                owner.count(piece, +1)
-            if owner is not each.owner:
-                start, end = piece.start_frame * FRAME_SAMPLES, piece.end_frame * FRAME_SAMPLES
-                self._moved.append(Turn(owner.id, self._channel, start, end))
-            each.owner, each.counted = owner, counted
+            if self.speakers[index] is not each.owner or counted != each.counted:
+                self._give(each, self.speakers[index], counted)
         for each in self._placed:
             if each.owner and each.counted:
                 each.owner.last_frame = each.piece.end_frame
+
+    def _give(self, placed: _Placed, owner: Speaker | None, counted: bool) -> None:
+        piece = placed.piece
+        if placed.owner and placed.counted:
+            placed.owner.count(piece, -1)
+        if owner and counted:
+            owner.count(piece, +1)
+        if owner is not placed.owner:
+            start, end = piece.start_frame * FRAME_SAMPLES, piece.end_frame * FRAME_SAMPLES
+            self._moved.append(Turn(owner.id if owner else UNPLACED, self._channel, start, end))
+        placed.owner, placed.counted = owner, counted
 
     def _retire(self) -> None:
         """The oldest pieces leave the window, and stay with the speakers that they have."""

@@ -13,11 +13,12 @@ from engine.units import FRAME_SECONDS, Flags, Indexes
 from models import heads
 from models.classes import NOT_SPEECH
 from models.model import Model
-from models.probability import Array, softmax, unit
+from models.probability import Array, logit, softmax, unit
 from models.same_voice import embeddings, voiceprints
 
 _GROUPS_IN_A_PIECE = 3
-_NOT_SPEECH, _NOT_WORDS = 0.9, 0.7
+# Log odds. Together the two models lose one piece of speech in a hundred, and stop most of the noise that is left.
+_MOST_NOISE_BY_NETWORK, _MOST_NOISE_BY_BOTH = 0.0, -3.6
 _NOT_ENCODED = np.zeros(1 + heads.OUTPUTS, np.float32)
 
 
@@ -91,7 +92,11 @@ def total_evidence(pieces: Iterable[Piece]) -> Evidence | None:
 
 
 def words_only(pieces: Sequence[Piece]) -> list[Piece]:
-    """Leaves out what either model is sure is not speech. The encoder judges the stretch as a whole."""
-    if heads.traits_of(np.sum([piece.evidence.head_sums for piece in pieces], axis=0)[None]).not_words[0] > _NOT_WORDS:
-        return []
-    return [piece for piece in pieces if piece.not_speech <= _NOT_SPEECH]
+    """Leaves out noise. The network judges each piece; the encoder, if it has heard them, each and the whole."""
+    noise = logit(np.array([piece.not_speech for piece in pieces]))
+    most = _MOST_NOISE_BY_NETWORK
+    if pieces[0].evidence.encoded:
+        sums = np.array([piece.evidence.head_sums for piece in pieces])
+        *each, whole = logit(heads.traits_of(np.concatenate([sums, sums.sum(axis=0, keepdims=True)])).not_words)
+        noise, most = noise / 2 + (np.array(each) + whole) / 4, _MOST_NOISE_BY_BOTH
+    return [piece for piece, odds in zip(pieces, noise, strict=True) if odds <= most]

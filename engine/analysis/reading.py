@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from engine.analysis.evidence import Evidence, Scores, score
+from engine.analysis.profile import LEAST_AGE_SECONDS, age_group
 from engine.schema.voices import ANSWERS, Label, Reading, Reason, Vote
+from models.classes import CHILD
 from models.fusion import SCORERS
 from models.model import Model
 from models.probability import softmax
@@ -50,7 +52,11 @@ def read(evidence: Evidence, model: Model, shown: Label | None = None, final: bo
     trust = fusion.trust(scores.context)[0, 0]
     votes = zip(SCORERS, map(tuple, softmax(scores.logits[0]).tolist()), (trust / trust.sum()).tolist(), strict=False)
     pitch_hz = None if math.isnan(evidence.mean_pitch_hz) else evidence.mean_pitch_hz
-    return Reading(label, tuple(probabilities), seconds, reason, tuple(Vote(*vote) for vote in votes), pitch_hz)
+    years = (
+        float(scores.traits.years[0]) if evidence.encoded and surely_speech and seconds >= LEAST_AGE_SECONDS else None
+    )
+    age = age_group(label, probabilities[CHILD], years, model)
+    return Reading(label, tuple(probabilities), seconds, reason, tuple(Vote(*vote) for vote in votes), pitch_hz, age)
 
 
 def _reason(seconds: float, scores: Scores, surely_speech: bool) -> Reason:

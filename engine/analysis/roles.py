@@ -116,7 +116,7 @@ def role_odds(
 
     scores = callers @ _sounds_like_a_caller(speakers, child) + operators @ staff_match
     scores += announcements @ np.interp([speaker.seconds for speaker in speakers], *_ANNOUNCEMENT_BY_SECONDS)
-    scores += _ANNOUNCEMENT_RETURNS * (~announcements @ follows * announcements).sum(axis=1)
+    scores += _ANNOUNCEMENT_RETURNS * (announcements @ np.tril(follows).sum(axis=0))
     scores += _FURTHER_CALLER * np.maximum(callers.sum(axis=1) - 1, 0)
     if setup.caller_channel is None:
         scores += _CALLER_FIRST * callers[np.arange(len(callers)), announcements.sum(axis=1)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.schema.voices import CallResult, Label, Reading, ShownReading, Turn, Update, Voice
+from engine.schema.voices import CallResult, Label, Reading, Role, ShownReading, Turn, Update, Voice
 from engine.units import FRAME_SAMPLES, FRAME_SECONDS, Floats, to_frames
 
 NO_VOICE = -1
@@ -16,6 +16,10 @@ _DIGITAL_SILENCE_DB = -120.0
 _NO_AUDIO_FRAMES = to_frames(1.0)
 _TURN_PAUSE_FRAMES = to_frames(0.6)
 _FRAME = np.dtype([("pitch_hz", np.float32), ("level_db", np.float32), ("voice", np.int16)])
+
+
+def _operators(voices: tuple[Voice, ...]) -> set[int]:
+    return {voice.id for voice in voices if voice.role is Role.OPERATOR}
 
 
 class Timeline:
@@ -86,6 +90,12 @@ class Timeline:
             ids[ids == merge.gone] = merge.kept
             self.readings = [
                 replace(shown, voice=merge.kept) if shown.voice == merge.gone else shown for shown in self.readings
+            ]
+        operators = _operators(update.voices)
+        if operators - _operators(self.voices) or operators & {merge.kept for merge in update.merges}:
+            self.readings = [
+                replace(shown, reading=shown.reading.without_arousal()) if shown.voice in operators else shown
+                for shown in self.readings
             ]
         self.voices = update.voices
 

@@ -1,6 +1,6 @@
 """The values that leave the engine. All are frozen, so they may cross threads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from engine.units import Flags, Floats
@@ -113,6 +113,11 @@ class Reading:
     @property
     def confidence(self) -> float | None:
         return max(self.probabilities) if self.probabilities else None
+
+    def without_arousal(self) -> "Reading":
+        """For an operator, whose emotions the law forbids inferring. A raised voice is no reason to give either."""
+        reason = Reason.BETWEEN_RANGES if self.reason is Reason.VOICE_RAISED else self.reason
+        return replace(self, arousal=None, arousal_level=None, reason=reason)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,64 @@
+"""Turns the heads' estimates of age and arousal into something sure enough to show."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from models.probability import Array, logit, sigmoid
+
+_YOUNGER_YEARS, _OLDER_YEARS = 50, 60
+# Half of what may be allowed, because voices from other corpora spread more widely.
+_FALSE_OLDER, _FALSE_RAISED = 0.015, 0.025
+_FALSE_CALM = 0.15
+_FALSE_ADULT = 0.3
+
+
+def arousal_cues(encoder: Array, network: Array, pitch_ratio: Array) -> Array:
+    """A constant, the network's opinion, how far the pitch is above the usual for the class, and the encoder's opinion.
+
+    The network has learnt vocal effort from shouts made by resynthesis, which carries over better than actors do.
+    """
+    octaves = np.nan_to_num(np.log2(pitch_ratio)).clip(-0.3, 1)
+    return np.array([np.ones(len(octaves)), logit(network), octaves, logit(encoder)]).T
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """The thresholds of age, and the last step of arousal."""
+
+    VERSION: ClassVar[int] = 1
+
+    years: Array
+    """A voice sounds adult under the first of these estimated ages, and older over the second."""
+    arousal_weights: Array
+    """For `arousal_cues`: first without the encoder's opinion, then with it."""
+    arousal_bounds: Array
+    """For each of those, the probability under which a voice is calm and the one over which it is raised."""
+
+    def fit_age(self, estimated: Array, actual: Array) -> Self:
+        """On adults. Without enough of both ages, nothing changes."""
+        younger, older = estimated[actual < _YOUNGER_YEARS], estimated[actual >= _OLDER_YEARS]
+        if min(len(younger), len(older)) < 20:
+            return self
+        least_older = np.quantile(younger, 1 - _FALSE_OLDER)
+        years = np.array([min(np.quantile(older, _FALSE_ADULT), least_older), least_older])
+        return type(self)(years, self.arousal_weights, self.arousal_bounds)
+
+    def fit_arousal(self, cues: Array, raised: Array) -> Self:
+        """Without enough of both kinds, nothing changes."""
+        from sklearn.linear_model import LogisticRegression
+
+        if min(raised.sum(), (~raised).sum()) < 20:
+            return self
+        weights, bounds = [], []
+        for known in (cues * [1, 1, 1, 0], cues):
+            regression = LogisticRegression(fit_intercept=False, class_weight="balanced").fit(known, raised)
+            level = regression.predict_proba(known)[:, 1]
+            least_raised = np.quantile(level[~raised], 1 - _FALSE_RAISED)
+            weights.append(regression.coef_[0])
+            bounds.append([min(np.quantile(level[raised], _FALSE_CALM), least_raised), least_raised])
+        return type(self)(self.years, np.array(weights), np.array(bounds))
+
+    def arousal_level(self, cues: Array, encoded: bool) -> Array:
+        return sigmoid(cues @ self.arousal_weights[int(encoded)])
