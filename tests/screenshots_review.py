@@ -1,6 +1,6 @@
 """Remakes the pictures in docs/reviewing.md from the real window: `xvfb-run python -m tests.screenshots_review`.
 
-The library is made up: the synthetic demo calls, under a logger's file names, over a month.
+The library is made up: the synthetic demo calls, under a logger's file names, over a month. It needs the speech model.
 """
 
 import argparse
@@ -27,10 +27,14 @@ from engine.model_file import open_model
 from engine.schema.queries import Query
 from engine.schema.record import Answers
 from engine.schema.voices import ANSWERS, CallSetup, Sides
+from engine.schema.words import WordsOptions
 from engine.units import RATE_HZ, to_samples
+from tests.review_support import heard_in
 from tests.support import ROOT
 from widgets.review.library_page import Tab
 from widgets.theme import apply_theme
+
+EXAMPLE = "chest-pain"
 
 
 def fill(library, model, folder):
@@ -42,6 +46,7 @@ def fill(library, model, folder):
     importer.run(request_import(library, [folder], ImportOptions()))
     lone = [number for number in library.find(Query())[1:] if len(library.call(number).reviewed.voices) == 1]
     importer.analyse_again(lone, FileOptions(sides=Sides.CALLER_ONLY))
+    importer.analyse_again(library.find(Query(EXAMPLE)).tolist(), FileOptions(whisper=WordsOptions(words=True)))
     timelines = [library.timeline(number) for number in library.find(Query())]
     with library.database.writing():
         for _ in range(420):
@@ -49,7 +54,8 @@ def fill(library, model, folder):
             said = chance.choice(ANSWERS) if chance.random() < 0.05 else None
             setup = CallSetup(RATE_HZ, len(timeline.pitch_hz))
             journal = LiveJournal(f"Desk {chance.randint(1, 4)}", started, model.version, setup)
-            entry = journal.entry(timeline, to_samples(timeline.seconds), Answers(said), ended=True)
+            heard = heard_in(timeline, "", chance.choices(("en", "pl", "es", "ur", "ro"), (30, 3, 2, 2, 1))[0])
+            entry = journal.entry(timeline, to_samples(timeline.seconds), Answers(said), ended=True, transcript=heard)
             number = library.save_live([entry])[journal.uid].id
             if chance.random() < 0.3:
                 library.review(number, supervisor=Answers(said or timeline.shown.reading.label))
@@ -64,7 +70,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         with Library(Path(scratch, "library.sqlite")) as library:
             fill(library, model, Path(scratch))
-            example = int(library.find(Query("chest-pain"))[0])
+            example = int(library.find(Query(EXAMPLE))[0])
         window = MainWindow(model, Settings(), library.path, live_sources=False)
         window.resize(1340, 720)
         window.show()

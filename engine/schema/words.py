@@ -11,14 +11,17 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 import msgspec
+import numpy as np
 
 from engine.schema.voices import Turn
+from engine.units import RATE_HZ
 
 Span = tuple[int, int]
 """A first sample, and the one after the last."""
 
-SURE_OF_ONE, SURE_OF_TWO = 0.85, 0.85
-"""The probability needed to name a language, and that which two candidates need together."""
+_SURE_AFTER_SECONDS, _SURE_OF_ONE = (2.5, 4.5), (0.92, 0.65)
+"""The probability needed to name a language falls with more speech, as Whisper's sure mistakes are on short clips."""
+_SURE_OF_TWO = 0.85
 _LEAST_RUNNER_UP = 0.2
 _LEAST_OWN_SHARE = 0.8
 
@@ -190,6 +193,6 @@ def languages_of(voice: int | None, samples: Sequence[LanguageSample], turns: Se
         for code, probability in sample.probabilities.items():
             shares[code] += probability * sample.length / length
     (first, code), (second, runner_up), *_ = sorted([(0.0, ""), (0.0, ""), *((p, c) for c, p in shares.items())])[::-1]
-    if first >= SURE_OF_ONE:
+    if first >= np.interp(length / RATE_HZ, _SURE_AFTER_SECONDS, _SURE_OF_ONE):
         return (code,)
-    return (code, runner_up) if first + second >= SURE_OF_TWO and second >= _LEAST_RUNNER_UP else ()
+    return (code, runner_up) if first + second >= _SURE_OF_TWO and second >= _LEAST_RUNNER_UP else ()

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -16,13 +17,14 @@ from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 from numpy.typing import NDArray
 
+from engine.schema.languages import LANGUAGES
 from engine.schema.words import LanguageSample, Phrase, Word, WordsOptions
 from engine.units import RATE_HZ, to_samples
 from engine.words.install import model_folder
 from engine.words.jobs import Job, WordsJob
 
 _WHISPER_HZ, _MEL_FRAMES_PER_SECOND, _STEPS_PER_SECOND = 16000, 100, 50
-_CODES = {"jw": "jv"}
+_WHISPER_CODES = {"jv": "jw"}
 """Where Whisper's code for a language is not ISO's."""
 
 # Whisper was trained on windows of 30 s, and its cost grows with the window. A short one does as well, if it ends in
@@ -32,12 +34,13 @@ _UNLIKELY_ODDS, _EXPECTED_ODDS, _KNOWN_ODDS = 0.1, 4.0, 30.0
 _UNLIKELY = ("fo", "haw", "jv", "la", "nn", "sa", "yi")
 """Whisper falls back on these for speech that it cannot place."""
 _KEPT_CANDIDATES = 4
-_MOST_NO_SPEECH = 0.6
-_LEAST_MEAN_LOG_PROBABILITY = -1.3
+_MOST_NO_SPEECH, _LEAST_LANGUAGE = 0.6, 0.7
+_LEAST_MEAN_LOG_PROBABILITY = -1.1
 _SURE_WORD = 0.5
 _MOST_TOKENS_PER_SECOND = 20  # scripts that take several tokens to a letter come near this
 _LOOP = re.compile(r"(.+?)\1{5,}|(.{3,}?)\2{2,}|(.{5,}?)\3+", re.DOTALL)
 """With a character for each word: a word or two said six times running, three words thrice, or five twice."""
+_LOOP_IN_WORD = re.compile(r"(\D+?)\1{5,}")
 
 
 class Whisper:
@@ -57,8 +60,9 @@ class Whisper:
             odds |= dict.fromkeys((*options.own_languages, *options.expected_languages), _EXPECTED_ODDS)
         if isinstance(job, WordsJob):
             return self._transcribe(job, odds | dict.fromkeys(job.languages, _KNOWN_ODDS))
-        found = self._languages(self._encode(job.audio, _LANGUAGE_WINDOW_SECONDS), odds)[:_KEPT_CANDIDATES]
-        return LanguageSample(job.channel, job.spans, {_CODES.get(code, code): round(p, 3) for code, p in found})
+        heard = self._languages(self._encode(job.audio, _LANGUAGE_WINDOW_SECONDS))
+        likeliest = _weighted(heard, odds).most_common(_KEPT_CANDIDATES)
+        return LanguageSample(job.channel, job.spans, {code: round(probability, 3) for code, probability in likeliest})
 
     def _encode(self, audio: NDArray[np.int16], window_seconds: int) -> Any:
         samples = soxr.resample(np.divide(audio, 32768, dtype=np.float32), RATE_HZ, _WHISPER_HZ)
@@ -66,25 +70,27 @@ class Whisper:
         features = np.ascontiguousarray(self._features(window, padding=0)[None])
         return self._model.encode(ctranslate2.StorageView.from_array(features))
 
-    def _languages(self, encoded: Any, odds: dict[str, float]) -> list[tuple[str, float]]:
-        """By Whisper's codes, the likeliest first."""
-        heard = ((token.strip("<|>"), probability) for token, probability in self._model.detect_language(encoded)[0])
-        weights = {code: probability * odds.get(_CODES.get(code, code), 1) for code, probability in heard}
-        total = sum(weights.values())
-        return sorted(((code, weight / total) for code, weight in weights.items()), key=lambda pair: -pair[1])
+    def _languages(self, encoded: Any) -> dict[str, float]:
+        heard = {token.strip("<|>"): probability for token, probability in self._model.detect_language(encoded)[0]}
+        return {code: heard.get(_WHISPER_CODES.get(code, code), 0.0) for code in LANGUAGES}
 
     def _transcribe(self, job: WordsJob, odds: dict[str, float]) -> Phrase | None:
+        """A stretch that Whisper goes on and on about is tried once more, in the window that it was trained on."""
         seconds = len(job.audio) / RATE_HZ
-        most_tokens = 12 + round(seconds * _MOST_TOKENS_PER_SECOND)
         for window in (max(_LEAST_WINDOW_SECONDS, math.ceil(seconds) + _CLOSING_SILENCE_SECONDS), _FULL_WINDOW_SECONDS):
             encoded = self._encode(job.audio, window)
-            # Told a language that is not being spoken, Whisper translates. So each stretch has its own say.
-            tokenizer = Tokenizer(self._vocabulary, True, "transcribe", self._languages(encoded, odds)[0][0])
-            tokens, ended = self._decode(encoded, tokenizer, most_tokens)
+            # Told a language that is not being spoken, Whisper translates, so each stretch has its own say. Noise
+            # sounds like no language in particular.
+            heard = self._languages(encoded)
+            ((code, _),) = _weighted(heard, odds).most_common(1)
+            if code not in job.languages and heard[code] < _LEAST_LANGUAGE:
+                return None
+            tokenizer = Tokenizer(self._vocabulary, True, "transcribe", _WHISPER_CODES.get(code, code))
+            tokens, ended = self._decode(encoded, tokenizer, 12 + round(seconds * _MOST_TOKENS_PER_SECOND))
             if ended:
-                break
-        words = self._timed_words(encoded, tokenizer, tokens, job) if tokens else ()
-        return Phrase(job.channel, words) if words else None
+                words = self._timed_words(encoded, tokenizer, tokens, job) if tokens else ()
+                return Phrase(job.channel, words) if words else None
+        return None
 
     def _decode(self, encoded: Any, tokenizer: Tokenizer, most_tokens: int) -> tuple[list[int], bool]:
         """The text's tokens, and whether it came to an end by itself."""
@@ -122,8 +128,15 @@ class Whisper:
         return () if guessed else without_loops([word for word in words if any(map(str.isalnum, word.text))])
 
 
+def _weighted(probabilities: dict[str, float], odds: dict[str, float]) -> Counter[str]:
+    weights = {code: probability * odds.get(code, 1) for code, probability in probabilities.items()}
+    total = sum(weights.values())
+    return Counter({code: weight / total for code, weight in weights.items()})
+
+
 def without_loops(words: Sequence[Word]) -> tuple[Word, ...]:
     """Keeps the first round of a loop, as unsure words."""
+    words = [word for word in words if not _LOOP_IN_WORD.search(word.text)]
     symbols: dict[str, str] = {}
     keys = ["".join(filter(str.isalnum, word.text)).casefold() for word in words]
     kept = list(words)

@@ -60,7 +60,7 @@ def test_filters_and_order(library):
         Query("%"): [first],
         Query("' OR 1 --"): [],
         Query(first_day=day, last_day=day): [first],
-        Query(first_day=date.min, last_day=date.max, label=MAN): [second],
+        Query(first_day=date.min, last_day=date.max, label=CHILD): [second],
         Query(below_confidence=0.7): [third],
         Query(least_confidence=0.98): [first],
         Query(state=ReviewState.UNREVIEWED): [third],

@@ -75,6 +75,7 @@ def test_every_language_that_whisper_names_has_a_name(tiny_folder):
     [
         ("Help " + "I don't know. " * 9 + "Bye", "Help I don't know. Bye"),
         ("go " * 30, "go"),
+        ("call 10000000 hahahahahahaha", "call 10000000"),
         ("it is 5 5 5 0 0 0 0, no no no", "it is 5 5 5 0 0 0 0, no no no"),
     ],
 )
