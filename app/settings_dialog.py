@@ -174,6 +174,7 @@ class SettingsDialog(QDialog):
         self.siprec_tls = form.add("SIPREC over &TLS", _line(phone.siprec_tls, "Off. For example 10.0.0.5:5061"))
         self.certificate = form.add("&Certificate", PathField(phone.certificate, "A PEM file, for TLS"))
         self.key = form.add("&Key", PathField(phone.key, "Unless it is in the certificate’s file"))
+        self.client_ca = form.add("C&lients’ authority", PathField(phone.client_ca, "To require client certificates"))
         self.rtp = form.add("Plain &RTP address", _line(phone.rtp, "Off. For example 10.0.0.5:4000"))
         self.media_ports = form.add("&Media ports", _line(phone.media_ports, PhoneConfig.media_ports))
         self.allow = form.add("&Allowed peers", _line(", ".join(phone.allow), "This computer only. Add 10.0.0.0/24, …"))
@@ -223,6 +224,7 @@ class SettingsDialog(QDialog):
             siprec_tls=self.siprec_tls.text().strip(),
             certificate=str(self.certificate.path or ""),
             key=str(self.key.path or ""),
+            client_ca=str(self.client_ca.path or ""),
             rtp=self.rtp.text().strip(),
             media_ports=self.media_ports.text().strip() or PhoneConfig.media_ports,
             allow=_items(self.allow),

@@ -117,7 +117,7 @@ class ReviewWorkspace(QWidget):
         page.table.opened.connect(lambda row: review.open(page.table.calls.ids, row, page.filters.query().text))
         page.call_wanted.connect(lambda call_id: review.open(np.array([call_id]), 0))
         page.report_button.clicked.connect(self._report)
-        call_keys["Ctrl+T"].clicked.connect(lambda: review.when_saved(self._transcribe))
+        call_keys["R"].clicked.connect(lambda: review.when_saved(self._transcribe))
         page.import_button.clicked.connect(lambda: self.imports.offer(page.import_button))
         page.export_button.clicked.connect(self._export_listed)
         page.analyse_button.clicked.connect(lambda: self.reanalyses.offer(*self._chosen()))

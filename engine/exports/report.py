@@ -24,7 +24,7 @@ _INKS = ("#d9822b", "#00756a", "#6a3fd1", "#8792a2", "#d5dae2")
 _STYLE: dict[Any, Any] = {"font.size": 9, "text.color": _TEXT, "text.parse_math": False, "pdf.fonttype": 42}
 _CAVEAT = (
     "Each call counts under the answer that stands: a person's, or else the model's. The model describes how a voice "
-    "sounds, and gives a label only when it is sure, so the profile's shares are the least that they can be. People "
+    "sounds, and gives a label only when it is sure, so the profile's shares leave many callers out. People "
     "tend to review doubtful calls, so the share corrected is not the model's error rate over all calls."
 )
 
@@ -74,11 +74,11 @@ def _draw_calls(page: Any, statistics: Statistics) -> None:
     ):
         rows = [(name, f"{count:,}", share_words(count, labels.total())) for name, count in counts]
         _draw_table(page, (left, 0.31, 0.38), [(heading, "Calls", "Share"), *rows])
-    page.text(_LEFT, 0.06, textwrap.fill(_CAVEAT, 130), color=_MUTED, size=8)
+    page.text(_LEFT, 0.06, textwrap.fill(_CAVEAT, 120), color=_MUTED, size=8)
 
 
 def _draw_tables(page: Any, statistics: Statistics) -> None:
-    rows, calls = [("Desk", "Calls", "Share", "Reviewed", "Corrected", "Of reviewed")], statistics.labels.total()
+    rows, calls = [("Desk", "Calls", "Share", "Reviewed", "Corrected", "Rate")], statistics.labels.total()
     for desk, states in [*statistics.desks(_MOST_DESKS), ("All", statistics.states)]:
         corrected = states[ReviewState.CORRECTED]
         reviewed = corrected + states[ReviewState.CONFIRMED]

@@ -23,7 +23,7 @@ from engine.schema.record import (
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallSetup, ShownReading
 from engine.schema.words import NOTHING_HEARD, Transcript
-from engine.units import RATE_HZ
+from engine.units import HOP_SAMPLES, RATE_HZ
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +93,7 @@ class LiveJournal:
         analysis = replace(self._record.analysis, failed=failed, setup=setup or self._record.analysis.setup)
         if ended:
             analysis = CallAnalysis.of(timeline, analysis.model_version, analysis.setup, failed)
+        transcript = transcript.before(sample_count + HOP_SAMPLES)  # what follows a split is another call's
         ending = CallStatus.INTERRUPTED if interrupted else CallStatus.FINISHED
         record = replace(
             self._record,

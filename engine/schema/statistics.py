@@ -50,7 +50,10 @@ class Statistics:
         calls, reviewed = labels.total(), corrected + self.states[ReviewState.CONFIRMED]
         return {
             "Calls": (f"{calls:,}", "that match the filters"),
-            "Voice told": (share_words(sum(labels[each] for each in ANSWERS), calls), "a woman, a man or a child"),
+            "Woman, man or child": (
+                share_words(sum(labels[each] for each in ANSWERS), calls),
+                "the rest uncertain or silent",
+            ),
             "Reviewed": (share_words(reviewed, calls), counted(reviewed)),
             "Model corrected": (share_words(corrected, reviewed), f"{corrected:,} of {reviewed:,} reviewed"),
         }

@@ -53,6 +53,7 @@ DATE_SOURCES = {
     DateSource.NAME_DAY: "the file’s name (day only)",
     DateSource.MODIFIED: "when the file was last changed",
 }
+_HIGH_CONFIDENCE = 0.895
 NOTABLE_LOSS = 0.03
 ANALYSIS_FAILED = "Analysis failed"
 NO_AUDIO_HINT = "The line is idle, or Callerscope has no permission to use the microphone"
@@ -83,8 +84,13 @@ def reading_detail(reading: Reading) -> str:
 
 
 def confidence_words(reading: Reading) -> str:
-    """`95%` for an answer, and nothing otherwise."""
-    return percent(reading.confidence) if reading.confidence and reading.label in ANSWERS else ""
+    """`95%` or `Moderate` for an answer, and nothing otherwise.
+
+    Each label has a threshold of its own, so a low figure on an answer could be below that of an uncertain call.
+    """
+    if not reading.confidence or reading.label not in ANSWERS:
+        return ""
+    return percent(reading.confidence) if reading.confidence >= _HIGH_CONFIDENCE else "Moderate"
 
 
 def speech_words(reading: Reading) -> str:
@@ -94,7 +100,8 @@ def speech_words(reading: Reading) -> str:
 
 def reading_with_confidence(reading: Reading) -> str:
     """`Likely a woman, 95%`."""
-    return ", ".join(filter(None, (reading_words(reading), confidence_words(reading))))
+    confidence = confidence_words(reading).replace("Moderate", "moderate confidence")
+    return ", ".join(filter(None, (reading_words(reading), confidence)))
 
 
 def role_words(voice: Voice) -> str:
@@ -102,9 +109,10 @@ def role_words(voice: Voice) -> str:
 
 
 def voice_name(voice: Voice, voices: Sequence[Voice]) -> str:
-    """Its role, or where that is not known, `Only voice heard` or `Voice 2`."""
+    """Its role, as `Caller` or `Caller 2`, or where that is not known, `Only voice heard` or `Voice 2`."""
     if voice.role is not Role.UNKNOWN:
-        return ROLES[voice.role]
+        alike = [each.id for each in voices if each.role is voice.role]
+        return ROLES[voice.role] + (f" {alike.index(voice.id) + 1}" if len(alike) > 1 and voice.id in alike else "")
     return f"Voice {[each.id for each in voices].index(voice.id) + 1}" if len(voices) > 1 else "Only voice heard"
 
 
@@ -114,7 +122,7 @@ def voice_names(voices: Sequence[Voice]) -> dict[int, str]:
 
 def whose_words(voice: Voice, voices: Sequence[Voice]) -> str:
     """`voice_name`, saying too whether its role is only assumed."""
-    return voice_name(voice, voices) if voice.role is Role.UNKNOWN else role_words(voice)
+    return voice_name(voice, voices) + " (assumed)" * (voice.role_assumed and voice.role is not Role.UNKNOWN)
 
 
 def scorer_words(scorer: str) -> str:
@@ -129,7 +137,8 @@ def either_words(voices: Sequence[Voice]) -> str:
 
 def unclear_words(voices: Sequence[Voice]) -> str:
     """`Woman or man`, or `One voice: woman`, for a call whose caller is not known."""
-    return f"One voice: {either_words(voices).lower()}" if len(voices) == 1 else either_words(voices)
+    either = either_words(voices)
+    return either if " or " in either else f"{'One voice' if len(voices) == 1 else 'Maybe'}: {either.lower()}"
 
 
 # The profile
@@ -200,13 +209,13 @@ def standing_words(call: CallRecord) -> str:
     return noun(call.standing_label)
 
 
-def review_words(call: CallRecord) -> str:
+def review_words(call: CallRecord, with_answer: bool = True) -> str:
     review = call.review
     if review.label is None:
         return "Roles swapped" if call.roles_swapped else STATES[call.state]
     who = " by the operator" if review.supervisor.label is None else ""
     state = "Roles swapped" if call.roles_swapped and not who else STATES[call.state]
-    return f"{state}{who}: {noun(review.label).lower()}"
+    return f"{state}{who}: {noun(review.label).lower()}" if with_answer else state + who.replace(" the", "")
 
 
 def gap_words(gaps: Sequence[Gap]) -> str:

@@ -93,6 +93,8 @@ def _download(size: str, folder: Path, progress: Progress) -> Path:
     from tqdm import tqdm
 
     class Reporter(tqdm):
+        monitor_interval = 0  # it needs no thread
+
         def __init__(self, *_: Any, initial: int = 0, total: int | None = None, **__: Any) -> None:
             super().__init__(initial=initial, total=total, disable=True)
 

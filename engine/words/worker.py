@@ -93,10 +93,11 @@ class WordsWorker:
         with self._wake:
             return key in self._calls and bool(self._calls[key].waiting)
 
-    def forget(self, key: str) -> None:
-        """Drops the call's audio and words, and any work on it that is waiting."""
+    def forget(self, key: str) -> Transcript | None:
+        """Drops any work on the call that is waiting. Returns its last transcript, whose event may be on its way."""
         with self._wake:
-            self._calls.pop(key, None)
+            call = self._calls.pop(key, None)
+        return call.transcript if call else None
 
     def close(self) -> None:
         """Drops whatever is waiting. Call it without any lock that `emit` takes."""

@@ -67,7 +67,7 @@ KEYS = {
     "D": ("Distress", "Correct whether the caller sounds distressed"),
     "K": ("Peak", "Play where the caller’s voice was most raised"),
     "T": ("Language", "Correct the caller’s language"),
-    "Ctrl+T": ("Transcribe", "Find the language and the words, on this computer"),
+    "R": ("Transcribe", "Find the language and the words, on this computer"),
     "A": ("Note", "Write a note. Enter saves it"),
     "Ctrl+Z": ("Undo", "Take back your last change"),
 }
@@ -146,14 +146,14 @@ class CallPage(QWidget):
         trouble.setStretch(1, 1)
         inside.addLayout(trouble)
         words, self._splitter = QWidget(), QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
-        about_words = row(6, self.draft, keys["Ctrl+T"])
+        about_words = row(6, self.draft, keys["R"])
         about_words.setStretch(1, 1)
         words.setLayout(column(about_words, self.transcript, spacing=4))
         self._splitter.addWidget(frame)
         self._splitter.addWidget(words)
         self._splitter.setStretchFactor(0, 1)
         self._splitter.setStretchFactor(1, 1)
-        self._splitter.setSizes([700, 300])
+        self._splitter.setSizes([750, 250])
         self._words_panel = words
         profile = row(keys["G"], keys["T"], keys["D"], keys["K"], None)
         self.reading.setFixedHeight(88)
@@ -235,7 +235,7 @@ class CallPage(QWidget):
             self.draft.setText("No words were made out.")
         else:
             self.draft.setText("This call has no transcript yet." if self.can_transcribe else WORDS_OFFER)
-        key, offered = self.buttons["Ctrl+T"], audible and (heard.incomplete or not said)
+        key, offered = self.buttons["R"], audible and (heard.incomplete or not said)
         key.setText("Transcribe" if self.can_transcribe else "Get it…")
         key.show_state(offered, False)
         key.setVisible(offered)

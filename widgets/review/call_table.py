@@ -24,10 +24,10 @@ from engine.schema.voices import ANSWERS
 from engine.schema.wording import (
     NOTABLE_LOSS,
     clock,
+    confidence_words,
     is_foreign,
     local_time,
     noun,
-    percent,
     profile_words,
     review_words,
     standing_words,
@@ -66,25 +66,25 @@ def _profile(call: CallRecord) -> str:
 
 
 def _model(call: CallRecord) -> str:
-    sure = call.label in ANSWERS and call.confidence
-    return "" if call.analysis.failed else noun(call.label) + (f", {percent(call.confidence or 0)}" if sure else "")
+    said = (noun(call.label), confidence_words(call.listed.reading).lower())
+    return "" if call.analysis.failed else ", ".join(filter(None, said))
 
 
 _COLUMNS: tuple[tuple[str, int, SortKey | None, Callable[[CallRecord], str]], ...] = (
     ("Call", 62, None, lambda call: str(call.id)),
     ("Recorded", 134, SortKey.RECORDED, lambda call: local_time(call.recorded_at)),
-    ("File or desk", 160, SortKey.NAME, lambda call: " · ".join(filter(None, (call.name, call.incident)))),
+    ("File or desk", 180, SortKey.NAME, lambda call: " · ".join(filter(None, (call.name, call.incident)))),
     ("Length", 70, SortKey.LENGTH, lambda call: clock(call.seconds)),
     ("Answer", 156, SortKey.ANSWER, standing_words),
     ("Profile", 176, None, _profile),
-    ("Model", 112, SortKey.CONFIDENCE, _model),
-    ("Review", 190, SortKey.STATE, review_words),
+    ("Model", 134, SortKey.CONFIDENCE, _model),
+    ("Review", 166, SortKey.STATE, lambda call: review_words(call, with_answer=False)),
     ("Audio", 96, None, _audio),
-    ("Note", 100, None, lambda call: " ".join(call.review.note[:200].split())),
+    ("Note", 84, None, lambda call: " ".join(call.review.note[:200].split())),
 )
 _NAME, _ANSWER, _PROFILE, _REVIEW, _AUDIO = 2, 4, 5, 7, 8
 _MUTED = (0, 3, 6, 8, 9)
-_GROWING = {_NAME: 0.45, _PROFILE: 0.15, _REVIEW: 0.15}
+_GROWING = {_NAME: 0.45, _PROFILE: 0.15}
 """Their shares of any spare width, until the user sizes a column. The note takes the rest."""
 
 

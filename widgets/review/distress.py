@@ -10,7 +10,7 @@ from engine.schema.timeline import Timeline
 from engine.schema.voices import Arousal
 from engine.units import RATE_HZ
 from widgets.painting import paint_pixels
-from widgets.theme import faded, theme
+from widgets.theme import AMBER, faded, theme
 
 _PEAK_SECONDS = 4.0
 
@@ -47,5 +47,5 @@ class Distress:
         shown = np.searchsorted(self._times, edges[:-1]).clip(max=len(self._times) - 1)
         filled = np.linspace(1, 0, int(area.height()))[:, None] <= np.where(speaking, self._levels[shown], -1)
         painter.fillRect(area, theme().raised)
-        inks = (0, faded(theme().muted, 0.6).rgba(), QColor(theme().warning).rgba())
+        inks = (0, faded(theme().muted, 0.6).rgba(), QColor(AMBER).rgba())
         paint_pixels(painter, area, filled * (1 + self._raised[shown]), inks)

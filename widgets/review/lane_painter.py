@@ -15,14 +15,15 @@ from engine.schema.record import CallRecord
 from engine.schema.timeline import Timeline
 from engine.schema.wording import clock, precise_clock
 from engine.units import FRAME_SECONDS, RATE_HZ
-from widgets.call_lanes import paint_gaps, paint_reading_lane, paint_voice_lane
-from widgets.contour import TICKS_HZ, contour_paths, contour_pen, height_of, paint_ranges
+from widgets.call_lanes import paint_gaps, paint_reading_lane, paint_voice_lane, voice_inks
+from widgets.contour import RANGE_KEY_WIDTH, TICKS_HZ, contour_paths, contour_pen, height_of, paint_range_key
 from widgets.painting import RIGHT, paint_caption, paint_pixels, paint_text, split_rows
 from widgets.review.distress import Distress
 from widgets.review.trace import Trace
 from widgets.theme import faded, theme
 
-LEFT_MARGIN = 60
+_NAMES_WIDTH = 56
+LEFT_MARGIN = _NAMES_WIDTH + RANGE_KEY_WIDTH
 _RULER, _STRIP, _GAP = 20, 22, 6
 _MOST_LINE_FRAMES, _MOST_DOTS, _MOST_COLUMNS = 3000, 40_000, 1100
 _STEPS_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400)
@@ -127,7 +128,7 @@ class LanePainter:
             self._name(painter, area.bottom() - 1000 * khz * per_hz, f"{khz} kHz")
 
     def _paint_pitch(self, painter: QPainter, area: QRectF) -> None:
-        paint_ranges(painter, area)
+        paint_range_key(painter, QRectF(0, area.top(), RANGE_KEY_WIDTH, area.height()))
         for hz in TICKS_HZ if area.height() > 150 else TICKS_HZ[1::2]:
             self._name(painter, area.bottom() - float(height_of(hz)) * area.height(), f"{hz} Hz")
         first, stop = int(self._start / FRAME_SECONDS), int((self._start + self._seconds) / FRAME_SECONDS) + 2
@@ -141,7 +142,7 @@ class LanePainter:
         painter.scale(area.width() / self._seconds, -area.height())
         painter.translate(-self._start, 0)
         for voice, path in contour_paths(self.timeline, first, stop):
-            painter.strokePath(path, contour_pen(voice, 2 * self._ratio))
+            painter.strokePath(path, contour_pen(voice, 2 * self._ratio, self.result.voices))
         painter.restore()
 
     def _paint_dots(self, painter: QPainter, area: QRectF, first: int, stop: int) -> None:
@@ -150,11 +151,10 @@ class LanePainter:
         first -= first % stride
         pitch_hz = self.timeline.pitch_hz[:, first:stop:stride]
         channels, steps = np.nonzero(pitch_hz > 0)
-        frames, height, colours = first + steps * stride, max(2, int(area.height())), theme().voices
+        frames, height = first + steps * stride, max(2, int(area.height()))
         x = ((frames * FRAME_SECONDS - self._start) / self._seconds * self._width).astype(int).clip(0, self._width - 2)
         y = ((1 - height_of(pitch_hz[channels, steps])) * height).astype(int).clip(0, height - 2)
-        voices = self.timeline.voice_ids[channels, frames]
         pixels = np.zeros((height, self._width), np.uint8)
-        inks = np.where(voices < 0, 1, 2 + voices % len(colours))
+        inks, colours = voice_inks(self.timeline.voice_ids[channels, frames], self.result.voices)
         pixels[y, x] = pixels[y + 1, x] = pixels[y, x + 1] = pixels[y + 1, x + 1] = inks
-        paint_pixels(painter, area, pixels, [0, *(QColor(each).rgba() for each in (theme().muted, *colours))])
+        paint_pixels(painter, area, pixels, colours)

@@ -13,7 +13,7 @@ from engine.schema.voices import ANSWERS, Label
 from engine.schema.wording import noun, share_words
 from widgets.painting import RIGHT, paint_bar, paint_card, paint_text
 from widgets.symbols import paint_symbol
-from widgets.theme import faded, theme
+from widgets.theme import AMBER, faded, theme
 
 _CENTRE, _GAP, _ROW = Qt.AlignmentFlag.AlignHCenter, 8, 24
 _BOTTOM_SHARES = (0.21, 0.23, 0.21, 0.35)
@@ -136,7 +136,7 @@ class StatisticsView(QWidget):
                 cell = QRectF(box.left() + 100 + place * across, line.top(), across, pitch).adjusted(1, 1, -1, -1)
                 count = self._statistics.answers[read, said]
                 if count or said is read:
-                    painter.fillRect(cell, colours.raised if said is read else faded(colours.warning, 0.18))
+                    painter.fillRect(cell, colours.raised if said is read else faded(AMBER, 0.22))
                 paint_text(
                     painter,
                     cell,

@@ -11,11 +11,11 @@ from engine.schema.voices import Voice
 from engine.schema.wording import clock, voice_names
 from engine.schema.words import Caption
 from engine.units import RATE_HZ
-from widgets.theme import faded, theme
+from widgets.theme import AMBER, faded, theme
 
 _LEAD_SECONDS = 0.15  # a word's time is only roughly known
 _MOST_MATCHES = 200
-_INDENT = 130
+_INDENT = 140
 
 
 class TranscriptView(QTextEdit):
@@ -58,7 +58,7 @@ class TranscriptView(QTextEdit):
         cursor.beginEditBlock()
         for number, caption in enumerate(captions):
             (cursor.insertBlock if number else cursor.setBlockFormat)(hanging)
-            start, name = cursor.position(), _ink(colours.voice_colour(caption.voice))
+            start, name = cursor.position(), _ink(colours.voice_colour(caption.voice, voices))
             name.setFontWeight(QFont.Weight.DemiBold)
             cursor.insertText(f"{clock(caption.start_sample / RATE_HZ)}  ", time)
             cursor.insertText(f"{names[caption.voice]}\t", name)
@@ -72,7 +72,7 @@ class TranscriptView(QTextEdit):
         for term in searched.split() if captions else ():
             found = QTextCursor(self.document())
             while len(self._matches) < _MOST_MATCHES and not (found := self.document().find(term, found)).isNull():
-                self._matches.append(_highlight(found, faded(colours.warning, 0.35)))
+                self._matches.append(_highlight(found, faded(AMBER, 0.4)))
         self._playing = -1
         self.setExtraSelections(self._matches)
         self._go_to(min((match.cursor.selectionStart() for match in self._matches), default=0))

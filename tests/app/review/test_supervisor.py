@@ -169,7 +169,7 @@ def test_the_window_offers_the_model_installs_it_and_transcribes(
     desk = open_desk()
     desk.press("Return")
     assert "would add" in desk.call_page.draft.text()
-    desk.press("Ctrl+T")
+    desk.press("R")
     dialog = desk.workspace.dialogs.current
     assert isinstance(dialog, WordsDialog) and not dialog.isModal()
     for folder, outcome in ((tmp_path, "holds no Whisper model"), (tiny_folder, "whisper-tiny is installed")):
@@ -178,6 +178,6 @@ def test_the_window_offers_the_model_installs_it_and_transcribes(
         assert outcome in dialog.status.text()
     dialog.close()
     desk.finish()
-    desk.call_page.buttons["Ctrl+T"].click()
+    desk.call_page.buttons["R"].click()
     desk.until(lambda: "corner shop" in desk.call_page.transcript.toPlainText().lower())
     assert desk.call_page.buttons["T"].text() == "English"

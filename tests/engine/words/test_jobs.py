@@ -85,8 +85,9 @@ def test_words_and_language_follow_the_speech_to_another_voice():
     [({"es": 0.9, "ca": 0.05}, ("es",)), ({"es": 0.4, "ca": 0.5}, ("ca", "es")), ({"es": 0.6, "ca": 0.1}, ())],
 )
 def test_a_language_is_named_when_sure_and_two_when_close(probabilities, shown):
-    early, whole = LanguageSample(0, ((0, 900),), {"en": 1}), LanguageSample(0, ((0, 2000),), probabilities)
-    assert languages_of(0, [early, whole], [Turn(0, 0, 0, 2000)]) == shown
+    early, whole = LanguageSample(0, ((0, 900),), {"en": 1}), LanguageSample(0, ((0, 40_000),), probabilities)
+    assert languages_of(0, [early, whole], [Turn(0, 0, 0, 40_000)]) == shown
+    assert languages_of(0, [replace(whole, spans=((0, 16_000),))], [Turn(0, 0, 0, 40_000)]) != ("es",)
 
 
 def test_languages_are_given_by_name_or_code():
