@@ -1,17 +1,21 @@
 """The sound devices, as PortAudio knows them. Any thread may call these functions."""
 
 import ctypes
+import re
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 Direction = Literal["input", "output"]
 
 _USUAL_RATES_HZ = (48000, 44100, 16000, 8000)
 _MOST_REAL_CHANNELS = 24
+_CALLBACK_ONLY = ("Windows WDM-KS", "Windows DirectSound")  # PortAudio cannot write to these, as playback does
+_CARD_NUMBER = re.compile(r"(?<=hw:)[0-9]+(?=,[0-9]+\) \(ALSA\)$)")
+_PLACE = re.compile(r", [0-9]+ of [0-9]+$")
 _lock = threading.RLock()
 _streams: set[Any] = set()
 
@@ -25,6 +29,7 @@ class Device:
     """A sound input or output."""
 
     name: str
+    """No other has it. Devices that are alike end in `, 1 of 2` and so on."""
     index: int
     """Good only until the next `rescan`."""
     channels: int
@@ -48,7 +53,7 @@ def list_devices(direction: Direction) -> list[Device]:
         sounddevice = portaudio()
         apis = sounddevice.query_hostapis()
         default = sounddevice.default.device[direction]
-        return [
+        devices = [
             # Windows lists each device once for each of its sound systems.
             Device(
                 f"{info['name']} ({apis[info['hostapi']]['name']})",
@@ -59,7 +64,33 @@ def list_devices(direction: Direction) -> list[Device]:
             )
             for index, info in enumerate(sounddevice.query_devices())
             if info[f"max_{direction}_channels"]
+            and not (direction == "output" and apis[info["hostapi"]]["name"] in _CALLBACK_ONLY)
         ]
+    named = []
+    for device in devices:
+        alike = [each for each in devices if _model(each.name) == _model(device.name)]
+        place = f", {alike.index(device) + 1} of {len(alike)}" if len(alike) > 1 else ""
+        named.append(replace(device, name=device.name + place))
+    return named
+
+
+def _model(name: str) -> str:
+    """Without what changes on a replug."""
+    return _CARD_NUMBER.sub("", _PLACE.sub("", name))
+
+
+def find_device(name: str | None, devices: Sequence[Device]) -> Device | None:
+    """By a name that was saved earlier. One of several alike is never taken for another: it may be another line."""
+    if name is None:
+        return None
+    bare = _PLACE.sub("", name)
+    found = [device for device in devices if device.name == name]
+    if bare == name or _CARD_NUMBER.search(bare):  # a card's number tells it from its twin
+        found += [device for device in devices if _PLACE.sub("", device.name) == bare]
+    alike = [device for device in devices if _model(device.name) == _model(name)]
+    if bare == name and len(alike) == 1:
+        found += alike
+    return found[0] if found else None
 
 
 def rescan() -> None:
@@ -77,7 +108,7 @@ def rescan() -> None:
 
 def _find(direction: Direction, name: str | None) -> Device:
     devices = list_devices(direction)
-    found = next((device for device in devices if device.name == name or (name is None and device.default)), None)
+    found = find_device(name, devices) if name else next((device for device in devices if device.default), None)
     if found is None:
         raise DeviceError(f"{name} is not connected." if name else f"This computer has no sound {direction}.")
     return found
