@@ -54,4 +54,6 @@ def run_until(condition):
 
 def samples_of(path):
     with Recording(path) as recording:
-        return Resampler(recording.rate_hz, 8000).process(np.concatenate(list(recording.blocks()))[:, 0], last=True)
+        return Resampler(recording.rate_hz, 8000).process(
+            np.concatenate(list(recording.blocks())).sum(axis=1), last=True
+        )

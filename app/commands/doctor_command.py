@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from importlib.metadata import version
 
 from app.commands.options import add_model_option, chosen_model
@@ -75,7 +76,7 @@ def _display(_: argparse.Namespace) -> Iterator[str]:
 
 
 def _sound(_: argparse.Namespace) -> Iterator[str]:
-    from engine.sources.soundcard.devices import DeviceError, list_devices, portaudio
+    from engine.sources.soundcard.devices import DeviceError, find_device, list_devices, portaudio
 
     try:
         yield portaudio().get_portaudio_version()[1]
@@ -88,7 +89,7 @@ def _sound(_: argparse.Namespace) -> Iterator[str]:
             yield f"{direction}: {device.name}, {device.channels} channels, {device.rate_hz} Hz{default}"
     settings = Settings.load()
     for chosen, devices in ((settings.input_device, inputs), (settings.output_device, outputs)):
-        if chosen and chosen not in [device.name for device in devices]:
+        if chosen and not find_device(chosen, devices):
             raise Limited(f"{chosen} is chosen in the settings, but is not connected")
     if not (inputs and outputs):
         raise Limited(f"there is no sound {'output' if inputs else 'input'}. Recordings and the demo can still be read")
@@ -117,7 +118,7 @@ def _self_test(arguments: argparse.Namespace) -> Iterator[str]:
     for label in (Label.FEMALE, Label.MALE):
         call, started = next(call for call in demo_calls() if call.caller is label), time.perf_counter()
         with Recording(call.path) as recording:
-            timeline = analyze_blocks(recording.blocks(), model, CallSetup(recording.rate_hz, sides=call.sides))
+            timeline = analyze_blocks(recording.blocks(), model, replace(call.setup, rate_hz=recording.rate_hz))
         speed, reading = timeline.seconds / (time.perf_counter() - started), timeline.shown.reading
         # By probability, since a centre's own model may be too cautious to answer.
         if not reading.probabilities or reading.probabilities[ANSWERS.index(label)] < 0.5:

@@ -3,15 +3,17 @@
 import logging
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from engine.batch import FileOptions
 from engine.errors import InputError
 from engine.schema.events import AudioArrived, CallEnded, CallOpened, Emit, Notice, Origin, new_key
+from engine.schema.words import Transcript, TranscriptChanged
 from engine.sources.files.recording import Recording
 from engine.sources.files.scan import CallFiles
+from engine.units import to_samples
 
 TICK_SECONDS = 0.04
 _LATEST_SECONDS = 1.0
@@ -30,6 +32,8 @@ class Cue:
     wait_seconds: float = 0.0
     """Before it begins."""
     origin: Origin = Origin.RECORDING
+    script: Sequence[tuple[int, Transcript]] = ()
+    """For a call whose words are known: all that has been said by each of these samples, at 8 kHz."""
 
 
 class PacedRecordings:
@@ -91,6 +95,7 @@ class PacedRecordings:
             key = new_key()
             self._emit(CallOpened(key, cue.origin, cue.line, setup, datetime.now(UTC), description=cue.description))
             tick, owed = TICK_SECONDS * recording.rate_hz, 0.0
+            script, seconds = list(cue.script), 0.0
             try:
                 for block in recording.blocks():
                     while len(block):
@@ -102,6 +107,9 @@ class PacedRecordings:
                         part, block = block[: int(owed)], block[int(owed) :]
                         owed -= len(part)
                         self._emit(AudioArrived(key, part))
+                        seconds += len(part) / recording.rate_hz
+                        if script and script[0][0] <= to_samples(seconds):
+                            self._emit(TranscriptChanged(key, script.pop(0)[1]))
             finally:
                 self._emit(CallEnded(key))
             if recording.warning:

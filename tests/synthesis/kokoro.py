@@ -3,7 +3,8 @@
 import json
 import re
 import subprocess
-from functools import cache
+from functools import cached_property
+from hashlib import sha256
 
 import numpy as np
 import onnxruntime
@@ -12,6 +13,8 @@ import soxr
 from engine.units import RATE_HZ
 
 KOKORO_RATE_HZ = 24000
+ACCENTS = {"a": "en-us", "b": "en-gb", "e": "es"}
+"""By the first letter of a voice's name."""
 
 
 def phonemes(text, accent):
@@ -24,14 +27,26 @@ def phonemes(text, accent):
 
 
 class Kokoro:
+    """Speaking is slow, so each line is saved in the folder and made only once."""
+
     def __init__(self, folder):
-        self._voices = folder / "package" / "voices"
-        self._session = onnxruntime.InferenceSession(folder / "model.onnx")
+        self._folder, self._voices = folder, folder / "package" / "voices"
         self._symbols = json.loads((folder / "tokenizer.json").read_text())["model"]["vocab"]
-        self.say = cache(self._say)
+
+    @cached_property
+    def _session(self):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        return onnxruntime.InferenceSession(self._folder / "model.onnx", options)
+
+    def say(self, text, voice, speed):
+        path = self._folder / f"{voice}-{speed:.2f}-{sha256(text.encode()).hexdigest()[:12]}.npy"
+        if not path.exists():
+            np.save(path, self._say(text, voice, speed))
+        return np.load(path)
 
     def _say(self, text, voice, speed):
-        sounds = phonemes(text, "en-gb" if voice.startswith("b") else "en-us")
+        sounds = phonemes(text, ACCENTS[voice[0]])
         tokens = [self._symbols[sound] for sound in sounds if sound in self._symbols]
         style = np.fromfile(self._voices / f"{voice}.bin", np.float32).reshape(-1, 1, 256)[len(tokens)]
         inputs = {"input_ids": [[0, *tokens, 0]], "style": style, "speed": np.array([speed], np.float32)}

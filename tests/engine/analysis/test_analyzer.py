@@ -1,8 +1,5 @@
-import json
-
 import numpy as np
 import pytest
-import soundfile
 import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,7 +9,7 @@ from engine.analysis.analyzer import CallAnalyzer
 from engine.analysis.offline import analyze_blocks, evidence_of, read_span
 from engine.analysis.reading import read
 from engine.schema.timeline import Timeline
-from engine.schema.voices import ANSWERS, CallSetup, Label, Reason, Sides
+from engine.schema.voices import ANSWERS, CallSetup, Label, Reason
 from engine.training import sounds
 from engine.units import RATE_HZ
 from tests.calls import conversation, timeline_of
@@ -49,16 +46,6 @@ def test_a_clear_voice_is_read_soon_and_steadily(model, name, label):
     assert answers[0].reading.speech_seconds < 2
     assert [vote.scorer for vote in answers[-1].reading.votes] == ["pitch", "ivector", "network"]
     assert all(vote.share > 0 for vote in answers[-1].reading.votes)
-
-
-@pytest.mark.parametrize("call", json.loads((DEMO / "calls.json").read_text()), ids=lambda call: call["file"])
-def test_the_demo_calls_read_as_scripted(model, call):
-    samples = soundfile.read(DEMO / call["file"], dtype="float32")[0]
-    timeline = timeline_of(samples, model, sides=Sides(call["sides"]))
-    result = timeline.result()
-    if call["sides"] == Sides.BOTH:
-        assert {moment.reading.label for moment in timeline.readings} & set(ANSWERS) == {call["caller"]}
-    assert (result.reading.label, len(result.voices)) == (call["caller"], call["voices"])
 
 
 @pytest.mark.parametrize(

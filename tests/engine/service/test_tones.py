@@ -71,9 +71,8 @@ def test_nor_is_sobbing_at_the_same_pitch():
 
 
 def test_nor_is_any_demo_call():
-    assert [first_found(soundfile.read(call.path, dtype="float32")[0]) for call in demo_calls()].count(None) == len(
-        demo_calls()
-    )
+    for call in demo_calls():
+        assert first_found(call.samples().sum(axis=1)) is None
 
 
 @needs_shared
