@@ -18,8 +18,9 @@ from app.stopping import on_stop_request
 from engine.errors import InputError
 from engine.library import Library
 from engine.results import result_line
-from engine.schema.events import CallEnded, CallEvent, Event, Notice, ServiceStatus
+from engine.schema.events import CallEvent, CallForgotten, Event, Notice, ServiceStatus
 from engine.schema.wording import counted, gap_words
+from engine.schema.words import WordsOptions, WordsStatus
 from engine.service.service import CallService
 from engine.service.state import CallBoard, LiveCall
 from engine.service.upkeep import Upkeep
@@ -28,6 +29,7 @@ from engine.sources.telephony.config import PhoneConfig
 from engine.staff_files import read_staff
 
 _FAILED = "the call's analysis failed"
+_PASSED_OVER = "Whisper passed over some speech"
 _STOP_CHECK_SECONDS = 0.1
 _PROTOCOLS = {"siprec": "SIPREC over UDP and TCP", "siprec_tls": "SIPREC over TLS", "rtp": "plain RTP"}
 
@@ -38,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--{name.replace('_', '-')}", metavar="[HOST:]PORT", help=f"listen for {protocol}")
     parser.add_argument("--certificate", metavar="FILE", help="the TLS certificate, as PEM")
     parser.add_argument("--key", metavar="FILE", help="its private key, if that is in a file of its own")
+    parser.add_argument("--client-ca", metavar="FILE", help="require TLS clients to be certified by these authorities")
     parser.add_argument("--media-ports", metavar="FIRST-LAST", help=f"for SIPREC (default {PhoneConfig.media_ports})")
     for option, metavar, words in (
         ("--allow", "PEER", "addresses or networks that may send, besides loopback"),
@@ -47,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_caller_channel_option(parser)
     options.add_sides_option(parser)
     options.add_staff_option(parser)
+    options.add_words_options(parser)
     parser.add_argument("--format", choices=("table", "jsonl"), default="table", help="jsonl: one JSON object a call")
     options.add_library_option(parser)
     options.add_model_option(parser)
@@ -55,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def chosen_config(arguments: argparse.Namespace, stored: PhoneConfig) -> PhoneConfig:
     if any(getattr(arguments, name) for name in _PROTOCOLS):
         stored = replace(stored, siprec="", siprec_tls="", rtp="")
-    given = {name: getattr(arguments, name) for name in (*_PROTOCOLS, "certificate", "key", "media_ports")}
+    given = {name: getattr(arguments, name) for name in (*_PROTOCOLS, "certificate", "key", "client_ca", "media_ports")}
     given["caller_stream"] = arguments.caller_channel
     given["sides"] = arguments.sides
     given["allow"] = (*stored.allow, *(peer for peers in arguments.allow for peer in peers.split(",")))
@@ -68,6 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
     config = chosen_config(arguments, settings.phone)
     if not config.enabled:
         raise InputError("there is nothing to listen on: give --siprec, --siprec-tls or --rtp")
+    whisper = options.words_options(arguments)
     model = options.chosen_model(arguments)
     staff = read_staff(arguments.staff, model)
     if arguments.library:
@@ -75,12 +80,13 @@ def run(arguments: argparse.Namespace) -> int:
     keep_audio = bool(arguments.library) and settings.keep_audio
     stops: queue.SimpleQueue[None] = queue.SimpleQueue()  # unlike an Event, safe to use from a signal handler
     with on_stop_request(lambda: stops.put(None)), ExitStack() as running:
-        printer = running.enter_context(closing(_Printer(arguments.format, model.version)))
+        printer = running.enter_context(closing(_Printer(arguments.format, model.version, whisper)))
         service = CallService(model, printer.follow, arguments.library, holds_audio=keep_audio, staff=staff)
         service.keeps_all_audio = keep_audio
         if arguments.library:
             running.callback(Upkeep(arguments.library, settings.inherited_retention).close)
         try:
+            service.find_words(whisper)
             problem, phone = service.sources.serve(config).result(), service.sources.phone
             if phone is None:
                 raise InputError(problem)
@@ -100,11 +106,12 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 class _Printer(logging.Handler):
-    """The service's client: prints each call as it ends, and notices and errors as they come. Nothing here waits."""
+    """The service's client: prints each call when it has ended and its words are in, and notices. Nothing waits."""
 
-    def __init__(self, layout: str, model_version: str) -> None:
+    def __init__(self, layout: str, model_version: str, whisper: WordsOptions | None) -> None:
         super().__init__(logging.WARNING)
         self._table, self._model_version = layout == "table", model_version
+        self._wants_words, self._behind = bool(whisper and whisper.words), False
         self._board, self._status = CallBoard(), ServiceStatus()
         self._messages = LineWriter(sys.stderr)
         self.results = LineWriter(sys.stdout, lambda cause: self.tell(f"cannot print result lines: {cause}"))
@@ -124,10 +131,14 @@ class _Printer(logging.Handler):
 
     def follow(self, event: Event) -> None:
         if isinstance(event, CallEvent):
-            if (call := self._board.apply(event)) and isinstance(event, CallEnded):
+            if (call := self._board.apply(event)) and isinstance(event, CallForgotten):
                 self.results.write(self._line(call))
         elif isinstance(event, Notice):
             self.tell(event.text)
+        elif isinstance(event, WordsStatus):
+            if event.problem or (event.behind and not self._behind):
+                self.tell(event.problem or "language and words are behind, so result lines will be late")
+            self._behind = bool(event.behind)
         elif isinstance(event, ServiceStatus):
             if self._table and event.phone_addresses and not self._status.phone_addresses:
                 self.results.write(table_heading("CALL"))
@@ -137,13 +148,17 @@ class _Printer(logging.Handler):
 
     def _line(self, call: LiveCall) -> str:
         """Result lines end up in files, so they leave the caller's number out."""
-        name, warning = call.source_id, gap_words(call.gaps)
+        name, heard = call.source_id, call.transcript
+        if self._wants_words:
+            heard = replace(heard, phrases=heard.phrases or ())
+        unheard = call.details.unheard and f"cannot hear the caller: {call.details.unheard}"
+        warning = "; ".join(filter(None, (unheard, gap_words(call.gaps), _PASSED_OVER * heard.incomplete)))
         if call.failed:
             return error_row(name, _FAILED) if self._table else json.dumps({"path": name, "error": _FAILED})
         result = call.final_timeline().result()
         if self._table:
-            return result_row(name, result, warning)
-        line = result_line(name, result, self._model_version)
+            return result_row(name, result, warning, heard)
+        line = result_line(name, result, self._model_version, heard)
         line |= {"line": call.line, "started_at": call.started_at.isoformat(timespec="seconds")}
         line |= {"codec": call.details.codec, "loss": call.details.loss}
         return json.dumps(line | ({"warning": warning} if warning else {}))

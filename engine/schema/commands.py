@@ -7,7 +7,7 @@ or undo itself.
 import msgspec
 
 from engine.schema.roles import RoleStatements
-from engine.schema.voices import Label
+from engine.schema.voices import AgeGroup, Arousal, Label
 
 GREETING_SECONDS = 8
 
@@ -21,6 +21,22 @@ class Correct(_Command, frozen=True):
 
     key: str
     label: Label | None
+
+
+class CorrectProfile(_Command, frozen=True):
+    """Says these of the caller. What is None is left to the model."""
+
+    key: str
+    age_group: AgeGroup | None = None
+    arousal: Arousal | None = None
+    language: str | None = None
+
+
+class NameIncident(_Command, frozen=True):
+    """Gives the call's number in the dispatch program."""
+
+    key: str
+    incident: str
 
 
 class StateRoles(_Command, frozen=True):
@@ -43,6 +59,14 @@ class MarkOwnSpeech(_Command, frozen=True):
     key: str | None
     """None is the sound card's input, where it may be set between calls, before the greeting."""
     speaking: bool
+
+
+class StartCall(_Command, frozen=True):
+    """Begins a call on a sound card now, whether or not anyone speaks, and ends any that is in progress."""
+
+    key: str
+    """A new one."""
+    incident: str = ""
 
 
 class EndCall(_Command, frozen=True):
@@ -86,7 +110,10 @@ class ForgetVoice(_Command, frozen=True):
     """Forgets the operator's voiceprint, and deletes the saved one."""
 
 
-AnalysisCommand = StateRoles | MarkOwnSpeech | EndCall | Rejoin | LearnVoice
+AnalysisCommand = StateRoles | MarkOwnSpeech | StartCall | EndCall | Rejoin | LearnVoice
 """Those that the analysis hears of."""
 
-Command = Correct | Keep | Replay | Watch | SaveNow | SaveVoice | ForgetVoice | AnalysisCommand
+MarkCommand = Correct | CorrectProfile | NameIncident | StateRoles | Keep
+"""Those that change a call's marks."""
+
+Command = MarkCommand | Replay | Watch | SaveNow | SaveVoice | ForgetVoice | AnalysisCommand

@@ -16,6 +16,7 @@ import numpy as np
 from engine.schema.record import Answers, Gap
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallSetup, ShownReading, Sides, Update, Voice
+from engine.schema.words import TranscriptChanged, WordsStatus
 
 
 def new_key() -> str:
@@ -57,6 +58,10 @@ class CallDetails:
     codec: str | None = None
     loss: float | None = None
     """The share of packets lost, from 0 to 1."""
+    unheard: str | None = None
+    """Why the caller cannot be heard just now, such as `codec GSM is not supported`."""
+    ambiguous: bool = False
+    """Just now, the streams do not tell the caller's speech from another party's."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,7 @@ class Marks:
 
     answers: Answers = field(default_factory=Answers)
     keep: bool = False
+    incident: str = ""
 
 
 @dataclass(frozen=True)
@@ -236,7 +242,7 @@ class CallSaved(_CallEvent, frozen=True):
 
 
 class CallForgotten(_CallEvent, frozen=True):
-    """The service has let go of an ended call, and takes no more commands for it."""
+    """The service has let go of an ended call. No more words will come, and it takes no more commands for it."""
 
 
 class ReplayReady(_CallEvent, frozen=True, eq=False):
@@ -281,10 +287,11 @@ CallEvent = (
     | CallSplit
     | CallRejoined
     | RejoinExpired
+    | TranscriptChanged
     | MarksChanged
     | CallSaved
     | CallForgotten
     | ReplayReady
 )
-Event = CallEvent | Notice | InputIdle | SaveFinished | ServiceStatus
+Event = CallEvent | Notice | InputIdle | SaveFinished | ServiceStatus | WordsStatus
 Emit = Callable[[Event], None]

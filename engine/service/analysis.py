@@ -23,6 +23,7 @@ from engine.schema.events import (
     SidesChanged,
 )
 from engine.schema.voices import Update
+from engine.schema.words import TranscriptChanged
 from engine.units import RATE_HZ, Floats
 from models.model import Model
 from models.probability import Array
@@ -57,7 +58,7 @@ class AnalysedCall:
             case CallEnded():
                 self._analyse(CallAnalyzer.finish)
                 self._emit(message)
-            case DetailsChanged() | PacketsLost():
+            case DetailsChanged() | PacketsLost() | TranscriptChanged():
                 self._emit(message)
 
     def set_own_speech(self, own: bool) -> None:

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from engine.schema.events import AudioArrived, CallEvent, CallRewound, Marks, MarksChanged
 from engine.schema.record import Answers
-from engine.schema.roles import RoleStatements
 from engine.service.state import LiveCall
 from engine.units import Floats, to_samples
 
@@ -42,15 +41,14 @@ class HeldCall:
     def marks_split_at(self, sample: int) -> tuple[Marks, Marks]:
         """This call's marks and the next's. What the operator did after the next call began was meant for that one."""
         then, now = next(marks for at, marks in reversed(self._marked) if at <= sample), self.call.marks
-        label = now.answers.label if now.answers.label != then.answers.label else None
-        roles = _shifted(now.answers.roles, -sample) if now.answers.roles != then.answers.roles else ()
-        return then, Marks(Answers(label, roles), now.keep and not then.keep)
+        said = {name: value for name, value in vars(now.answers).items() if value != getattr(then.answers, name)}
+        incident = now.incident if now.incident != then.incident else ""
+        return then, Marks(_shifted(Answers(**said), -sample), now.keep and not then.keep, incident)
 
     def marks_joined_with(self, later: Marks) -> Marks:
         """For when the call that followed this one becomes part of it. The later word stands."""
-        own = self.call.marks
-        roles = _shifted(later.answers.roles, self.call.heard_samples) or own.answers.roles
-        return Marks(Answers(later.answers.label or own.answers.label, roles), own.keep or later.keep)
+        own, answers = self.call.marks, _shifted(later.answers, self.call.heard_samples)
+        return Marks(answers.over(own.answers), own.keep or later.keep, later.incident or own.incident)
 
     def _append(self, samples: Floats) -> None:
         stop = self.call.heard_samples
@@ -63,9 +61,10 @@ class HeldCall:
             self._audio[start:stop] = (samples.clip(-1, 1) * _FULL_SCALE).round()
 
 
-def _shifted(statements: RoleStatements, samples: int) -> RoleStatements:
-    return tuple(
+def _shifted(answers: Answers, samples: int) -> Answers:
+    roles = (
         replace(said, start_sample=max(0, said.start_sample + samples), end_sample=said.end_sample + samples)
-        for said in statements
+        for said in answers.roles
         if said.end_sample + samples > 0
     )
+    return replace(answers, roles=tuple(roles))

@@ -12,6 +12,7 @@ from engine.schema.commands import (
     LearnVoice,
     MarkOwnSpeech,
     Rejoin,
+    StartCall,
     StateRoles,
 )
 from engine.schema.events import (
@@ -52,8 +53,8 @@ def _level(audio: Floats) -> InputIdle:
 class SoundCardLine:
     """Cuts one input's audio into calls, on the analysis thread.
 
-    A call begins with speech. It ends after a long quiet, at a hang-up tone, where the analysis hears the next call
-    begin, or when the operator says so.
+    A call begins with speech, or when the operator says so. It ends after a long quiet, at a hang-up tone, where the
+    analysis hears the next call begin, or again on their word.
     """
 
     def __init__(
@@ -86,6 +87,10 @@ class SoundCardLine:
                 self._own_at_stir |= message.speaking
                 if self._call:
                     self._call.set_own_speech(message.speaking)
+            case StartCall():
+                stirring = self._onset.stirring()  # or the first word of the greeting would be lost
+                self._end()
+                self._open(message.key, stirring, None)
             case EndCall() if self._call and self._call.key == message.key:
                 self._end()
             case Rejoin() if self._previous and self._previous.key == message.key:
@@ -115,8 +120,12 @@ class SoundCardLine:
         if start is None:
             self._emit(_level(block.audio))
         else:
-            first = InputBlock(start, start, False, self._own_at_stir)
-            self._follow(self._begin(new_key(), len(start)), first, arrived)
+            self._open(new_key(), start, arrived)
+
+    def _open(self, key: str, start: Floats, arrived: float | None) -> None:
+        call = self._begin(key, len(start))
+        if len(start):
+            self._follow(call, InputBlock(start, start, False, self._own_at_stir), arrived)
 
     def _hear_greeting(self, blocks: list[InputBlock], block: InputBlock) -> None:
         self._emit(_level(block.audio))

@@ -9,6 +9,7 @@ from models.model import Model
 
 _LEAD_SAMPLES = 6 * HOP_SAMPLES
 _RECENT_SAMPLES = 100 * HOP_SAMPLES
+_STIRRING_SAMPLES = 40 * HOP_SAMPLES
 _STEADY_RATIO = 1.5  # speech that swings the power by less is too far under the noise to be read
 _BLIP_SAMPLES = to_samples(2.5)
 _MOST_SAMPLES = to_samples(120)
@@ -37,6 +38,10 @@ class OnsetDetector:
     def stirred(self) -> bool:
         """Whether it has heard something that may turn out to be a voice."""
         return self._last_sound is not None
+
+    def stirring(self) -> Floats:
+        """The audio that it is still making up its mind about."""
+        return self._recent[-min(self._analysed_samples, _STIRRING_SAMPLES) :] if self.stirred else self._recent[:0]
 
     def hear(self, audio: Floats) -> Floats | None:
         """Once there is a voice, returns all the audio since just before it began."""

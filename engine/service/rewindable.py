@@ -120,7 +120,7 @@ class RewindableCall:
         spoken = np.flatnonzero((self.timeline.voice_ids != NO_VOICE).any(axis=0))
         last_frame = int(spoken.max(initial=0))
         tail = self.timeline.level_db[:, last_frame:]
-        if not tail.size:
+        if not (tail.size and self.timeline.voices):  # a silent call is all silence, and lasted as long as it did
             return None
         sounds = np.flatnonzero((tail > np.percentile(tail, 20, axis=1, keepdims=True) + _SOUND_DB).any(axis=0))
         end = (last_frame + int(sounds.max(initial=0))) * FRAME_SAMPLES + _LAST_PAUSE_SAMPLES

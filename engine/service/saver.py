@@ -144,4 +144,6 @@ class CallSaver:
             interrupted=bool(call.ending and call.ending.interrupted),
             packet_loss=call.details.loss,
             setup=call.setup,
+            transcript=call.transcript,
+            incident=call.marks.incident,
         )

@@ -1,6 +1,7 @@
 """The call service. It has no Qt: the window and `callerscope listen` are its clients."""
 
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +12,15 @@ from engine.schema.commands import (
     AnalysisCommand,
     Command,
     Correct,
+    CorrectProfile,
     ForgetVoice,
     Keep,
+    MarkCommand,
+    NameIncident,
     Replay,
     SaveNow,
     SaveVoice,
+    StartCall,
     StateRoles,
     Watch,
 )
@@ -35,12 +40,14 @@ from engine.schema.events import (
     Event,
     Marks,
     MarksChanged,
+    Origin,
     RejoinExpired,
     ReplayReady,
     SaveFinished,
     ServiceStatus,
     SidesChanged,
 )
+from engine.schema.words import TranscriptChanged, WordsOptions, WordsStatus
 from engine.service.health import CHECK_SECONDS, HealthWatch
 from engine.service.held import HeldCall
 from engine.service.operator_voice import OperatorVoice
@@ -49,10 +56,13 @@ from engine.service.sources import Sources
 from engine.service.state import CallBoard
 from engine.service.worker import AnalysisWorker
 from engine.sources.soundcard.own_sound import OwnSound
+from engine.words.worker import WordsWorker
 from models.model import Model
 from models.probability import Array
 
 _STALL_SECONDS = 5.0
+LAST_WORDS_SECONDS = 5.0
+"""How long closing waits for Whisper to finish."""
 
 
 class CallService:
@@ -84,7 +94,9 @@ class CallService:
         self._board = CallBoard()
         self._held: dict[str, HeldCall] = {}
         self._carried: dict[str, Marks] = {}
-        """For calls that a split is about to open."""
+        """For calls that a split or a client is about to open."""
+        self._words: WordsWorker | None = None
+        self.words_options: WordsOptions | None = None
         self._watched: tuple[str, ...] = ()
         self._status = ServiceStatus()
         self._closed = threading.Event()
@@ -98,6 +110,25 @@ class CallService:
         self._watchdog = threading.Thread(target=self._watch_health, name="health", daemon=True)
         self._watchdog.start()
 
+    def find_words(self, options: WordsOptions | None) -> None:
+        """Starts, changes or stops the finding of language and words. Call it on the thread that made the service."""
+        if options == self.words_options:
+            return
+        with self._lock:
+            unfinished = list(filter(self._awaits_words, self._held))
+            stopping, self._words, self.words_options = self._words, None, options
+        if stopping:
+            stopping.close()
+        with self._lock:
+            self._publish(WordsStatus())
+            for key, held in list(self._held.items()):
+                if key in unfinished:
+                    self._apply(TranscriptChanged(key, replace(held.call.transcript, incomplete=True)))
+                self._forget_if_unwanted(key)
+            if options:
+                self._words = WordsWorker(options, self._apply)
+                self._words.put_first(self._watched)
+
     def receive(self, event: Event) -> None:
         """Takes a source's event."""
         if isinstance(event, CallEvent):
@@ -107,6 +138,8 @@ class CallService:
 
     def handle(self, command: Command) -> None:
         """Takes a client's command. One for a call that is no longer held does nothing."""
+        if isinstance(command, StartCall):
+            self._carried[command.key] = Marks(incident=command.incident)
         if isinstance(command, AnalysisCommand):
             self.worker.submit(command)
         elif isinstance(command, SaveVoice):
@@ -115,7 +148,7 @@ class CallService:
             self._operator.forget()
         with self._lock:
             match command:
-                case Correct() | StateRoles() | Keep():
+                case _ if isinstance(command, MarkCommand):
                     if held := self._held.get(command.key):
                         self._mark(held, self._marks_after(command, held))
                 case Replay():
@@ -123,6 +156,8 @@ class CallService:
                         self._apply(ReplayReady(command.key, held.recent_audio(command.seconds)))
                 case Watch():
                     before, self._watched = self._watched, command.keys
+                    if self._words:
+                        self._words.put_first(command.keys)
                     for key in before:
                         self._forget_if_unwanted(key)
                 case SaveNow() if self._saver:
@@ -142,13 +177,22 @@ class CallService:
             for key in self._board.in_progress:  # left by an analysis that has stalled
                 self._apply(AnalysisFailed(key))
                 self._apply(CallEnded(key, interrupted=True))
+        deadline = time.monotonic() + LAST_WORDS_SECONDS
+        while any(map(self._awaits_words, list(self._held))) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        self.find_words(None)
         return self._saver.close() if self._saver else 0
 
-    def _marks_after(self, command: Correct | StateRoles | Keep, held: HeldCall) -> Marks:
+    def _marks_after(self, command: MarkCommand, held: HeldCall) -> Marks:
         marks = held.call.marks
         match command:
             case Correct():
                 return replace(marks, answers=replace(marks.answers, label=command.label))
+            case CorrectProfile(age_group=age_group, arousal=arousal, language=language):
+                answers = replace(marks.answers, age_group=age_group, arousal=arousal, language=language)
+                return replace(marks, answers=answers)
+            case NameIncident():
+                return replace(marks, incident=command.incident)
             case StateRoles():
                 return replace(marks, answers=replace(marks.answers, roles=command.statements))
             case Keep():
@@ -164,16 +208,21 @@ class CallService:
         with self._lock:
             if not isinstance(event, CallEvent):
                 self._publish(event)
+                if isinstance(event, WordsStatus) and event.problem:  # calls that were waiting for it
+                    for key in list(self._held):
+                        self._forget_if_unwanted(key)
             elif not (call := self._board.apply(event)):
                 if isinstance(event, CallSaved):  # of a call that has been forgotten since it ended
                     self._publish(event)
             else:
                 if isinstance(event, CallOpened):
-                    self._held[call.key] = HeldCall(call, self._holds_audio)
+                    self._held[call.key] = HeldCall(call, self._holds_audio or self._words is not None)
                 held = self._held[call.key]
                 held.follow(event)
                 if self._saver and call.origin.real:
                     _note_for_saving(self._saver, held, event)
+                if self._words and call.origin is not Origin.DEMO:  # which brings its script
+                    _note_for_words(self._words, held, event)
                 self._publish(event)
                 self._act_on(event, held)
 
@@ -190,15 +239,21 @@ class CallService:
                 if self._saver:
                     self._saver.withdraw(absorbed)
                 self._apply(CallForgotten(key))
-            case CallEnded() | RejoinExpired():
+            case CallEnded() | RejoinExpired() | TranscriptChanged():
                 self._forget_if_unwanted(event.key)
             case CallForgotten():
                 del self._held[event.key]
 
     def _forget_if_unwanted(self, key: str) -> None:
         held = self._held.get(key)
-        if held and held.call.ended and not held.call.recent and key not in self._watched:
-            self._apply(CallForgotten(held.call.key))
+        if not held or not held.call.ended or held.call.recent or key in self._watched or self._awaits_words(key):
+            return
+        if self._words and (last := self._words.forget(key)) and last != held.call.transcript:
+            self._apply(TranscriptChanged(key, last))  # the worker's own event was still on its way
+        self._apply(CallForgotten(key))
+
+    def _awaits_words(self, key: str) -> bool:
+        return self._words is not None and self._words.busy_with(key)
 
     def _watch_health(self) -> None:
         while not self._closed.wait(CHECK_SECONDS):
@@ -223,7 +278,19 @@ def _note_for_saving(saver: CallSaver, held: HeldCall, event: CallEvent) -> None
     match event:
         case AudioArrived() | CallAnalysed() | AnalysisFailed() | CallOpened() | SidesChanged():
             saver.note(held)
+        case TranscriptChanged():
+            saver.note(held)
         case MarksChanged() | CallEnded():
             saver.note(held, urgent=True)
         case CallRewound():
             saver.note(held, rewritten=True)
+
+
+def _note_for_words(words: WordsWorker, held: HeldCall, event: CallEvent) -> None:
+    match event:
+        case CallAnalysed() | CallEnded():
+            words.follow(event.key, held.call.timeline, held.audio, held.call.ended)
+        case CallRewound():
+            words.rewind(event.key, event.sample)
+        case CallForgotten():
+            words.forget(event.key)

@@ -24,10 +24,12 @@ from engine.schema.events import (
     RejoinExpired,
     SidesChanged,
 )
-from engine.schema.record import Gap
+from engine.schema.profile import Profile
+from engine.schema.record import Answers, Gap
 from engine.schema.roles import result_with_roles, shown_with_roles
 from engine.schema.timeline import NO_VOICE, Timeline
-from engine.schema.voices import Label, Role, ShownReading, Voice
+from engine.schema.voices import Label, Role, ShownReading, Turn, Voice
+from engine.schema.words import NOTHING_HEARD, TranscriptChanged
 from engine.units import FRAME_SAMPLES, RATE_HZ
 
 _UNMEASURED_DB = -100.0
@@ -41,6 +43,7 @@ class LiveCall:
         self.started_at, self.source_id, self.description = opened.started_at, opened.source_id, opened.description
         self.timeline = Timeline(opened.setup.channels)
         self.details, self.marks = CallDetails(), Marks()
+        self.transcript = NOTHING_HEARD
         self.gaps: list[Gap] = []
         self.heard_samples = 0
         self.ending: CallEnded | None = None
@@ -50,6 +53,7 @@ class LiveCall:
         """Its timeline stops short, and its last reading must not be taken for the call's."""
         self.saved: CallSaved | None = None
         self._answered_sample = 0
+        self._turns: tuple[Turn, ...] | None = None
 
     @property
     def ended(self) -> bool:
@@ -74,9 +78,24 @@ class LiveCall:
         return waiting and had_a_caller and self.origin is Origin.SOUND_CARD and not self.failed
 
     @property
-    def correction(self) -> Label | None:
-        """The one to show."""
-        return None if self._answers_in_doubt else self.marks.answers.label
+    def answers(self) -> Answers:
+        """The operator's, as far as they are to be shown."""
+        return Answers() if self._answers_in_doubt else self.marks.answers
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        """Finding them takes longer as the call grows, so it is done only when they have changed."""
+        if self._turns is None:
+            self._turns = self.timeline.turns()
+        return self._turns
+
+    def profile(self, shown: ShownReading, voices: tuple[Voice, ...]) -> Profile:
+        """Takes what `standing` gives. Only a voice that is known to be a caller's may be called distressed."""
+        languages = self.transcript.languages
+        found = Profile.of(shown.reading, shown.voice, languages, self.turns if languages else ())
+        profile = self.answers.applied_to(found)
+        of_a_caller = any(voice.id == shown.voice and voice.role is Role.CALLER for voice in voices)
+        return profile if of_a_caller else replace(profile, arousal=None)
 
     def standing(self) -> tuple[ShownReading, tuple[Voice, ...]]:
         """The large reading and the voices, with the roles that the operator has stated."""
@@ -111,7 +130,12 @@ class LiveCall:
                 if event.lost:
                     self._add_gap(Gap(start, self.heard_samples))
             case CallAnalysed():
-                self.timeline.apply(event.update)
+                update = event.update
+                if update.attributions or update.merges or update.voices != self.timeline.voices:
+                    self._turns = None
+                self.timeline.apply(update)
+            case TranscriptChanged():
+                self.transcript = event.transcript
             case PacketsLost():
                 self._add_gap(event.gap)
             case SidesChanged():
@@ -125,6 +149,7 @@ class LiveCall:
             case CallRewound():
                 self.timeline = event.applied_to(self.timeline)
                 self.heard_samples, self.gaps = event.sample, self.gaps_before(event.sample)
+                self.transcript, self._turns = self.transcript.before(event.sample), None
             case CallRejoined():
                 self.ending, self.recent, self.saved = None, False, None
             case RejoinExpired():

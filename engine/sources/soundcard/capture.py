@@ -39,6 +39,7 @@ class Capture:
         self._rate_hz = self._stream_channels = self._hop_samples = 0
         self._bytes = bytearray()
         self._heard_at = 0.0
+        self._peaks: Floats | None = None
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="capture", daemon=True)
         self._thread.start()
@@ -48,6 +49,11 @@ class Capture:
         self._closed.set()
         self._thread.join(2)
         self._end_input()
+
+    def take_levels_db(self) -> list[float]:
+        """The loudest that each of the device's channels has been since this was last asked, in use or not."""
+        peaks, self._peaks = self._peaks, None
+        return [] if peaks is None else (10 * np.log10(peaks + 1e-20)).tolist()
 
     def _run(self) -> None:
         while not self._closed.is_set():
@@ -63,7 +69,7 @@ class Capture:
         self._end_input()
 
     def _capture(self, stream: Any) -> None:
-        self._stream_channels, self._bytes = stream.channels, bytearray()
+        self._stream_channels, self._bytes, self._peaks = stream.channels, bytearray(), None
         self._hop_samples = 2 * round(_BLOCK_SECONDS * stream.samplerate)
         self._prepare_line(round(stream.samplerate))
         started = time.monotonic()
@@ -119,8 +125,10 @@ class Capture:
         self._heard_at = now
         self._bytes += buffer
         if len(self._bytes) >= self._hop_samples * self._stream_channels * 4:  # the analysis can do nothing with less
-            samples, self._bytes = np.frombuffer(self._bytes, np.float32), bytearray()
-            self._send(samples.reshape(-1, self._stream_channels)[:, self._columns])
+            samples = np.frombuffer(self._bytes, np.float32).reshape(-1, self._stream_channels)
+            power, peaks = np.einsum("ij,ij->j", samples, samples) / len(samples), self._peaks
+            self._bytes, self._peaks = bytearray(), power if peaks is None else np.maximum(power, peaks)
+            self._send(samples[:, self._columns])
 
     def _report(self, problem: str | None) -> None:
         if problem != self.problem:

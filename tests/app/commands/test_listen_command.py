@@ -36,6 +36,7 @@ from tests.engine.sources.telephony.client import (
 )
 from tests.rig import stored_calls
 from tests.sound import eventually
+from tests.words_support import tiny_folder, whisper  # noqa: F401
 
 PATIENCE = 120
 
@@ -87,6 +88,24 @@ def test_ffmpeg_sends_plain_rtp_in_each_codec(man, woman, tmp_path):
             line = json.loads(process.stdout.readline())
             assert (line["label"], line["voices"][0]["role"], line["loss"]) == (label, "unknown", 0)
             assert line["seconds"] == pytest.approx(5, abs=0.1)
+
+
+@pytest.mark.usefixtures("whisper")
+@pytest.mark.parametrize("option", ["--language", "--words"])
+def test_the_result_line_waits_for_the_language_and_the_words(man, tmp_path, option):
+    library = tmp_path / "calls.sqlite"
+    options = ("--rtp", "0", "--sides", "caller-only", "--format", "jsonl", "--library", library, option)
+    with listening(*options) as (process, port), socket.socket(type=socket.SOCK_DGRAM) as udp:
+        for data in packets(man[:40000], size=640):
+            udp.sendto(data, ("127.0.0.1", port))
+        line = json.loads(process.stdout.readline())
+    assert line["language"] == "en" and {"age_group", "arousal"} <= line.keys()
+    assert "corner" in line["words"][0]["text"] if option == "--words" else line["words"] is None
+    assert [(call.profile.language, call.has_words) for call in stored_calls(library)] == [("en", False)]
+
+
+def test_words_without_the_speech_model_say_how_to_get_it(capsys):
+    assert main(["listen", "--rtp", "0", "--words"]) == 1 and "words install" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="terminate() is a kill there")

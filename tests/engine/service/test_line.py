@@ -178,10 +178,10 @@ def test_a_correction_is_not_shown_while_the_analysis_waits_to_know_who_is_calli
     known = call.timeline.shown
     meddle(readings=(ShownReading(call.heard_samples + 640, Reading(Label.WAITING)),))
     line.play(hiss(0.08))
-    assert call.correction is None
+    assert call.answers.label is None
     meddle(readings=(replace(known, sample=call.heard_samples + 640),))
     line.play(hiss(0.08))
-    assert call.correction is Label.CHILD
+    assert call.answers.label is Label.CHILD
 
 
 def test_the_greeting_is_never_the_caller(rig, woman, man):

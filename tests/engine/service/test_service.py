@@ -197,7 +197,7 @@ def test_nothing_waits_for_a_library_that_does_not_answer(rig, path, monkeypatch
     source.play(woman[:40000])
     rig.send(Correct(source.key, Label.CHILD))
     source.end()
-    assert rig.calls[0].correction is Label.CHILD and rig.calls[0].saved is None
+    assert rig.calls[0].answers.label is Label.CHILD and rig.calls[0].saved is None
     release.set()
     rig.close()
     assert [(record.seconds, record.audio_kept) for record in stored_calls(path)] == [(5, True)]
