@@ -12,6 +12,7 @@ from engine.errors import InputError
 COMMANDS = {
     "window": "open the dashboard (the default)",
     "demo": "play the bundled synthetic calls in the dashboard",
+    "signal": "tell the running window to start, end, keep or correct a call",
     "analyze": "read recordings, with no window",
     "listen": "take calls from the phone system, with no window",
     "import": "add recordings or a bundle to the library",

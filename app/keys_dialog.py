@@ -3,15 +3,15 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QGridLayout, QWidget
 
-from app.live.key_bar import COMMANDS
+from app.live.key_bar import COMMANDS, MODIFIER
 from engine.schema.wording import CORRECTIONS
 from widgets.controls import button
 from widgets.theme import plain_label
 
 _SECTIONS = {
     "During a call": {
-        **{key: explanation for key, (_, explanation) in COMMANDS.items()},
-        "  ".join(CORRECTIONS): "Correct to woman, man, child or uncertain. Press again to take it back",
+        **{f"{MODIFIER}+{key}": explanation for key, (_, explanation) in COMMANDS.items()},
+        f"{MODIFIER}+{'  '.join(CORRECTIONS)}": "Correct to woman, man, child or uncertain, or take that back",
         "Esc": "Stop a replay, the demo or a recording",
     },
     "Lines": {"Arrows, Enter": "Choose a call and open it", "Esc": "Back from that call to the wall"},
@@ -24,13 +24,17 @@ _SECTIONS = {
         "Enter": "Open a call. Its other keys are on its buttons",
         "Left, Right": "Move through the call; with Shift, select",
         "Up, Down": "Select a turn",
+        "G  D  T": "Correct the age group, the distress, the language",
+        "K": "Go to the peak of distress",
+        "Ctrl+P": "The report",
         "F6": "Reach a message’s buttons",
     },
     "Anywhere": {
         "Ctrl+1  2  3": "Live, Lines, Review",
         "Ctrl+O": "Open a recording",
         "Ctrl+D": "Demo",
-        "Ctrl+G": "My voice",
+        "Ctrl+M": "The strip, which stays on top",
+        "Ctrl+G": "Set-up, and my voice",
         "Ctrl+,": "Settings",
         "Ctrl+T": "Dark or light",
         "Ctrl+Q": "Quit",

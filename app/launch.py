@@ -41,7 +41,8 @@ def run_window(arguments: argparse.Namespace, begin: Callable[["MainWindow"], No
     logging.getLogger(__name__).info("The window opened")
     # Closing waits its turn, because a request to stop may interrupt anything.
     with on_stop_request(lambda: QTimer.singleShot(0, window, window.quit)):
-        window.show()
+        window.closed.connect(application.exit)  # Qt would not, if only the strip was showing
+        window.show_as_left()
         exempt_from_collection()
         begin(window)
         try:

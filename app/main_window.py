@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QFileDialog, QStackedLayout, QVBoxLayout, QWidget
 
@@ -17,10 +17,14 @@ from app.keys_dialog import KeysDialog
 from app.live.key_bar import OWN_SPEECH_KEY
 from app.live.lines_page import LinesPage
 from app.live.live_page import LivePage
+from app.live.remote import Remote
 from app.live.session import LiveSession
-from app.live.voice_dialog import VoiceDialog
+from app.live.setup_dialog import SetupDialog
+from app.live.strip import Strip
+from app.places import restore_places, save_places
 from app.settings import Settings, ThemeName
 from app.settings_dialog import SettingsDialog
+from app.words_dialog import WordsDialog
 from engine.batch import FileOptions
 from engine.errors import InputError
 from engine.library import default_library_path
@@ -36,9 +40,11 @@ from widgets.welcome import Welcome
 
 if TYPE_CHECKING:
     from app.review.workspace import ReviewWorkspace
+    from app.sample_library import SampleLibrary
 
 
 _QUIT_AGAIN_SECONDS = 12
+_SAMPLE = "This is the demo’s sample library, which goes when you quit. For your own, untick it under Demo."
 
 
 class Page(IntEnum):
@@ -55,6 +61,8 @@ class MainWindow(QWidget):
     Once it has closed, its owner calls `session.close()`, which waits for the library.
     """
 
+    closed = Signal()
+
     def __init__(
         self, model: Model, settings: Settings, library_path: Path | None = None, live_sources: bool = True
     ) -> None:
@@ -66,15 +74,18 @@ class MainWindow(QWidget):
         self._model, self.library_path = model, library_path or settings.library_path or default_library_path()
         self.session = session = LiveSession(model, settings, self.library_path, live_sources)
         self.bar, self.notices = TopBar([page.name.title() for page in Page]), Notices()
-        self.welcome, self.live, self.lines = Welcome(), LivePage(session), LinesPage(session)
+        self.live, self.strip, self.remote = LivePage(session), Strip(session), Remote(self, session)
+        self.welcome, self.ending, self.lines = self._pages_with_offers()
+        self.sample: SampleLibrary | None = None
+        self._reviews_sample = False
         self.review: ReviewWorkspace | None = None
         self.dialog: QDialog | None = None
         self.page = Page.LIVE
-        self._from_wall = self._may_close = False
+        self._from_wall = self._may_close = self._holds_own_speech_key = False
         self._quit_at = -math.inf
 
         self._pages = QStackedLayout()
-        for widget in (self.welcome, self.live, self.lines):
+        for widget in (self.welcome, self.ending, self.live, self.lines):
             self._pages.addWidget(widget)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(14, 10, 14, 12)
@@ -87,6 +98,30 @@ class MainWindow(QWidget):
         self.show_page(Page.LINES if session.status.phone_enabled and not session.status.input else Page.LIVE)
         room = self.screen().availableSize()
         self.resize((room * 0.7).expandedTo(QSize(1340, 720)).boundedTo(room - QSize(16, 40)))
+        self.strip.move(self.screen().availableGeometry().topRight() + QPoint(-self.strip.width() - 16, 48))
+        self._left_as_strip = restore_places(self, self.strip)
+
+    def _pages_with_offers(self) -> tuple[Welcome, Welcome, LinesPage]:
+        about_input = "From a headset tap, a microphone or the phone system. Nothing is captured until you choose."
+        live = ("Take live calls", about_input, "Choose an input…", self.open_settings)
+        about_demo = "Short emergency calls in synthetic voices. It needs no microphone."
+        demo = ("See it work", about_demo, "Play the demo", self.play_demo)
+        about_recording = "It is analysed as it plays. You can also drop a file on this window."
+        recording = ("Hear a recording", about_recording, "Open a recording…", self.choose_recording)
+        about_room = "Twelve lines at once, as a supervisor sees them."
+        room = ("See a busy room", about_room, "Play the busy room", self.play_busy_room)
+        about_sample = "A fortnight of these calls, to search, play, count and report on."
+        sample = ("Try Review", about_sample, "Open the sample library", partial(self._review_sample, True))
+        purpose = (
+            "Callerscope draws a call’s pitch, and says whether the voice is likely a woman’s, a man’s or a child’s."
+        )
+        return (
+            Welcome("How does the caller sound?", purpose, demo, live, recording),
+            Welcome(
+                "That was the demo", "Its voices are synthetic, and its readings the model’s own.", sample, room, live
+            ),
+            LinesPage(self.session, room, live),
+        )
 
     def _connect(self) -> None:
         bar, session = self.bar, self.session
@@ -96,7 +131,8 @@ class MainWindow(QWidget):
             (bar.demo, "Ctrl+D", None),
             (bar.open, "Ctrl+O", self.choose_recording),
             (bar.theme, "Ctrl+T", self.switch_theme),
-            (bar.voice, "Ctrl+G", lambda: self._open(VoiceDialog(self, session))),
+            (bar.setup, "Ctrl+G", self.open_setup),
+            (bar.strip, "Ctrl+M", self.switch_strip),
             (bar.settings, "Ctrl+,", self.open_settings),
             (bar.keys, "F1", lambda: self._open(KeysDialog(self))),
             *((tab, f"Ctrl+{index + 1}", None) for index, tab in enumerate(bar.tabs)),
@@ -106,12 +142,12 @@ class MainWindow(QWidget):
             if action:
                 widget.clicked.connect(action)
         QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
-        for page in (self.live, self.lines):
+        for page in (self.live, self.lines, self.ending):
             QShortcut(QKeySequence("Esc"), page, self._escape)
         bar.stop.clicked.connect(self._stop_playing)
-        self.welcome.demo_wanted.connect(self.play_demo)
-        self.welcome.input_wanted.connect(self.open_settings)
-        self.welcome.recording_wanted.connect(self.choose_recording)
+        self.strip.full_window_wanted.connect(self.switch_strip)
+        self.remote.strip_wanted.connect(self.switch_strip)
+        self.live.captions.install_wanted.connect(self._offer_whisper)
         self.lines.wall.chosen.connect(self._open_tile)
         session.changed.connect(self._refresh)
         session.stored.connect(self._refresh_review)
@@ -122,15 +158,55 @@ class MainWindow(QWidget):
         menu.clear()
         menu.addAction("&All the calls", self.play_demo)
         menu.addAction("A &busy room", self.play_busy_room)
+        sample = menu.addAction("The &sample library, in Review", lambda: self._review_sample(not self._reviews_sample))
+        sample.setCheckable(True)
+        sample.setChecked(self._reviews_sample)
         menu.addSeparator()
         for index, call in enumerate(demo_calls()):
             menu.addAction(f"&{index + 1}  {call.title}", partial(self.play_demo, index))
+
+    def show_as_left(self) -> None:
+        (self.strip if self._left_as_strip and self.session.takes_calls else self).show()
+
+    def switch_strip(self) -> None:
+        save_places(self, self.strip)
+        leaving, coming = (self.strip, self) if self.strip.isVisible() else (self, self.strip)
+        if self.dialog:
+            self.dialog.hide()
+        coming.show()
+        leaving.hide()
+        if coming is self:
+            self.activateWindow()
+
+    def use_sample_library(self, wanted: bool) -> None:
+        """For Review alone. Live calls always go to the real library."""
+        if wanted and not self.sample:
+            from app.sample_library import SampleLibrary
+
+            self.sample = SampleLibrary(self, self._model)
+            self.sample.job.stopped.connect(self.session.say)
+        if wanted != self._reviews_sample:
+            self._reviews_sample = wanted
+            self._close_review()
+            self.show_page(self.page)
+
+    def _review_sample(self, wanted: bool) -> None:
+        self.use_sample_library(wanted)
+        self.show_page(Page.REVIEW)
+
+    def _close_review(self) -> None:
+        review, self.review = self.review, None
+        if review:
+            review.shutdown()
+            self._pages.removeWidget(review)
+            review.deleteLater()
 
     def show_page(self, page: Page) -> None:
         if page is Page.REVIEW and self.review is None:
             from app.review.workspace import ReviewWorkspace  # most operators never open it
 
-            self.review = ReviewWorkspace(self._model, self.library_path, self.session.settings, self.session.player)
+            path = self.sample.path if self.sample and self._reviews_sample else self.library_path
+            self.review = ReviewWorkspace(self._model, path, self.session.settings, self.session.player)
             self._pages.addWidget(self.review)
         self.page, self._from_wall = page, False
         self.session.set_own_speech(False)
@@ -174,8 +250,29 @@ class MainWindow(QWidget):
             self.dialog.activateWindow()
             return
         dialog = SettingsDialog(self, self.session.settings, self.session.look_for_devices, self.library_path)
+        dialog.chosen.connect(self._settings_saved)
+        dialog.finished.connect(self.session.find_words)  # the speech model may have been installed
+        self._open(dialog)
+
+    def _settings_saved(self, settings: Settings) -> None:
+        before = self.session.status.input
+        self.apply_settings(settings)
+        now = self.session.status.input
+        if now and not (before and (before.device, before.channel) == (now.device, now.channel)):
+            self.open_setup()
+
+    def open_setup(self) -> None:
+        dialog = SetupDialog(self, self.session)
         dialog.chosen.connect(self.apply_settings)
         self._open(dialog)
+
+    def _offer_whisper(self) -> None:
+        dialog = self.findChild(WordsDialog, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        if not dialog:  # it outlives other dialogs, since a download takes minutes
+            dialog = WordsDialog(self)
+            dialog.installed.connect(self.session.find_words)
+            self.closed.connect(dialog.reject)
+        dialog.show()
 
     def switch_theme(self) -> None:
         settings = self.session.settings
@@ -185,6 +282,8 @@ class MainWindow(QWidget):
     def apply_settings(self, settings: Settings) -> None:
         before = self.session.settings
         self.session.apply_settings(self._adopt(settings))
+        if self.session.takes_calls:
+            self.use_sample_library(False)
         if (settings.model_path, settings.library_path) != (before.model_path, before.library_path):
             self.session.say("The new model or library is used from the next start.")
 
@@ -236,13 +335,13 @@ class MainWindow(QWidget):
 
     def _refresh(self) -> None:
         session, status, calls = self.session, self.session.status, self.session.board.in_progress
-        listening = status.input or status.phone_enabled or status.playing
-        nothing = not (listening or session.subject or calls)
-        wanted = (self.welcome if nothing else self.live, self.lines, self.review)[self.page]
+        nothing = not (session.takes_calls or status.playing or session.subject or calls)
+        first = self.ending if session.demo_is_over else self.welcome if nothing else self.live
+        wanted = (first, self.lines, self.review)[self.page]
         if wanted and wanted is not self._pages.currentWidget():
             self._pages.setCurrentWidget(wanted)
             wanted.setFocus()
-        self.notices.show_lines(session.notices)
+        self.notices.show_lines(session.notices + [_SAMPLE] * (self._reviews_sample and self.page is Page.REVIEW))
         self.bar.show_state(len(calls), status.playing)
 
     def _refresh_review(self) -> None:
@@ -250,16 +349,24 @@ class MainWindow(QWidget):
             self.review.refresh()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == OWN_SPEECH_KEY and self.page is Page.LIVE and not event.isAutoRepeat():
+        held = event.key() == OWN_SPEECH_KEY and event.modifiers() == Qt.KeyboardModifier.AltModifier
+        if held and self.page is Page.LIVE and not event.isAutoRepeat():
+            self._holds_own_speech_key = True
             self.session.set_own_speech(True)
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if event.key() == OWN_SPEECH_KEY and not event.isAutoRepeat():
-            self.session.set_own_speech(False)
+            self._release_own_speech_key()
 
     def changeEvent(self, event: QEvent) -> None:
         # The release would go to another window, and the caller would be left out for good.
         if event.type() is QEvent.Type.ActivationChange and not self.isActiveWindow():
+            self._release_own_speech_key()
+
+    def _release_own_speech_key(self) -> None:
+        """A foot pedal may be holding it instead."""
+        if self._holds_own_speech_key:
+            self._holds_own_speech_key = False
             self.session.set_own_speech(False)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -291,6 +398,11 @@ class MainWindow(QWidget):
         self._may_close = True
         if self.dialog:
             self.dialog.close()
-        review, self.review = self.review, None
-        if review:
-            review.shutdown()
+        save_places(self, self.strip)
+        self.strip.hide()
+        self.remote.close()
+        self._close_review()
+        sample, self.sample = self.sample, None
+        if sample:
+            sample.close()
+        self.closed.emit()

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter, QPainterPath, QPen
+from PySide6.QtGui import QPainter, QPainterPath, QPen, QTransform
 
 from engine.schema.timeline import Timeline
 from engine.schema.voices import Label, Voice
-from engine.units import FRAME_SECONDS
+from engine.units import FRAME_SECONDS, to_frames
 from widgets.painting import paint_bar, paint_text
 from widgets.theme import faded, theme
 
@@ -19,6 +19,7 @@ RANGES_HZ = ((Label.MALE, "Men", 90, 180), (Label.FEMALE, "Women", 155, 280), (L
 """The 10th to 90th percentile of voiced frames, in calm speech of the training speakers. A raised voice is higher."""
 RANGE_KEY_WIDTH = 57
 
+_RECENT_SECONDS = 6
 _LEAP = 0.11  # of the axis: a voice does not move this far in one frame, so no line is drawn across it
 
 
@@ -40,11 +41,26 @@ def contour_paths(timeline: Timeline, first_frame: int, stop_frame: int) -> Iter
             yield voice, pg.arrayToQPath(own * FRAME_SECONDS, heights, connect=joined, finiteCheck=False)
 
 
-def contour_pen(voice_id: int, width: float, voices: Sequence[Voice] = ()) -> QPen:
+def contour_pen(voice_id: int, width: float, voices: Sequence[Voice]) -> QPen:
     colour = theme().voice_colour(voice_id, voices)
     pen = QPen(colour, width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.BevelJoin)
     pen.setCosmetic(True)
     return pen
+
+
+def paint_recent_contour(painter: QPainter, area: QRectF, timeline: Timeline, voices: Sequence[Voice]) -> None:
+    """The last few seconds, small and with no axes."""
+    first, scale = timeline.frame_count - to_frames(_RECENT_SECONDS), area.width() / _RECENT_SECONDS
+    painter.fillRect(area, faded(theme().raised, 0.5))
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    left = area.left() - first * FRAME_SECONDS * scale
+    painter.setTransform(QTransform(scale, 0, 0, -area.height(), left, area.bottom()))
+    # Qt has a far quicker way to draw a line of one pixel, and a full wall needs it.
+    width = 1 if area.height() < 30 else 1.6 * painter.device().devicePixelRatioF()
+    for voice, path in contour_paths(timeline, first, timeline.frame_count):
+        painter.strokePath(path, contour_pen(voice, width, voices))
+    painter.restore()
 
 
 def paint_range_key(painter: QPainter, box: QRectF) -> None:
@@ -60,7 +76,3 @@ def paint_range_key(painter: QPainter, box: QRectF) -> None:
         words = QRectF((low + high) / 2 - 40, place * width + 1, 80, width - 5)
         paint_text(painter, words, name, colour, 11, align=Qt.AlignmentFlag.AlignHCenter)
     painter.restore()
-
-
-def paint_ranges(painter: QPainter, area: QRectF) -> None:
-    paint_range_key(painter, QRectF(area.left(), area.top(), RANGE_KEY_WIDTH, area.height()))

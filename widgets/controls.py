@@ -32,14 +32,15 @@ def button(text: str, action: Callable[[], object], role: str | None = None) -> 
 
 
 class KeyButton(QPushButton):
-    """A button that shows the key that does the same. A click leaves the focus where it was."""
+    """A button that shows the key that does the same. With no key it is small. A click leaves the focus alone."""
 
-    def __init__(self, text: str, key: str, explanation: str) -> None:
+    def __init__(self, text: str, key: str, explanation: str, modifier: str = "") -> None:
         super().__init__(text)
         self.key = key
         self.state = (True, False)
         self.setToolTip(explanation)
-        self.setAccessibleDescription(f"{explanation}. Key: {key}")
+        self.setAccessibleDescription(f"{explanation}. Key: {modifier}{key}" if key else explanation)
+        self.setProperty("role", None if key else "small")
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
     def show_state(self, usable: bool, lit: bool) -> None:
@@ -57,12 +58,17 @@ class KeyButton(QPushButton):
         return max(18, QFontMetrics(font(11, True)).horizontalAdvance(self.key) + 8)
 
     def sizeHint(self) -> QSize:
+        if not self.key:
+            return QSize(QFontMetrics(font(11)).horizontalAdvance(self.text()) + 6, 22)
         return QSize(QFontMetrics(font(13)).horizontalAdvance(self.text()) + self._key_width() + 27, 34)
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(self._key_width() + 44, 34)
+        return QSize(self._key_width() + 44, 34) if self.key else self.sizeHint()
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if not self.key:
+            super().paintEvent(event)
+            return
         colours, option = theme(), QStyleOptionButton()
         self.initStyleOption(option)
         ink = QColor(colours.text) if self.isEnabled() else faded(colours.muted, 0.55)

@@ -8,13 +8,15 @@ from PySide6.QtGui import QColor, QPainter
 
 from engine.schema import wording
 from engine.schema.voices import Label, Reading, Reason, Role, Voice
+from widgets.painting import paint_text
 from widgets.symbols import paint_symbol
+from widgets.tags import Tag
 from widgets.theme import theme
 
 
 @dataclass(frozen=True)
 class Headline:
-    """A reading, or what stands in its place, as the Live page and the wall show it."""
+    """A reading, or what stands in its place, as the Live page, the strip and the wall show it."""
 
     symbol: Label | None
     """None is a fault."""
@@ -26,6 +28,7 @@ class Headline:
     speech: str = ""
     candidates: tuple[Label, ...] = ()
     """Where it is not known which voice is the caller's, the reading of each."""
+    tags: tuple[Tag, ...] = ()
 
     @classmethod
     def of(
@@ -55,7 +58,23 @@ class Headline:
     @property
     def spoken(self) -> str:
         """For screen readers."""
-        return ". ".join(filter(None, (self.title, self.words, self.detail)))
+        return ". ".join(filter(None, (self.title, self.words, self.detail, *(tag.text for tag in self.tags))))
+
+    @property
+    def summary(self) -> str:
+        """All but the words, for where there is little room."""
+        if self.candidates:
+            return "Roles unclear"
+        return " · ".join(
+            filter(None, (self.title, self.detail if self.symbol is Label.UNCERTAIN else self.confidence))
+        )
+
+    def paint_line(self, painter: QPainter, box: QRectF, pixels: int, words: str = "") -> float:
+        """The symbol and the words. Returns where they end."""
+        side, words = pixels * 0.8, words or self.words
+        self.paint_symbol(painter, QRectF(box.left(), box.center().y() - side / 2, side, side))
+        paint_text(painter, box.adjusted(side + 6, 0, 0, 0), words, self.colour, pixels, True)
+        return box.left() + side + 6 + painter.fontMetrics().horizontalAdvance(words)
 
     def paint_symbol(self, painter: QPainter, box: QRectF) -> None:
         """Several candidates share the box, along its diagonal."""

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from engine.schema.voices import ANSWERS, Label, Reading
 from widgets.headline import Headline
 from widgets.painting import RIGHT, paint_card, paint_text
+from widgets.tags import paint_tags
 from widgets.theme import faded, font, theme
 
 
@@ -46,18 +47,24 @@ class ReadingCard(QWidget):
             figures = [(headline.speech, "of speech"), (headline.confidence, "confidence")]
             for value, name in figures[self.width() < 5.5 * unit :]:
                 if value:
-                    column = QRectF(right - unit * 0.95, top + unit * 0.33, unit * 0.95, unit * 0.26)
+                    width = max(unit * 0.95, QFontMetrics(font(round(unit * 0.2), True)).horizontalAdvance(value) + 4)
+                    column = QRectF(right - width, top + unit * 0.33, width, unit * 0.26)
                     paint_text(painter, column, value, colours.text, round(unit * 0.2), True, RIGHT)
                     paint_text(painter, column.translated(0, unit * 0.21), name, colours.muted, small, align=RIGHT)
-                    right -= unit
+                    right -= width + unit * 0.05
 
             pixels = round(unit * 0.35)
             needed = QFontMetrics(font(pixels, True)).horizontalAdvance(headline.words) + 4
+            if headline.tags:  # at a place of their own, so that they do not move as the words change
+                tags = QRectF(0, 6, right - 12, height - 12)
+                tags.setLeft(min(left + max(needed + 30, unit * 3.1), right - 2 * unit))
+                paint_tags(painter, tags, headline.tags, round(unit * 0.135))
+                right = tags.left() - 12
             pixels = min(pixels, max(12, int(pixels * (right - left) / needed)))
             line = QRectF(left, top + unit * 0.1, right - left, unit * 0.18)
             paint_text(painter, line, headline.title, colours.text, small, bold=True)
             words = QRectF(left, top + unit * 0.25, right - left, unit * 0.48)
             paint_text(painter, words, headline.words, headline.colour, pixels, bold=True)
             uncertain = headline.symbol is Label.UNCERTAIN
-            detail = QRectF(left, top + unit * 0.71, self.width() - left - 12, unit * 0.2)
+            detail = QRectF(left, top + unit * 0.71, (right if headline.tags else self.width() - 12) - left, unit * 0.2)
             paint_text(painter, detail, headline.detail, colours.text if uncertain else colours.muted, small, uncertain)

@@ -43,7 +43,7 @@ class Theme:
         named = {Label.FEMALE: self.female, Label.MALE: self.male, Label.CHILD: self.child, Label.UNCERTAIN: self.text}
         return QColor(named.get(label, self.muted))
 
-    def voice_colour(self, voice_id: int, voices: Sequence[Voice] = ()) -> QColor:
+    def voice_colour(self, voice_id: int, voices: Sequence[Voice]) -> QColor:
         """By role, so that it means the same in every call. Speech that is none of `voices` is grey."""
         role = next((voice.role for voice in voices if voice.id == voice_id), None)
         if role in (None, Role.OPERATOR):

@@ -37,15 +37,15 @@ class TopBar(QWidget):
         self.stop.setToolTip("Esc")
         self.stop.hide()
         self.demo, self.open, self.theme = self._add("Demo"), self._add("Open"), self._add("Theme")
-        self.voice, self.settings, self.keys = self._add("My voice"), self._add("Settings"), self._add("Keys")
+        self.setup, self.settings, self.keys = self._add("Set-up"), self._add("Settings"), self._add("Keys")
+        self.strip = self._add("Strip", role=None)
         self.demo_menu = QMenu(self)
         self.demo.clicked.connect(lambda: self.demo_menu.popup(self.demo.mapToGlobal(self.demo.rect().bottomLeft())))
 
     def _add(self, text: str, role: str | None = "tab") -> QPushButton:
         button = QPushButton(text)
         button.setProperty("role", role)
-        button.setAutoDefault(True)
-        button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # each has a key, and a stray Tab and Enter must not press it
         self._row.addWidget(button)
         return button
 

@@ -32,7 +32,7 @@ class Votes(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.votes: tuple[Vote, ...] = ()
-        self.setAccessibleName("Scorers’ votes")
+        self.setAccessibleName("What each method hears")
         self.setFixedHeight(_HEIGHT)
 
     def show_votes(self, votes: tuple[Vote, ...]) -> None:

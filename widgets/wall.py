@@ -4,18 +4,17 @@ import math
 from dataclasses import dataclass
 
 from PySide6.QtCore import QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QResizeEvent, QTransform
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractButton, QScrollArea, QWidget
 
 from engine.schema.timeline import Timeline
 from engine.schema.voices import ANSWERS, Label, Voice
-from engine.units import FRAME_SECONDS, to_frames
-from widgets.contour import contour_paths, contour_pen
+from widgets.contour import paint_recent_contour
 from widgets.headline import Headline
 from widgets.painting import RIGHT, paint_card, paint_text
+from widgets.tags import paint_tags
 from widgets.theme import faded, theme
 
-_SPAN_SECONDS = 6
 _GAP = 8
 _LEAST_WIDTH, _LEAST_HEIGHT, _BEST_WIDTH, _ASPECT = 150, 76, 330, 1.9
 
@@ -34,7 +33,7 @@ class TileFace:
 
 
 class Tile(QAbstractButton):
-    """One call on the wall: its reading and its last few seconds of pitch."""
+    """One call on the wall: its reading, its labels and its last few seconds of pitch."""
 
     def __init__(self, parent: QWidget, face: TileFace) -> None:
         super().__init__(parent)
@@ -75,34 +74,16 @@ class Tile(QAbstractButton):
             paint_text(painter, foot, face.footer, colours.warning if face.troubled else colours.muted, small - 1)
 
             words = QRectF(row.left(), row.bottom() + 2 * roomy, row.width(), large + 6)
-            side = large * 0.8
-            symbol = QRectF(words.left(), words.center().y() - side / 2, side, side)
-            headline.paint_symbol(painter, symbol)
-            text = "Waiting" if headline.symbol is Label.WAITING and not roomy else headline.words
-            paint_text(painter, words.adjusted(side + 6, 0, 0, 0), text, headline.colour, large, True)
-            note = headline.detail if headline.symbol is Label.UNCERTAIN else ""
+            headline.paint_line(painter, words, large, "Waiting" * (headline.symbol is Label.WAITING and not roomy))
             whose = QRectF(row.left(), words.bottom() - 2, row.width(), small + 3)
-            parts = ["Roles unclear"] if headline.candidates else [headline.title, note or headline.confidence]
-            paint_text(painter, whose, " · ".join(filter(None, parts)), colours.muted, small - 1)
-            self._paint_contour(
-                painter, QRectF(whose.bottomLeft(), foot.topRight()).adjusted(0, 3 * roomy, 0, -2 * roomy)
-            )
-
-    def _paint_contour(self, painter: QPainter, area: QRectF) -> None:
-        timeline = self.face.timeline
-        first = timeline.frame_count - to_frames(_SPAN_SECONDS)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.fillRect(area, faded(theme().raised, 0.5))
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        scale = area.width() / _SPAN_SECONDS
-        painter.setTransform(
-            QTransform(scale, 0, 0, -area.height(), area.left() - first * FRAME_SECONDS * scale, area.bottom())
-        )
-        for voice, path in contour_paths(timeline, first, timeline.frame_count):
-            # Qt has a far quicker way to draw a line of one pixel, and a full wall needs it.
-            painter.strokePath(
-                path, contour_pen(voice, 1 if area.height() < 40 else 1.6 * self.devicePixelRatioF(), self.face.voices)
-            )
+            paint_text(painter, whose, headline.summary, colours.muted, small - 1)
+            rest = QRectF(whose.bottomLeft(), foot.topRight()).adjusted(0, 3 * roomy, 0, -2 * roomy)
+            if headline.tags:  # on a small tile they take the contour's place
+                tags = QRectF(rest.left(), rest.top(), rest.width(), min(22, rest.height()))
+                paint_tags(painter, tags, headline.tags, small - 2, short=True)
+                rest.setTop(tags.bottom() + 2)
+            if rest.height() > 8 or not headline.tags:
+                paint_recent_contour(painter, rest, face.timeline, face.voices)
 
 
 class Wall(QScrollArea):

@@ -1,69 +1,48 @@
-"""What the Live page shows while it has nothing to listen to."""
+"""What a page shows while it has no call: what it is for, and what can be done next."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from widgets.controls import button
 from widgets.theme import application_icon, plain_label
 
+Offer = tuple[str, str, str, Callable[[], object]]
+"""A card's title and text, and its button's words and action."""
+
+_CAUTION = "The reading is an aid. What callers say of themselves wins, and it must never decide priority or dispatch."
+
 
 class Welcome(QWidget):
-    """Offers the demo, an input or a recording."""
+    """A card for each offer. The first has the focus."""
 
-    demo_wanted = Signal()
-    input_wanted = Signal()
-    recording_wanted = Signal()
-
-    def __init__(self) -> None:
+    def __init__(self, title: str, purpose: str, *offers: Offer) -> None:
         super().__init__()
-        self.demo_button = button("Play the demo", self.demo_wanted.emit, "primary")
-        choices = (
-            ("See it work", "Short emergency calls in synthetic voices. It needs no microphone.", self.demo_button),
-            (
-                "Take live calls",
-                "From a headset tap, a microphone or the phone system. Nothing is captured until you choose.",
-                button("Choose an input…", self.input_wanted.emit),
-            ),
-            (
-                "Hear a recording",
-                "It is analysed as it plays. You can also drop a file on this window.",
-                button("Open a recording…", self.recording_wanted.emit),
-            ),
-        )
-        row = QHBoxLayout()
+        self.purpose, self.cards = plain_label(purpose, "muted"), QWidget()
+        self.buttons: list[QPushButton] = []
+        row = QHBoxLayout(self.cards)
         row.setSpacing(14)
-        row.addStretch()
-        for title, text, action in choices:
+        for heading, text, words, action in offers:
+            self.buttons.append(button(words, action, None if self.buttons else "primary"))
             frame = QFrame()
             frame.setProperty("role", "card")
             frame.setFixedSize(276, 176)
             inside = QVBoxLayout(frame)
             inside.setContentsMargins(20, 18, 20, 20)
-            inside.addWidget(plain_label(title, "heading"))
+            inside.addWidget(plain_label(heading, "heading"))
             inside.addWidget(plain_label(text, "muted", wrap=True))
             inside.addStretch()
-            inside.addWidget(action)
+            inside.addWidget(self.buttons[-1])
             row.addWidget(frame)
-        row.addStretch()
 
         logo = QLabel()
         logo.setPixmap(application_icon().pixmap(64))
-        centre = Qt.AlignmentFlag.AlignHCenter
         layout = QVBoxLayout(self)
         layout.addStretch(3)
-        layout.addWidget(logo, 0, centre)
-        layout.addSpacing(8)
-        layout.addWidget(plain_label("How does the caller sound?", "title"), 0, centre)
-        purpose = (
-            "Callerscope draws a call’s pitch, and says whether the voice is likely a woman’s, a man’s or a child’s."
-        )
-        layout.addWidget(plain_label(purpose, "muted"), 0, centre)
-        layout.addSpacing(26)
-        layout.addLayout(row)
-        layout.addSpacing(26)
-        caution = (
-            "The reading is an aid. What callers say of themselves wins, and it must never decide priority or dispatch."
-        )
-        layout.addWidget(plain_label(caution, "muted"), 0, centre)
+        parts = (logo, plain_label(title, "title"), self.purpose, self.cards, plain_label(_CAUTION, "muted"))
+        for part, space in zip(parts, (8, 0, 16, 16, 0), strict=True):
+            layout.addWidget(part, 0, Qt.AlignmentFlag.AlignHCenter)
+            layout.addSpacing(space)
         layout.addStretch(4)
-        self.setFocusProxy(self.demo_button)
+        self.setFocusProxy(self.buttons[0])

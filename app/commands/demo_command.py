@@ -1,9 +1,13 @@
 """`callerscope demo`."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from app.commands.options import add_library_option, add_model_option
 from app.launch import run_window
+
+if TYPE_CHECKING:
+    from app.main_window import MainWindow
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """The input stays shut: a microphone would hear the demo, and take it for a real call."""
-    return run_window(
-        arguments, lambda window: window.play_busy_room() if arguments.room else window.play_demo(), live_sources=False
-    )
+
+    def begin(window: "MainWindow") -> None:
+        window.use_sample_library(arguments.library is None)
+        if arguments.room:
+            window.play_busy_room()
+        else:
+            window.play_demo()
+
+    return run_window(arguments, begin, live_sources=False)

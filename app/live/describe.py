@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from app.live.caller_tags import caller_tags
 from app.live.session import LiveSession
 from engine.schema.events import Health, Origin
 from engine.schema.timeline import NO_VOICE
@@ -35,11 +36,14 @@ def fault(session: LiveSession, call: LiveCall) -> Headline | None:
 
 
 def call_headline(session: LiveSession, call: LiveCall) -> Headline:
-    correction = call.correction
+    correction = call.answers.label
     if instead := fault(session, call):
         return Headline.of(Reading(Label.LISTENING), correction=correction) if correction else instead
     shown, voices = call.standing()
-    return Headline.of(shown.reading, shown.voice, voices, correction)
+    if call.details.unheard and shown.voice is None and not correction:
+        return Headline(Label.NO_AUDIO, "Cannot hear the caller", f"The phone system’s {call.details.unheard}")
+    tags = caller_tags(call, shown, voices, session.settings.own_languages)
+    return replace(Headline.of(shown.reading, shown.voice, voices, correction), tags=tags)
 
 
 def headline(session: LiveSession) -> Headline:
@@ -61,6 +65,8 @@ def headline(session: LiveSession) -> Headline:
 
 
 def _transport(call: LiveCall) -> str:
+    if call.details.unheard:
+        return f"Cannot hear the caller: {call.details.unheard}"
     codec, loss = call.details.codec, call.details.loss
     return " · ".join(filter(None, (codec, None if loss is None else f"{loss:.1%} lost")))
 
@@ -90,20 +96,20 @@ def heading(session: LiveSession) -> Heading:
         return Heading(call.line, note, _BADGES[call.origin])
     if call:
         kept = "Audio is being kept" if call.marks.keep else None
-        return Heading(
-            call.line, _joined(call.details.number, _transport(call), replaying, _quiet(session, call), kept)
-        )
+        incident = call.marks.incident and f"Incident {call.marks.incident}"
+        note = _joined(incident, call.details.number, _transport(call), replaying, _quiet(session, call), kept)
+        return Heading(call.line, note)
     title = source.line if source else last.line if last else "Live"
     if last is None:
         return Heading(title, _joined("No call", source.device if source else None))
-    correction = last.correction
+    correction = last.answers.label
     corrected = f", corrected to {NOUNS[correction].lower()}" if correction else ""
     return Heading(title, _joined(replaying, f"The last call ({clock(last.seconds)}{corrected}) is {_fate(last)}"))
 
 
 def tile_face(session: LiveSession, call: LiveCall) -> TileFace:
     footer = _FOOTERS.get(call.origin) or _transport(call)
-    marked = call.origin is Origin.DEMO or (call.details.loss or 0) > _LOSSY
+    marked = call.origin is Origin.DEMO or (call.details.loss or 0) > _LOSSY or bool(call.details.unheard)
     return TileFace(
         call.line, clock(call.seconds), call_headline(session, call), footer, marked, call.timeline, call.standing()[1]
     )

@@ -9,6 +9,7 @@ from app.live.session import LiveSession
 from engine.schema.events import Origin
 from widgets.call_header import CallTitle, Heading
 from widgets.wall import Wall
+from widgets.welcome import Offer, Welcome
 
 _TICK_MS = 100
 _TILES_PER_TICK = 6
@@ -17,10 +18,13 @@ _TILES_PER_TICK = 6
 class LinesPage(QWidget):
     """The wall. A new reading shows at the next tick. Contours take turns, so a full wall costs only a few tiles."""
 
-    def __init__(self, session: LiveSession) -> None:
+    def __init__(self, session: LiveSession, *offers: Offer) -> None:
+        """`offers` are for an empty wall that has no phone system."""
         super().__init__()
         self._session = session
         self.title, self.wall = CallTitle(), Wall()
+        self.idle = Welcome("No calls in progress", "Each call has a tile here for as long as it lasts.", *offers)
+        QVBoxLayout(self.wall).addWidget(self.idle)
         self._ticks = 0
         self._said: dict[str, object] = {}
         layout = QVBoxLayout(self)
@@ -61,7 +65,9 @@ class LinesPage(QWidget):
         elif addresses := session.status.phone_addresses:
             note = "Listening on " + ", ".join(addresses.values())
         else:
-            note = "Every call has a tile here. Connect a phone system in Settings, or try the busy room under Demo"
+            note = ""
+        self.idle.setVisible(not (count or session.status.playing))
+        self.idle.cards.setVisible(not session.status.phone_enabled)
         note = session.phone_notice or note
         title = f"{count or 'No'} call{'s' * (count != 1)}"
         self.title.show_heading(Heading(title, note, describe.DEMO_BADGE if demo else ""))
@@ -78,6 +84,7 @@ class LinesPage(QWidget):
                 shown.voice,
                 call.failed,
                 call.marks,
+                len(call.transcript.languages),
                 session.status.health,
             )
             if said != self._said.get(key) or (self._ticks + index) % turns == 0:

@@ -4,6 +4,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from app.live import describe
+from app.live.captions_panel import CaptionsPanel
 from app.live.key_bar import KeyBar
 from app.live.session import LiveSession
 from engine.schema.wording import clock
@@ -18,7 +19,7 @@ from widgets.votes import Votes
 
 
 class LivePage(QWidget):
-    """The reading, the contour, the voices and the keys, for the call on the screen."""
+    """The reading, the contour, the captions, the voices and the keys, for the call on the screen."""
 
     def __init__(self, session: LiveSession) -> None:
         super().__init__()
@@ -26,6 +27,8 @@ class LivePage(QWidget):
         self.title, self.level, self.timer = CallTitle(), LevelMeter(), CallTimer()
         self.reading, self.plot, self.lanes = ReadingCard(), PitchPlot(), RecentLanes()
         self.voices, self.votes, self.keys = VoiceList(), Votes(), KeyBar(session)
+        self.captions = CaptionsPanel(session)
+        self.reading.setMaximumHeight(176)
         self._plotted: object = None
 
         top = QHBoxLayout()
@@ -34,20 +37,21 @@ class LivePage(QWidget):
         top.addWidget(self.timer)
         side = QVBoxLayout()
         side.addWidget(card("Voices", self.voices), 1)
-        side.addWidget(card("Scorers’ votes", self.votes))
+        side.addWidget(card("What each method hears", self.votes))
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(10)
-        grid.addLayout(top, 0, 0, 1, 2)
-        grid.addWidget(self.reading, 1, 0, 1, 2)
-        grid.addWidget(card("Who spoke, and their pitch beside the usual ranges", self.lanes, self.plot), 2, 0, 2, 1)
-        grid.addLayout(side, 2, 1, 2, 1)
-        grid.addWidget(self.keys, 4, 0, 1, 2)
-        for row, stretch in ((1, 28), (2, 50), (3, 23)):
-            grid.setRowStretch(row, stretch)
-        grid.setColumnStretch(0, 4)
-        grid.setColumnStretch(1, 1)
-        grid.setColumnMinimumWidth(1, 250)
+        grid.addLayout(top, 0, 0, 1, 3)
+        grid.addWidget(self.reading, 1, 0, 1, 3)
+        grid.addWidget(card("Who spoke, and their pitch beside the usual ranges", self.lanes, self.plot), 2, 0)
+        grid.addWidget(card("Captions", self.captions), 2, 1)
+        grid.addLayout(side, 2, 2)
+        grid.addWidget(self.keys, 3, 0, 1, 3)
+        grid.setRowStretch(1, 1)
+        grid.setRowStretch(2, 3)
+        grid.setColumnStretch(0, 3)
+        grid.setColumnStretch(1, 2)
+        grid.setColumnMinimumWidth(2, 240)
         session.changed.connect(self.refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -73,6 +77,7 @@ class LivePage(QWidget):
             self.lanes.show_call(timeline, voices, gaps)
         self.reading.show_headline(describe.headline(session))
         self.voices.show_voices(voices if trusted else ())
+        self.captions.show_call(call, voices)
         self.votes.show_votes(trusted.reading.votes if trusted else ())
         self.title.show_heading(describe.heading(session))
         self.timer.show_time(clock(call.seconds) if call else "")

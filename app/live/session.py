@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
 
+from engine.schema.words import WordsStatus
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.settings import Settings
@@ -14,9 +15,11 @@ from engine.schema.commands import (
     EndCall,
     Keep,
     MarkOwnSpeech,
+    NameIncident,
     Rejoin,
     Replay,
     SaveNow,
+    StartCall,
     StateRoles,
     Watch,
 )
@@ -37,9 +40,10 @@ from engine.schema.events import (
     SaveFinished,
     ServiceStatus,
     SoundCardInput,
+    new_key,
 )
 from engine.schema.roles import swap_statements
-from engine.schema.voices import Label
+from engine.schema.voices import Label, Sides
 from engine.service.operator_voice import voice_path
 from engine.service.service import CallService
 from engine.service.state import CallBoard, LiveCall
@@ -52,6 +56,7 @@ from models.model import Model
 
 REPLAY_SECONDS = 10
 _MESSAGE_SECONDS = 12
+_JUST_BEGUN_SECONDS = 5
 _REFRESH_MS = 500
 _OLD_AUDIO_SAMPLES = to_samples(0.6)
 
@@ -85,7 +90,7 @@ class LiveSession(QObject):
         """Without `live_sources`, as for the demo, nothing is captured until the settings are next saved."""
         super().__init__()
         self.settings = settings
-        self.board, self.status = CallBoard(), ServiceStatus()
+        self.board, self.status, self.words_status = CallBoard(), ServiceStatus(), WordsStatus()
         self.shown: LiveCall | None = None
         self.last: LiveCall | None = None
         """The real call that was last on the screen. Until the next, it can be kept, corrected and replayed."""
@@ -110,6 +115,7 @@ class LiveSession(QObject):
         self._timer.start()
         if live_sources:
             self.apply_settings(settings)
+        self.find_words()
 
     def apply_settings(self, settings: Settings) -> None:
         if settings.phone != self.settings.phone:
@@ -119,8 +125,17 @@ class LiveSession(QObject):
         self.service.keeps_all_audio = settings.keep_audio
         self.service.sources.listen_to(_chosen_input(settings))
         self.service.sources.serve(settings.phone)
+        self.find_words()
         self._show(self.shown)
         self._catch_up()
+
+    def find_words(self) -> None:
+        """As the settings say, if the speech model is installed by now."""
+        self.service.find_words(self.settings.words_options(self.settings.live_whisper))
+
+    def take_levels_db(self) -> list[float]:
+        capture = self.service.sources.capture
+        return capture.take_levels_db() if capture else []
 
     def look_for_devices(self) -> None:
         """PortAudio notices new devices only while none is open, so between calls the input is let go for a moment."""
@@ -150,6 +165,20 @@ class LiveSession(QObject):
     @property
     def desk_call(self) -> LiveCall | None:
         return next((call for call in self.board.in_progress.values() if call.origin is Origin.SOUND_CARD), None)
+
+    @property
+    def takes_calls(self) -> bool:
+        return bool(self.status.input or self.status.phone_enabled)
+
+    @property
+    def demo_is_over(self) -> bool:
+        return bool(self.shown and self.shown.origin is Origin.DEMO and self.shown.ended and not self.status.playing)
+
+    @property
+    def can_swap(self) -> bool:
+        if not (call := self.shown) or call.failed or not call.timeline.voices:
+            return False
+        return call.setup.sides is not Sides.CALLER_ONLY or call.setup.channels > 1
 
     @property
     def own_speech(self) -> bool:
@@ -215,6 +244,15 @@ class LiveSession(QObject):
         else:
             self.go_back()
 
+    def start_call(self, incident: str) -> None:
+        """A call that the greeting has only just begun, or that has this number already, is the one that is meant."""
+        call = self.desk_call
+        just_begun = call and call.seconds < _JUST_BEGUN_SECONDS and not call.marks.incident
+        if call and (just_begun or (incident and incident == call.marks.incident)):
+            self.send(NameIncident(call.key, incident))
+        else:
+            self.send(StartCall(new_key(), incident))
+
     def rejoin(self) -> None:
         if call := self.rejoinable:
             self.send(Rejoin(call.key))
@@ -233,7 +271,7 @@ class LiveSession(QObject):
     def correct(self, label: Label) -> None:
         """The same label again takes the correction back."""
         if call := self.subject:
-            showing = call.correction
+            showing = call.answers.label
             if call.marks.answers.label is label:  # taken back, or to be said again after it fell into doubt
                 self.send(Correct(call.key, None))
             if label is not showing:
@@ -241,7 +279,7 @@ class LiveSession(QObject):
 
     def swap_roles(self) -> None:
         if call := self.shown:
-            self.send(StateRoles(call.key, swap_statements(call.standing()[1], call.timeline.turns())))
+            self.send(StateRoles(call.key, swap_statements(call.standing()[1], call.turns)))
 
     def set_own_speech(self, own: bool) -> None:
         """It may be set between calls, before the greeting."""
@@ -307,9 +345,11 @@ class LiveSession(QObject):
         if finished:
             self.save_finished.emit(finished.complete)
 
-    def _note(self, event: ServiceStatus | Notice) -> None:
+    def _note(self, event: ServiceStatus | WordsStatus | Notice) -> None:
         if isinstance(event, ServiceStatus):
             self.status = event
+        elif isinstance(event, WordsStatus):
+            self.words_status = event
         elif event.origin is Origin.PHONE:
             self.phone_notice = f"At {time.strftime('%H:%M')}, {event.text}"
         else:

@@ -28,6 +28,9 @@ class Desk:
     def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):
         self.qtbot.keyClick(self.window.focusWidget() or self.window, key, modifier)
 
+    def command(self, key):
+        self.press(key, Qt.KeyboardModifier.AltModifier)
+
     def until(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
 

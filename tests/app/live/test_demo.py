@@ -11,6 +11,7 @@ from engine.schema.wording import LABELS
 from engine.sources.demo import ROOM_LINES, demo_calls
 from engine.sources.paced import PacedRecordings
 from tests.calls import conversation
+from tests.rig import stored_calls
 
 
 @pytest.fixture
@@ -31,15 +32,34 @@ def test_the_first_start_offers_the_demo_and_it_runs_to_a_reading(sound, open_de
     desk.press(Qt.Key.Key_Return)
     desk.until_it_says(LABELS[first.caller])
     assert "SYNTHETIC" in desk.live.title.heading.badge and desk.live.plot.lines
+    desk.until(lambda: "fire in my kitchen" in desk.live.captions.view.toPlainText())
+    assert "script" in desk.live.captions.remark.text()
     desk.until_noticed("no sound output")
-    desk.press("n")
+    desk.command("n")
     desk.until(lambda: first.title not in desk.live.title.heading.title)
-    desk.press("k")
-    desk.press("w")
+    desk.command("k")
+    desk.command("w")
     desk.press(Qt.Key.Key_Escape)
     desk.until(desk.window.welcome.isVisible)
     desk.quit()
     assert not default_library_path().exists(), "demo calls stay out of the library"
+
+
+def test_the_demo_ends_with_what_to_do_next_and_review_has_a_library_of_its_own(sound, open_desk, hurried):
+    desk = open_desk()
+    window = desk.window
+    window.play_demo(len(demo_calls()) - 1)
+    desk.until(window.ending.isVisible)
+    desk.press(Qt.Key.Key_Return)
+    with desk.qtbot.waitSignal(window.sample.job.succeeded, timeout=120_000) as filled:
+        assert window.review.isVisible()
+    desk.until(lambda: len(window.review.page.table.calls.ids) == filled.args[0] > 100)
+    desk.until_noticed("sample library")
+    calls = stored_calls(path := window.sample.path)
+    assert len({call.desk for call in calls}) > 1 and any(call.has_words and call.audio_kept for call in calls)
+    assert {call.profile.language for call in calls} == {"en", "es", None}
+    desk.quit()
+    assert not path.parent.exists() and not default_library_path().exists()
 
 
 def test_a_dropped_recording_is_heard_as_it_is_analysed(sound, open_desk, hurried, tmp_path, man):
@@ -81,7 +101,10 @@ def test_a_real_call_takes_the_screen_from_the_demo(desk, man):
 
 def test_the_busy_room_by_keyboard(sound, open_desk):
     desk = open_desk()
-    desk.window.play_busy_room()
+    desk.window.show_page(Page.LINES)
+    assert desk.window.lines.idle.isVisible(), "an empty wall says what it is for"
+    desk.window.lines.idle.buttons[0].click()
+    assert not desk.window.lines.idle.isVisible()
     wall = desk.window.lines.wall
     desk.until(lambda: sum(tile.isVisible() for tile in wall.tiles.values()) == ROOM_LINES)
     for key in (Qt.Key.Key_Right, Qt.Key.Key_Right):

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from app.settings import Settings
 from engine.library import Library, LibraryError
+from engine.schema.events import Marks
 from engine.schema.record import CallStatus
 from engine.schema.voices import Label
 from engine.service import saver
@@ -28,13 +29,14 @@ def stored(desk):
 
 def test_nothing_is_captured_until_an_input_is_chosen_and_the_choice_persists(sound, open_desk, woman):
     desk = open_desk()
-    assert desk.window.welcome.isVisible() and desk.window.welcome.demo_button.hasFocus()
+    assert desk.window.welcome.isVisible() and desk.window.welcome.buttons[0].hasFocus()
     desk.press(",", CTRL)
     dialog = desk.window.dialog
     assert not sound.inputs and QApplication.activeModalWidget() is None
     desk.qtbot.keyClick(dialog.input, Qt.Key.Key_Down)
     desk.qtbot.keyClick(dialog.input, Qt.Key.Key_Return)
     assert Settings.load() == Settings(input_device=FakePortAudio.NAME)
+    assert desk.window.dialog.windowTitle() == "Set-up", "a new input is checked at once"
 
     sound.open_input().deliver(woman[:40000])
     desk.until(lambda: desk.live.voices.voices)
@@ -61,32 +63,43 @@ def test_a_call_from_first_word_to_the_library(desk, model, woman):
 
 def test_a_correction_wins_on_the_screen_and_is_stored_beside_the_reading(desk, woman, man):
     desk.hear(woman[:32000])
-    desk.press("m")
+    desk.command("m")
     assert (desk.headline.words, desk.headline.title) == ("Man", "Corrected by the operator")
-    desk.press("m")
+    desk.command("m")
     assert desk.headline.words == "Likely a woman"
-    desk.press("c")
-    desk.press("n")
+    desk.command("c")
+    desk.command("n")
     desk.hear(man[:32000])
     assert desk.headline.words == "Likely a man"
-    desk.press("n")
+    desk.command("n")
     desk.until_it_says("Listening")
-    desk.press("w")
+    desk.command("w")
     assert [(c.label, c.review.operator.label) for c in stored(desk)] == [
         (Label.FEMALE, Label.CHILD),
         (Label.MALE, Label.FEMALE),
     ]
 
 
+def test_typing_meant_for_the_dispatch_program_changes_nothing(desk, woman):
+    desk.hear(woman[:32000])
+    call, settings = desk.session.shown, desk.session.settings
+    for character in "12 kings walk, NJRKSO jumps crow\t \t\r" * 12:
+        desk.press({"\t": Qt.Key.Key_Tab, "\r": Qt.Key.Key_Return}.get(character, character))
+        assert not (desk.session.own_speech or desk.session.player.playing)
+    desk.settle()
+    assert desk.session.shown is call and call.marks == Marks() and desk.session.settings == settings
+    assert desk.live.isVisible() and not desk.window.dialog and not QApplication.activePopupWidget()
+
+
 def test_keep_works_during_a_call_or_before_the_next_and_for_no_other_call(desk, woman):
     for when in ("during", "never", "after"):
         desk.hear(woman[:24000])
         if when == "during":
-            desk.press("k")
-        desk.press("n")
+            desk.command("k")
+        desk.command("n")
         desk.until(lambda: desk.session.shown is None)
         if when == "after":
-            desk.press("k")
+            desk.command("k")
     desk.until(lambda: "saved with its audio" in desk.live.title.heading.note)
     assert [call.audio_kept for call in stored(desk)] == [True, False, True]
 
@@ -94,19 +107,19 @@ def test_keep_works_during_a_call_or_before_the_next_and_for_no_other_call(desk,
 def test_audio_that_is_unkept_after_a_rejoin_is_not_stored(desk, woman):
     desk.hear(woman[:32000])
     for key, note in (("k", "being kept"), ("n", "saved with its audio"), ("j", "being kept")):
-        desk.press(key)
+        desk.command(key)
         desk.until(lambda note=note: note in desk.live.title.heading.note)
-    desk.press("k")
-    desk.press("n")
+    desk.command("k")
+    desk.command("n")
     desk.until(lambda: "saved without audio" in desk.live.title.heading.note)
     assert [call.audio_kept for call in stored(desk)] == [False]
 
 
 def test_a_rejoined_call_is_one_call_in_the_library(desk, woman):
     desk.hear(woman[:32000])
-    desk.press("n")
+    desk.command("n")
     desk.hear(woman[32000:])
-    desk.press("j")
+    desk.command("j")
     desk.until(lambda: desk.session.shown.seconds > 7)
     (call,) = stored(desk)
     assert call.seconds > 7
@@ -117,7 +130,7 @@ def test_replay_is_heard_and_never_analysed(desk, sound, woman, man):
     call = desk.session.shown
     frames = call.timeline.frame_count
     assert not sound.outputs
-    desk.press("r")
+    desk.command("r")
     desk.until(lambda: len(sound.played()) == 80000)
     said = np.concatenate([woman, man])
     assert np.square(sound.played()).sum() == pytest.approx(np.square(said[-80000:]).sum(), rel=0.05)
@@ -125,7 +138,7 @@ def test_replay_is_heard_and_never_analysed(desk, sound, woman, man):
 
 
 def test_holding_the_key_leaves_the_operator_out(desk, woman, man):
-    desk.qtbot.keyPress(desk.window.focusWidget(), "o")
+    desk.qtbot.keyPress(desk.window.focusWidget(), "o", Qt.KeyboardModifier.AltModifier)
     desk.hear(woman[:32000])
     assert desk.headline.words == "Waiting for the caller"
     desk.qtbot.keyRelease(desk.window.focusWidget(), "o")
@@ -138,7 +151,7 @@ def test_swap_on_both_sides(sound, open_desk, woman, man):
     sound.open_input().deliver(np.concatenate([woman[:32000], hiss(0.6), man[:40000]]))
     desk.until_it_says("Likely a man")
     assert desk.headline.title == "Caller (assumed)"
-    desk.press("s")
+    desk.command("s")
     desk.until_it_says("Likely a woman")
     assert desk.headline.title == "Caller"
 
@@ -183,8 +196,8 @@ def full_disk(monkeypatch):
 
 def test_calls_wait_in_memory_while_the_disk_is_full(desk, full_disk, woman):
     desk.hear(woman[:24000])
-    desk.press("k")
-    desk.press("n")
+    desk.command("k")
+    desk.command("n")
     desk.until_noticed("the disk is full")
     desk.until(lambda: "not saved yet" in desk.live.title.heading.note)
     full_disk.clear()
@@ -206,10 +219,10 @@ def test_the_window_answers_while_the_library_does_not(desk, monkeypatch, woman)
     release, save = threading.Event(), Library.save_live
     monkeypatch.setattr(Library, "save_live", lambda *given: release.wait(60) and save(*given))
     desk.hear(woman[:32000])
-    desk.press("k")
+    desk.command("k")
     desk.press("q", CTRL)
     desk.until_noticed("Saving the calls")
-    desk.press("c")
+    desk.command("c")
     assert desk.headline.words == "Child" and desk.window.isVisible()
     release.set()
     desk.until(lambda: not desk.window.isVisible())
@@ -217,7 +230,7 @@ def test_the_window_answers_while_the_library_does_not(desk, monkeypatch, woman)
 
 def test_closing_mid_call_stores_it_and_leaves_no_thread(desk, woman):
     desk.hear(woman[:32000])
-    desk.press("r")
+    desk.command("r")
     desk.window.close()
     desk.until(lambda: not desk.window.isVisible())
     assert desk.session.close() == 0
@@ -238,7 +251,7 @@ def test_review_opens_in_the_window_and_the_live_keys_rest_there(desk, woman):
     desk.hear(woman[:32000])
     desk.press("3", CTRL)
     assert desk.window.review.isVisible()
-    desk.press("k")
+    desk.command("k")
     assert not desk.session.shown.marks.keep
 
 
@@ -258,3 +271,32 @@ def test_the_operator_teaches_saves_and_deletes_their_voice(sound, open_desk, wo
     dialog.forget.click()
     assert not voice_path().exists() and dialog.state.text() == "Your voice is not known yet"
     assert not stored(desk), "a greeting is not a call"
+
+
+def greet(desk, sound, *channels):
+    stream = sound.open_input()
+    desk.press("g", CTRL)
+    dialog = desk.window.dialog
+    dialog.learn.click()
+    desk.until_it_says("Say your greeting")
+    stream.deliver(*channels)
+    desk.until(dialog.finding.text)
+    return dialog
+
+
+def test_the_greeting_finds_the_operators_side_of_a_stereo_tap(sound, open_desk, woman):
+    desk = open_desk(input_device=FakePortAudio.NAME, input_channel=None)
+    dialog = greet(desk, sound, hiss(9), np.concatenate([woman[:48000], hiss(3)]))
+    assert "You are on channel 2" in dialog.finding.text() and desk.session.status.operator_voice.known
+    assert Settings.load().input_caller_channel == desk.session.status.input.caller_channel == 0
+    assert [words.text().partition("·  ")[2] for _, words in dialog.meters] == ["quiet so far", "a good level"]
+    assert dialog.meters[0][0].lit < dialog.meters[1][0].lit
+
+
+def test_a_greeting_on_the_channel_that_is_not_in_use_is_pointed_out(sound, open_desk, woman):
+    desk = open_desk(input_device=FakePortAudio.NAME)
+    dialog = greet(desk, sound, hiss(9), np.concatenate([woman[:48000], hiss(3)]))
+    assert dialog.finding.text() == "You are on channel 2, which is not in use."
+    assert desk.session.settings.input_channel == 0
+    dialog.use_both.click()
+    assert (Settings.load().input_channel, Settings.load().input_caller_channel) == (None, 0)

@@ -52,7 +52,7 @@ def test_a_call_that_was_open_can_be_kept_after_it_ends(sound, open_desk, woman)
         source.play(woman[:16000])
         source.end()
     desk.until(lambda: list(desk.session.board.calls) == [opened.key])
-    desk.press("k")
+    desk.command("k")
     desk.until(lambda: "saved with its audio" in desk.live.title.heading.note)
     assert {call.name: call.audio_kept for call in stored_calls()} == {"Line 1": True, "Line 2": False}
 
@@ -76,9 +76,9 @@ def test_unclear_roles_show_both_readings_until_the_operator_settles_them(sound,
     tiles[source.key].click()
     assert desk.headline.detail == "Not sure which voice is the caller" and not desk.headline.confidence
     assert "Likely a woman" in desk.headline.title and "Likely a man" in desk.headline.title
-    desk.press("s")
+    desk.command("s")
     assert (desk.headline.title, desk.headline.words) == ("Caller", "Likely a man")
-    desk.press("s")
+    desk.command("s")
     assert (desk.headline.title, desk.headline.words) == ("Caller", "Likely a woman")
 
 

@@ -43,12 +43,12 @@ def test_contour_and_reading_and_recovery_when_the_server_comes_back(pulse, open
     pulse.stop()
     desk.until_noticed("Capture resumes when it is back")
     assert desk.headline.words == "Likely a woman"
-    desk.press("n")
+    desk.command("n")
     pulse.start()
     desk.until(lambda: desk.session.status.input_problem is None)
     pulse.play(tmp_path / "man.wav")
     desk.until_it_says("Likely a man")
-    desk.press("r")
+    desk.command("r")
     desk.until(lambda: not desk.session.player.playing)
     assert desk.session.player.problem is None
 

@@ -1,0 +1,76 @@
+"""A live call's words, or what it would take to have them."""
+
+from dataclasses import replace
+
+from engine.schema.words import NOTHING_HEARD, captions
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+from widgets.review.transcript import TranscriptView
+
+from app.live.session import LiveSession
+from app.settings import WhisperUse
+from engine.schema.events import Origin
+from engine.schema.voices import Label, Reading, Voice
+from engine.schema.wording import WORDS_OFFER, draft_words
+from engine.service.state import LiveCall
+from widgets.controls import button
+from widgets.theme import plain_label
+
+_MOST_PHRASES = 40
+_FROM_THE_SCRIPT = "In the demo, the captions and the language come from its script."
+_BEHIND = "Captions are behind: the last things said are not here yet."
+
+
+class CaptionsPanel(QWidget):
+    """It follows the newest words, unless the operator has scrolled back."""
+
+    install_wanted = Signal()
+
+    def __init__(self, session: LiveSession) -> None:
+        super().__init__()
+        self._session = session
+        self._shown: object = None
+        self._following = True
+        self.view, self.remark = TranscriptView(), plain_label(role="muted", wrap=True)
+        self.trouble = plain_label(role="problem", wrap=True)
+        self.install = button("Install the speech model…", self.install_wanted.emit)
+        self.view.setProperty("role", "bare")
+        self.view.viewport().unsetCursor()
+        self.view.setAccessibleName("Captions")
+        self.view.setAccessibleDescription("")
+        self.install.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 4)
+        layout.addWidget(self.view, 1)
+        for widget in (self.trouble, self.remark, self.install):
+            layout.addWidget(widget)
+        bar = self.view.verticalScrollBar()
+        bar.actionTriggered.connect(lambda: setattr(self, "_following", bar.sliderPosition() >= bar.maximum()))
+        bar.rangeChanged.connect(self._scroll)
+
+    def show_call(self, call: LiveCall | None, voices: tuple[Voice, ...]) -> None:
+        session, heard = self._session, call.transcript if call else NOTHING_HEARD
+        demo, options = bool(call and call.origin is Origin.DEMO), session.service.words_options
+        missing = options is None and session.settings.live_whisper is not WhisperUse.OFF
+        if demo or missing:
+            self.remark.setText(" ".join([_FROM_THE_SCRIPT] * demo + [WORDS_OFFER] * missing))
+        else:
+            self.remark.setText(draft_words(heard) if options and options.words else "Captions are off in Settings.")
+        self.install.setVisible(missing)
+        status = session.words_status
+        self.trouble.setText(status.problem or (_BEHIND if call and call.key in status.behind else ""))
+        self.trouble.setVisible(bool(self.trouble.text()))
+
+        # The readings change many times a second, and the captions do not show them.
+        named = [replace(voice, reading=Reading(Label.LISTENING)) for voice in voices]
+        phrases, turns = (heard.phrases or ())[-_MOST_PHRASES:], call.turns if call else ()
+        if (phrases, turns, named) != self._shown:
+            self._shown, place = (phrases, turns, named), self.view.verticalScrollBar().value()
+            self._following |= not phrases
+            self.view.show_captions(captions(phrases, turns) if named else [], named, "")
+            self.view.verticalScrollBar().setValue(place)
+            self._scroll()
+
+    def _scroll(self) -> None:
+        if self._following:
+            self.view.verticalScrollBar().setValue(self.view.verticalScrollBar().maximum())

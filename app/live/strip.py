@@ -1,0 +1,90 @@
+"""The window at its smallest, to lie beside the dispatch program."""
+
+from PySide6.QtCore import QPoint, QRectF, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QMouseEvent, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from app.live import describe
+from app.live.key_bar import KeyBar
+from app.live.session import LiveSession
+from engine.schema.voices import ANSWERS
+from engine.schema.wording import clock
+from widgets.contour import paint_recent_contour
+from widgets.controls import KeyButton
+from widgets.painting import RIGHT, paint_text
+from widgets.tags import Tag, Tone, paint_tags
+from widgets.theme import theme
+
+WIDTH, HEIGHT = 480, 80
+_CONTOUR = QRectF(366, 20, 108, 32)
+
+
+class Strip(QWidget):
+    """Always on top, and never given the keyboard. It is dragged by any part but its buttons."""
+
+    full_window_wanted = Signal()
+
+    def __init__(self, session: LiveSession) -> None:
+        kind = Qt.WindowType
+        super().__init__(None, kind.FramelessWindowHint | kind.WindowStaysOnTopHint | kind.WindowDoesNotAcceptFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
+        self.setAttribute(Qt.WidgetAttribute.WA_AlwaysShowToolTips)
+        self.setWindowTitle("Callerscope strip")
+        self.setAccessibleName("Reading")
+        self.setFixedSize(WIDTH, HEIGHT)
+        self._session, self._grip = session, QPoint()
+        self.headline = describe.headline(session)
+        self.tags: tuple[Tag, ...] = ()
+        self.keys, self.full = KeyBar(session, small=True), KeyButton("Full", "", "Open the full window")
+        self.full.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.full.clicked.connect(self.full_window_wanted)
+        if row := self.keys.layout():
+            row.addWidget(self.full)
+        self.keys.setParent(self)
+        self.keys.setGeometry(4, 55, WIDTH - 8, 22)
+        session.changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if self.isVisible():
+            notices = self._session.notices
+            self.headline = describe.headline(self._session)
+            self.tags = (*(Tag(text, Tone.NOTICE) for text in notices[:1]), *self.headline.tags)
+            self.setAccessibleDescription(self.headline.spoken)
+            self.setToolTip("\n".join([*notices, *(tag.text for tag in self.headline.tags)]))
+            self.keys.refresh()
+            self.update(0, 0, WIDTH, self.keys.y())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, headline, call = theme(), self.headline, self._session.shown
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), headline.colour if headline.symbol in (*ANSWERS, None) else colours.border)
+            painter.fillRect(self.rect().adjusted(1, 1, -1, -1), colours.card)
+            line = QRectF(9, 3, _CONTOUR.left() - 15, 28)
+            line.setLeft(headline.paint_line(painter, line, 21) + 10)
+            paint_text(painter, line.translated(0, 2), headline.summary, colours.muted, 12)
+            under = QRectF(8, 32, _CONTOUR.left() - 14, 20)
+            if self.tags:
+                paint_tags(painter, under, self.tags, 11, short=True)
+            else:
+                heading = describe.heading(self._session)
+                paint_text(painter, under, heading.note or headline.detail, colours.muted, 11)
+            if call:
+                corner = QRectF(_CONTOUR.left(), 3, _CONTOUR.width(), 16)
+                paint_text(painter, corner, "" if call.origin.real else call.origin.upper(), colours.warning, 10, True)
+                paint_text(painter, corner, clock(call.seconds), colours.text, 12, True, RIGHT)
+                paint_recent_contour(painter, _CONTOUR, call.timeline, call.standing()[1])
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._grip = event.position().toPoint()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.move(event.globalPosition().toPoint() - self._grip)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """Closing it from the task bar must not leave calls running with no window."""
+        if event.spontaneous():
+            event.ignore()
+            self.full_window_wanted.emit()

@@ -1,0 +1,53 @@
+"""The short labels and quiet notices beside a reading."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QPainter
+
+from widgets.painting import paint_text
+from widgets.theme import AMBER, ON_AMBER, faded, font, theme
+
+
+class Tone(Enum):
+    """How far a tag draws the eye."""
+
+    PROMINENT = auto()
+    NOTICE = auto()
+    PLAIN = auto()
+
+
+@dataclass(frozen=True)
+class Tag:
+    """A few words about the caller."""
+
+    text: str
+    tone: Tone = Tone.PLAIN
+    short: str = ""
+    """For the strip and the wall, if it differs."""
+
+
+def paint_tags(painter: QPainter, box: QRectF, tags: Sequence[Tag], pixels: int, short: bool = False) -> None:
+    """In as many rows as fit, centred in the box's height. The last ones may find no room."""
+    colours, metrics, height, gap = theme(), QFontMetrics(font(pixels, True)), round(pixels * 1.7), pixels // 3
+    placed, left, top = [], 0.0, 0.0
+    for tag in tags:
+        text = tag.short if short and tag.short else tag.text
+        width = min(metrics.horizontalAdvance(text) + pixels + 2, box.width())
+        if left + width > box.width():
+            if top + 2 * height + gap > box.height():
+                continue
+            left, top = 0, top + height + gap
+        placed.append((QRectF(left, top, width, height), text, tag.tone))
+        left += width + gap
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    for pill, text, tone in placed:
+        pill.translate(round(box.left()) + 0.5, round(box.center().y() - (top + height) / 2) + 0.5)
+        fills = {Tone.PROMINENT: AMBER, Tone.NOTICE: faded(AMBER, 0.16), Tone.PLAIN: colours.raised}
+        painter.setPen(QColor(colours.border if tone is Tone.PLAIN else AMBER))
+        painter.setBrush(QColor(fills[tone]))
+        painter.drawRoundedRect(pill, pixels / 2.5, pixels / 2.5)
+        ink = ON_AMBER if tone is Tone.PROMINENT else colours.text
+        paint_text(painter, pill, text, ink, pixels, True, Qt.AlignmentFlag.AlignHCenter)
