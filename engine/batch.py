@@ -4,33 +4,29 @@ import multiprocessing
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from engine.analysis.offline import analyze_blocks
 from engine.progress import Progress, unreported
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallSetup, Sides
 from engine.schema.words import NOTHING_HEARD, Transcript, WordsOptions
-from engine.signal.resampler import Resampler
 from engine.sources.files.recording import ChannelsMissing, RateMissing, Recording, RecordingError
 from engine.sources.files.scan import CallFiles
 from engine.staff_files import read_staff
-from engine.units import RATE_HZ, Floats
+from engine.units import Floats
 from engine.words.install import require_model
-from engine.words.jobs import Audio
-from engine.words.offline import hear_call
+from engine.words.offline import hear_recording
 from engine.workers import QUEUED_PER_WORKER, WorkerLost, map_in_workers
 from models.model import Model
 from models.probability import Array
 
 _STAGE = "analysing"
-_MOST_WHISPERS, _MOST_WHISPER_THREADS = 4, 4  # each takes half a gigabyte
+_MOST_WHISPERS = 4  # each takes half a gigabyte
 _SHARE_BEFORE_WORDS = 0.1
 
 
@@ -102,7 +98,7 @@ def analyze_calls(
         require_model()
     calls = iter(calls)
     first = list(islice(calls, min(jobs, _MOST_WHISPERS) if options.whisper else jobs))
-    analyze = partial(_analyze, model, staff, options, min(jobs // max(1, len(first)), _MOST_WHISPER_THREADS))
+    analyze = partial(_analyze, model, staff, options, jobs // max(1, len(first)))
     # A fork would lose the threads of a Whisper that this process had loaded.
     run = partial(_in_workers, len(first), not options.whisper) if len(first) > 1 else _in_this_process
     yield from run(analyze, chain(first, calls), lambda done: progress(_STAGE, done, total))
@@ -117,15 +113,11 @@ def _analyze(
     report_share: Callable[[float], object],
 ) -> Analysis | Failure:
     before_words = _SHARE_BEFORE_WORDS if options.whisper and options.whisper.words else 1
-    for_whisper: list[Audio] = []
 
     def reported_blocks(recording: Recording) -> Iterator[Floats]:
-        seconds, resamplers = 0.0, [Resampler(recording.rate_hz, RATE_HZ) for _ in range(recording.channels)]
+        seconds = 0.0
         for block in recording.blocks():
             yield block
-            if options.whisper:
-                channels = np.stack([each.process(block[:, n]) for n, each in enumerate(resamplers)], axis=1)
-                for_whisper.append((np.nan_to_num(channels).clip(-1, 1) * 32767).astype(np.int16))
             seconds += len(block) / recording.rate_hz
             report_share(before_words * min(seconds / recording.seconds, 1) if recording.seconds else 0)
 
@@ -136,18 +128,17 @@ def _analyze(
         with recording:
             setup = options.setup_for(call, recording)
             timeline = analyze_blocks(reported_blocks(recording), model, setup, staff)
-        heard = NOTHING_HEARD
-        if options.whisper and for_whisper:
-            audio = np.concatenate(for_whisper)
-            for_whisper.clear()
-            heard = hear_call(
+            found = Analysis(call.path, setup, timeline, recording.warning, recording.tags)
+            if options.whisper is None:
+                return found
+            heard = hear_recording(
+                recording,
                 timeline,
-                audio,
                 options.whisper,
                 threads,
                 lambda done: report_share(before_words + done * (1 - before_words)),
             )
-        return Analysis(call.path, setup, timeline, recording.warning, recording.tags, heard)
+            return replace(found, heard=heard)
     except RecordingError as error:
         return Failure(call.path, error.cause, isinstance(error, RateMissing), isinstance(error, ChannelsMissing))
     except Exception as error:  # one file must not end a night's batch

@@ -3,7 +3,8 @@
 from typing import Any
 
 from engine.schema.codec import to_plain
-from engine.schema.voices import ANSWERS, CallResult, Probabilities, Reading, Voice
+from engine.schema.profile import voices_with_arousal_of
+from engine.schema.voices import ANSWERS, CallResult, Probabilities, Reading, Role, Voice
 from engine.schema.words import NOTHING_HEARD, Caption, Transcript, captions, languages_of
 from engine.units import RATE_HZ
 
@@ -53,6 +54,7 @@ def _voice_fields(voice: Voice, result: CallResult, heard: Transcript) -> dict[s
 
 
 def result_line(path: str, result: CallResult, model_version: str, heard: Transcript = NOTHING_HEARD) -> dict[str, Any]:
+    callers = {voice.id for voice in result.voices if voice.role is Role.CALLER or voice.id == result.voice}
     said = None if heard.phrases is None else captions(heard.phrases, result.turns)
     return {
         "path": path,
@@ -60,7 +62,7 @@ def result_line(path: str, result: CallResult, model_version: str, heard: Transc
         **_language_fields(result.voice, result, heard),
         "seconds": round(result.seconds, 2),
         "voice": result.voice,
-        "voices": [_voice_fields(voice, result, heard) for voice in result.voices],
+        "voices": [_voice_fields(voice, result, heard) for voice in voices_with_arousal_of(result.voices, callers)],
         "words": said and [_caption_fields(caption) for caption in said],
         "model": model_version,
     }

@@ -20,7 +20,7 @@ def days(text: str) -> int | None:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    for option, name, what in (("--calls", "call_days", "calls"), ("--audio", "audio_days", "kept audio")):
+    for option, name, what in (("--calls", "call_days", "calls"), ("--audio", "audio_days", "kept audio and words")):
         words = f"delete {what} after so many days, or 'never'"
         parser.add_argument(option, dest=name, type=days, default=argparse.SUPPRESS, metavar="DAYS", help=words)
     parser.add_argument("--yes", action="store_true", help="delete what is past the limits now")

@@ -11,6 +11,7 @@ from engine.library.importing import Importer
 from engine.library.outcomes import ImportOutcome
 from engine.library.pending import PendingImport
 from engine.progress import Progress
+from engine.schema.words import WordsOptions
 from engine.workers import usable_cores
 from models.model import Model
 
@@ -31,6 +32,14 @@ def analyse_again_task(
 ) -> list[ImportOutcome]:
     importer = Importer(library, model, progress=progress)
     importer.analyse_again(call_ids, options, keep_sides)
+    return importer.outcomes
+
+
+def transcribe_task(
+    call_id: int, options: WordsOptions, model: Model, library: Library, progress: Progress
+) -> list[ImportOutcome]:
+    importer = Importer(library, model, max(1, usable_cores() - 1), progress)
+    importer.transcribe(call_id, options)
     return importer.outcomes
 
 

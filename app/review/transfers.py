@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QWidget
 
 from app.background import Job, LibraryThread, Then
 from app.review.dialogs import Dialogs, pop_up
-from app.review.tasks import analyse_again_task, export_task, import_task, with_library
+from app.review.tasks import analyse_again_task, export_task, import_task, transcribe_task, with_library
 from engine.batch import FileOptions
 from engine.exports.files import stem_of
 from engine.exports.formats import FORMATS, ExportOutcome
@@ -22,6 +22,7 @@ from engine.schema.codec import legible
 from engine.schema.record import CallRecord
 from engine.schema.voices import Sides
 from engine.schema.wording import counted
+from engine.schema.words import WordsOptions
 from engine.sources.files.audio_file import MOST_CHANNELS
 from engine.sources.files.formats import needs_rate
 from engine.sources.files.scan import out_path_of
@@ -233,18 +234,17 @@ class Reanalyses(Transfer):
 
         def start() -> None:
             options = replace(sides.value or self.options, rate_hz=rates.value, whisper=self.options.whisper)
-            self.start(call_ids.tolist(), options, keep_sides=sides.value is None)
+            task = partial(analyse_again_task, call_ids.tolist(), options, sides.value is None, self._model)
+            self._run(task, self._conclude, self.banner.say)
 
         what = f"call {only.id}" if only else counted(len(call_ids))
         question = f"Analyse {what} again with model {self._model.version}? Answers and notes are kept."
         self.banner.say(question, {"Analyse": start}, "Cancel", [sides, rates] if headerless else [sides])
         self.banner.buttons["Analyse"].setFocus()
 
-    def start(self, call_ids: list[int], options: FileOptions, keep_sides: bool = True) -> None:
+    def transcribe(self, call_id: int, options: WordsOptions) -> None:
         if self.job is None:
-            self._run(
-                partial(analyse_again_task, call_ids, options, keep_sides, self._model), self._conclude, self.banner.say
-            )
+            self._run(partial(transcribe_task, call_id, options, self._model), self._conclude, self.banner.say)
 
     def _conclude(self, outcomes: list[ImportOutcome]) -> None:
         choices = self._details(outcomes, partial(self._conclude, outcomes))

@@ -146,7 +146,7 @@ class ReviewWorkspace(QWidget):
     def _transcribe(self) -> None:
         """Or offers the speech model, if there is none."""
         if whisper := self._settings.words_options(WhisperUse.WORDS):
-            self.reanalyses.start(self._chosen()[0].tolist(), replace(self.reanalyses.options, whisper=whisper))
+            self.reanalyses.transcribe(int(self._chosen()[0][0]), whisper)
         else:
             self.dialogs.show(dialog := WordsDialog(self))
             dialog.installed.connect(self.refresh)

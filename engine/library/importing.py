@@ -26,9 +26,11 @@ from engine.progress import Progress, unreported
 from engine.schema.codec import legible
 from engine.schema.record import Answers, CallAnalysis, CallRecord, Original, Review
 from engine.schema.voices import Sides
+from engine.schema.words import WordsOptions
 from engine.sources.files.formats import EXTENSIONS
 from engine.sources.files.recording import RecordingError
 from engine.sources.files.scan import CallFiles, find_calls
+from engine.words.offline import hear_recording
 from models.model import Model
 
 _STAGE = "importing"
@@ -80,6 +82,21 @@ class Importer:
             else:
                 wanted = _Wanted(files, call.originals, _as_before(options, call, keep_sides), call.id)
                 self._analyse_alike([wanted], wanted.options)
+
+    def transcribe(self, call_id: int, options: WordsOptions) -> None:
+        """Adds language and words to a stored call. Its voices and roles stay as they are."""
+        library, call = self._library, self._library.existing_call(call_id)
+        with CallAudio(library, call).open() as recording:
+            heard = hear_recording(
+                recording, library.timeline(call_id), options, self._jobs, lambda done: self._progress(_STAGE, done, 1)
+            )
+        with library.database.writing():
+            call = library.existing_call(call_id)
+            library.save(replace(call, analysis=replace(call.analysis, languages=heard.languages)))
+            if not library.save_words(call_id, heard):
+                raise InputError("the retention limit for audio does not let this call's words be stored")
+            library.add_to_audit("transcribed", call_id)
+        self.outcomes.append(ImportOutcome(recording.path, ImportStatus.TRANSCRIBED))
 
     # Progress
 

@@ -12,6 +12,7 @@ class ImportStatus(StrEnum):
 
     ADDED = "added"
     ANALYSED_AGAIN = "analysed again"
+    TRANSCRIBED = "transcribed"
     KNOWN = "already there"
     MOVED = "found again"
     DELETED = "left out as deleted or expired"

@@ -61,7 +61,9 @@ def _where(query: Query) -> tuple[str, list[Any]]:
         used.append((f"timed = 1 AND ({at} >= ? {joint} {at} < ?)", times))
     if query.ids is not None:
         used.append((f"id IN ({', '.join(str(int(each)) for each in (0, *query.ids))})", []))
-    if words := searchable(query.text).split()[:_MOST_WORDS]:
+    if query.text.lstrip().startswith("#") and (number := call_number(query.text)):
+        used.append(("id = ?", [number]))
+    elif words := searchable(query.text).split()[:_MOST_WORDS]:
         anywhere = f"({_HAS_WORD} OR EXISTS (SELECT 1 FROM transcripts WHERE call = id AND {_HAS_WORD}))"
         found = f"(id = ? OR {' AND '.join([anywhere] * len(words))})"
         used.append((found, [call_number(query.text), *(word for word in words for _ in range(2))]))

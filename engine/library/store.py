@@ -139,17 +139,18 @@ class CallStore:
                 self.database.put("audio", call=call_id, flac=flac)
         return call_id
 
-    def save_words(self, call_id: int, heard: Transcript) -> None:
-        """Words are as private as audio: they are not written for a call whose audio was not kept, or has expired."""
+    def save_words(self, call_id: int, heard: Transcript) -> bool:
+        """Returns whether it did. Words are as private as audio, so not where that was not kept, or has expired."""
         if heard.phrases is None:
-            return
+            return False
         with self.database.writing():
             call = self.existing_call(call_id)
-            if (call.originals or call.audio_kept) and not self.tombstones.has_audio(call.uid):
+            if allowed := bool(call.originals or call.audio_kept) and not self.tombstones.has_audio(call.uid):
                 text = " ".join(caption.text for caption in captions(heard.phrases, call.analysis.result.turns))
                 packed = codec.to_msgpack(replace(heard, languages=()))
                 self.database.put("transcripts", call=call_id, searchable=search.searchable(text), packed=packed)
                 count_change(self.database)
+        return allowed
 
     def review(self, call_id: int, **changes: Any) -> Review:
         """Changes the named fields of a call's `Review`, and returns what it was."""

@@ -33,7 +33,7 @@ _LANGUAGE_WINDOW_SECONDS, _LEAST_WINDOW_SECONDS, _CLOSING_SILENCE_SECONDS, _FULL
 _UNLIKELY_ODDS, _EXPECTED_ODDS, _KNOWN_ODDS = 0.1, 4.0, 30.0
 _UNLIKELY = ("fo", "haw", "jv", "la", "nn", "sa", "yi")
 """Whisper falls back on these for speech that it cannot place."""
-_KEPT_CANDIDATES = 4
+_KEPT_CANDIDATES, _MOST_THREADS = 4, 4
 _MOST_NO_SPEECH, _LEAST_LANGUAGE = 0.6, 0.7
 _LEAST_MEAN_LOG_PROBABILITY = -1.1
 _SURE_WORD = 0.5
@@ -149,4 +149,4 @@ def without_loops(words: Sequence[Word]) -> tuple[Word, ...]:
 @cache
 def installed_whisper(threads: int) -> Whisper:
     """Loaded once in each process."""
-    return Whisper(model_folder(), threads)
+    return Whisper(model_folder(), min(threads, _MOST_THREADS))

@@ -184,7 +184,7 @@ class WordsWorker:
 def _serve(parent: Parent, options: WordsOptions) -> None:
     from engine.words.whisper import installed_whisper
 
-    whisper = installed_whisper(max(1, min(4, usable_cores() // 2)))
+    whisper = installed_whisper(max(1, usable_cores() // 2))
     parent.send(True)
     while True:
         parent.send(whisper.do(parent.receive(), options))

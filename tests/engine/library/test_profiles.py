@@ -11,6 +11,7 @@ import soundfile
 from app.cli import main
 from engine.exports.formats import FORMATS, export
 from engine.library import Library
+from engine.results import result_line
 from engine.schema.profile import Profile
 from engine.schema.queries import Query, Retention
 from engine.schema.record import Answers
@@ -51,6 +52,12 @@ def test_only_a_known_callers_arousal_is_stored(library):
     assert aroused(library, store(library, WOMAN, MAN, **RAISED)) == {1}
     assert aroused(library, store(library, WOMAN, MAN, unclear=True, **RAISED)) == set()
     assert aroused(library, store(library, WOMAN, unclear=True, **RAISED)) == set()
+
+
+def test_a_result_line_has_no_arousal_for_a_voice_that_may_be_the_operators():
+    line = result_line("a", made_up(WOMAN, MAN, unclear=True, **RAISED).result(), "v1")
+    assert "raised" not in json.dumps(line)
+    assert result_line("a", made_up(WOMAN, unclear=True, **RAISED).result(), "v1")["arousal"] == "raised"
 
 
 def test_a_swap_erases_the_new_operators_arousal_from_disk_and_exports(library, tmp_path):
