@@ -3,12 +3,14 @@
 MESSAGE_BYTES = 256 * 1024
 HEADER_BYTES = 32 * 1024
 BODY_PARTS = 16
-SDP_BYTES = 32 * 1024
-MEDIA_LINES = 16
+SDP_BYTES = 128 * 1024
+MEDIA_LINES = 1024  # a line never leaves a session, and some clients add two for each call
+SRTP_KEYS = 4
 METADATA_BYTES = 128 * 1024
 METADATA_ENTRIES = 64
 NAME_CHARACTERS = 256
 PACKET_BYTES = 8192
+AMR_FRAMES = 50
 STREAMS = 4
 CALLS = 120
 MEDIA_PORTS = 248  # with RTCP and plain RTP, this stays under the 512 sockets that Windows can wait on

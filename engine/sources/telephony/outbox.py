@@ -26,6 +26,7 @@ class Count(StrEnum):
     PACKETS_LOST = "packets_lost"
     PACKETS_DISCARDED = "packets_discarded"
     UNKNOWN_CODEC = "unknown_codec"
+    CALLERS_UNHEARD = "callers_unheard"
     INTERNAL_ERRORS = "internal_errors"
 
 

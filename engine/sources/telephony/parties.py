@@ -1,97 +1,146 @@
 """Which stream is the caller's, from the settings and the metadata. Where neither tells, it says so."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from engine.schema.voices import Sides
 from engine.sources.telephony.config import PhoneConfig
 from engine.sources.telephony.metadata import Metadata, Participant, user_of
 
+NO_STREAM = -1
+
 _EMERGENCY = ("112", "911", "999", "000", "sos", "urn:service:sos*")
 
 
 @dataclass(frozen=True)
 class Parties:
-    """Who is heard on which of a call's streams."""
+    """Who is heard on which of a session's streams. Streams go by the number of their `m=` line."""
 
     sides: Sides = Sides.UNKNOWN
-    caller_channel: int | None = None
-    """Past the last channel if the streams carry only the centre's side."""
+    """For where the caller has no stream alone."""
+    caller_stream: int | None = None
+    """The one that carries the caller alone, or `NO_STREAM` if each is known to carry only others."""
+    senders: dict[int, frozenset[str]] = field(default_factory=dict)
+    """The participants' keys, for every stream."""
     mixed: frozenset[int] = frozenset()
-    """The channels that carry several parties."""
-    callers: tuple[str, ...] = ()
+    """The streams that carry several parties."""
+    redundant: frozenset[int] = frozenset()
+    """Those of them that mix in a caller who has a stream alone."""
+    awaited: bool = False
+    """Some clients offer the second party's stream only once they answer."""
+    caller: Participant | None = None
+    """As last seen, so it outlasts their absence."""
     number: str = ""
     line: str = ""
     """The operator's own number. It is stored, so it is set only when it matches the centre's patterns."""
 
-    def redundant(self, channel: int) -> bool:
-        """Whether it only mixes in a caller who has a channel alone."""
-        return channel in self.mixed and self.caller_channel not in (None, channel)
 
-
-def find_parties(metadata: Metadata, labels: Sequence[str], config: PhoneConfig, before: Parties) -> Parties:
-    """`labels` has the `a=label` of each channel."""
+def find_parties(metadata: Metadata, labels: Mapping[int, str], config: PhoneConfig, before: Parties) -> Parties:
+    """`labels` has the `a=label` of each stream."""
     people = list(metadata.participants.values())
     senders, mixed = _senders(metadata, labels)
-    operators = [person for person in people if _matches(person, config.operators)]
-    if len(operators) == len(people) > 1:  # a border controller may put everyone in the centre's domain
-        operators = []
-    caller, centre = _sort_people(people, operators, before.callers)
-    caller_channels = [c for c, sending in enumerate(senders) if c not in mixed and caller and caller in sending]
-    centre_channels = [c for c, sending in enumerate(senders) if c not in mixed and sending and sending[0] in centre]
-    if not caller_channels and len(labels) == 2 and len(centre_channels) == 1:
-        caller_channels = list({0, 1} - {*centre_channels, *mixed})
-    chosen = config.caller_stream
-    if chosen is not None and len(labels) > max(1, chosen) and not (operators and caller_channels):
-        caller_channels = [chosen]
+    if len(labels) == 1 and (config.sides is Sides.BOTH or before.mixed == labels.keys()):
+        mixed = frozenset(labels)  # what it held before stays in the call
+    operators = _operators(people, config)
+    if before.caller:
+        caller = _again(before.caller, people)
+        centre = [person for person in people if person is not caller]
+    else:
+        caller, centre = _sort_people(people, operators)
+    separate = [stream for stream in labels if stream not in mixed]
+    own = [stream for stream in separate if caller in senders[stream]]
+    # A mix may name just one of those who are in it.
+    named = {stream: sending for stream, sending in senders.items() if len(sending) > (stream in mixed)}
+    others = [stream for stream, sending in named.items() if all(person in centre for person in sending)]
+    if not own and len(labels) == 2 and len(others) == 1:
+        own = [stream for stream in separate if stream not in others and not (senders[stream] and len(people) > 2)]
+    chosen = _chosen_stream(list(labels), config, before)
+    if chosen is not None and not (own and (operators or before.caller)):
+        own = [] if len(senders[chosen]) > 1 and len(people) > 2 else [chosen]
         caller = senders[chosen][0] if len(senders[chosen]) == 1 else caller
 
-    named = [caller] if caller else [person for person in people if person not in centre]
-    parties = Parties(
-        sides=config.sides if len(labels) == 1 or config.sides is Sides.BOTH else Sides.UNKNOWN,
+    caller_stream, earlier = None, before.caller_stream
+    if len(own) == 1:
+        caller_stream = own[0]
+    elif labels and len(others) == len(labels):
+        caller_stream = NO_STREAM
+    elif earlier is not None and earlier in labels and not any(person in centre for person in senders[earlier]):
+        # On hold, and as a call ends, the metadata stops saying who sends what.
+        caller_stream = None if earlier in mixed and (config.caller_stream is None or len(people) > 2) else earlier
+    shown = [caller] if caller else [person for person in people if person not in centre]
+    return Parties(
+        sides=Sides.BOTH
+        if mixed
+        else config.sides
+        if len(labels) == 1 or config.sides is Sides.BOTH
+        else Sides.UNKNOWN,
+        caller_stream=caller_stream,
+        senders={stream: frozenset(person.key for person in sending) for stream, sending in senders.items()},
         mixed=mixed,
-        callers=caller.addresses if caller else before.callers,
-        number=" / ".join(user_of(person.addresses[0]) for person in named[:3] if person.addresses) or before.number,
+        redundant=mixed - {caller_stream, *others} if caller_stream in labels else frozenset(),
+        awaited=len(people) > 1 and sum(bool(person.sends) for person in people) == 1 and not mixed,
+        caller=caller or before.caller,
+        number=" / ".join(user_of(person.addresses[0]) for person in shown[:3] if person.addresses) or before.number,
         line=user_of(operators[0].addresses[0]) if operators and caller not in (None, operators[0]) else "",
     )
-    if len(labels) == 1 and (mixed or config.sides is Sides.BOTH):
-        return replace(parties, sides=Sides.BOTH, mixed=frozenset({0}))
-    if len(caller_channels) == 1:
-        sides = Sides.CALLER_ONLY if len(labels) == 1 else Sides.BOTH
-        return replace(parties, sides=sides, caller_channel=caller_channels[0])
-    if labels and len(centre_channels) == len(labels):
-        return replace(parties, sides=Sides.BOTH, caller_channel=len(labels))
-    # On hold, and as a call ends, the metadata stops saying who sends what.
-    if before.caller_channel is not None and not any(senders[before.caller_channel :][:1] or senders):
-        return replace(parties, sides=before.sides, caller_channel=before.caller_channel)
-    return replace(parties, sides=Sides.BOTH) if mixed else parties
 
 
-def _senders(metadata: Metadata, labels: Sequence[str]) -> tuple[list[list[Participant]], frozenset[int]]:
-    """Who sends on each channel, and which channels are mixed."""
-    streams, senders, mixed = metadata.streams, [], set()
-    for channel, label in enumerate(labels):
-        alone = len(labels) == len(streams) == 1
-        keys = {key for key, stream in streams.items() if alone or (label and stream.label == label)}
-        sending = [person for person in metadata.participants.values() if person.sends & keys]
-        senders.append(sending)
+def was_a_colleague(caller: Participant, metadata: Metadata, config: PhoneConfig) -> bool:
+    """Whether the one taken for the caller has one of the centre's own numbers, and an outsider has now joined."""
+    numbers = [pattern for pattern in config.operators if user_of(_bare(pattern)) != "*"]
+    outsiders = [each for each in metadata.participants.values() if not _matches(each, (*numbers, *_EMERGENCY))]
+    return _matches(caller, numbers) and len(metadata.participants) > 2 and bool(outsiders)
+
+
+def _chosen_stream(streams: list[int], config: PhoneConfig, before: Parties) -> int | None:
+    """The setting counts places, which shift as streams come and go. So it picks a stream once."""
+    if config.caller_stream is None or len(streams) <= max(1, config.caller_stream):
+        return None
+    if len(before.senders) <= max(1, config.caller_stream) or before.senders.keys().isdisjoint(streams):
+        return streams[config.caller_stream]
+    if before.caller:
+        return None
+    return before.caller_stream if before.caller_stream in streams else None
+
+
+def _operators(people: Sequence[Participant], config: PhoneConfig) -> list[Participant]:
+    operators = [person for person in people if _matches(person, config.operators)]
+    return (
+        [] if len(operators) == len(people) > 1 else operators
+    )  # a controller may put everyone in the centre's domain
+
+
+def _again(known: Participant, people: Sequence[Participant]) -> Participant | None:
+    """An address may be rewritten or shared, and a key may change in a transfer."""
+    same = [person for person in people if set(person.addresses) & set(known.addresses)]
+    return same[0] if len(same) == 1 else next((person for person in people if person.key == known.key), None)
+
+
+def _senders(metadata: Metadata, labels: Mapping[int, str]) -> tuple[dict[int, list[Participant]], frozenset[int]]:
+    """Who sends each stream, and which streams are mixed."""
+    described, senders, mixed = metadata.streams, {}, set()
+    for stream, label in labels.items():
+        alone = len(labels) == len(described) == 1
+        keys = {key for key, each in described.items() if alone or (label and each.label == label)}
+        senders[stream] = sending = [person for person in metadata.participants.values() if person.sends & keys]
         # Nobody is sent their own voice, so a stream that its sender also receives holds the other party too.
         shared = len(sending) > 1 or any(person.receives & keys for person in sending)
-        if shared or any(streams[key].mixed for key in keys):
-            mixed.add(channel)
+        if shared or any(described[key].mixed for key in keys):
+            mixed.add(stream)
     return senders, frozenset(mixed)
 
 
 def _sort_people(
-    people: list[Participant], operators: list[Participant], known_callers: tuple[str, ...]
+    people: list[Participant], operators: list[Participant]
 ) -> tuple[Participant | None, list[Participant]]:
     """The caller if there is no doubt, and those known to be the centre's. The first sign that divides them wins."""
     signs: list[Callable[[Participant], bool | None]] = [  # True of a caller, False of the centre
         lambda person: False if person in operators else None,
-        lambda person: True if set(person.addresses) & set(known_callers) else None,
         lambda person: False if _matches(person, _EMERGENCY) else None,
-        lambda person: person.calling,
+        lambda person: False if person in operators or _matches(person, _EMERGENCY) else None,
+        # Among three, the calling party may be another centre's call-taker, who brings the caller in.
+        lambda person: person.calling if len(people) <= 2 else None,
     ]
     for sign in signs:
         centre = [person for person in people if sign(person) is False]
@@ -106,5 +155,8 @@ def _sort_people(
 
 def _matches(person: Participant, patterns: Sequence[str]) -> bool:
     names = [name for address in person.addresses for name in (address, user_of(address))]
-    wanted = [pattern.lower().removeprefix("sip:").removeprefix("tel:") for pattern in patterns]
-    return any(fnmatchcase(name, pattern) for name in names for pattern in wanted)
+    return any(fnmatchcase(name, _bare(pattern)) for name in names for pattern in patterns)
+
+
+def _bare(pattern: str) -> str:
+    return pattern.lower().removeprefix("sip:").removeprefix("tel:")

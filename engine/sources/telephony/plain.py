@@ -7,8 +7,8 @@ from engine.sources.telephony.addresses import Address
 from engine.sources.telephony.call import OpenCalls, PhoneCall
 from engine.sources.telephony.limits import CALLS
 from engine.sources.telephony.outbox import Count
-from engine.sources.telephony.parties import Parties
 from engine.sources.telephony.ports import Receiver
+from engine.sources.telephony.routing import Routing
 from engine.sources.telephony.rtp import Packet, leaving_sources
 from engine.sources.telephony.stream import RtpStream
 
@@ -50,9 +50,8 @@ class PlainRtp:
         source = self._sources.pop(address)
         if source.call:
             source.call.hang_up(now, timed_out=not source.leaving and now >= source.ends_at)
-        elif source.stream.unknown_type is not None:
-            text = f"ignored RTP from {address[0]}: payload type {source.stream.unknown_type} is not 0, 8 or 9"
-            self._calls.outbox.note(Count.REQUESTS_REFUSED, text)
+        elif cause := source.stream.unheard:
+            self._calls.outbox.note(Count.REQUESTS_REFUSED, f"cannot hear the caller from {address[0]}: {cause}")
 
     def _on_packet(self, packet: Packet, address: Address, now: float) -> None:
         source = self._sources.get(address)
@@ -77,7 +76,8 @@ class PlainRtp:
         stream = source.stream
         if source.call is None and stream.ssrc is not None:
             call_id = f"rtp-{stream.ssrc:08x}@{address[0]}"
-            source.call = self._calls.open(call_id, [stream], Parties(self._sides), now)
+            source.call = self._calls.open(call_id, Routing(1, self._sides), "", now)
+            source.call.add(stream, 0)
         if source.call and not source.leaving:
             source.call.keeps_time = stream.suppresses_silence
             source.ends_at = now + (SUPPRESSED_END_SECONDS if stream.suppresses_silence else END_SECONDS)

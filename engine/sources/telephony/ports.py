@@ -1,4 +1,4 @@
-"""The UDP ports that media arrives on. Nothing is ever sent from them."""
+"""The UDP ports that media arrives on. Nothing is sent from them but RTCP reports."""
 
 import selectors
 import socket
@@ -23,12 +23,17 @@ class Receiver:
     on_packet: Callable[[Packet, Address, float], None]
     on_control: Callable[[bytes, Address, float], None]
     """RTCP and keep-alives."""
+    decrypt: Callable[[bytes], bytes | None] = bytes
+    """Gives None for a packet to pass over."""
 
     def deliver(self, data: bytes, source: Address, now: float) -> None:
-        if is_rtcp(data) or is_keepalive(data):
+        if is_keepalive(data):
             self.on_control(data, source, now)
-        else:
-            self.on_packet(parse_packet(data), source, now)
+        elif clear := self.decrypt(data):
+            if is_rtcp(clear):
+                self.on_control(clear, source, now)
+            else:
+                self.on_packet(parse_packet(clear), source, now)
 
 
 class Gate:
@@ -71,6 +76,12 @@ class MediaPorts:
         for order, udp in enumerate(self._sockets[number]):
             self._selector.register(udp, selectors.EVENT_READ, (order, udp, receiver))
         return host, number
+
+    def send_report(self, number: int, data: bytes, to: Address) -> None:
+        """From the RTCP port, if it could be had."""
+        for udp in self._sockets[number][1:]:
+            with suppress(OSError):  # another follows
+                udp.sendto(data, to)
 
     def release(self, number: int) -> None:
         for udp in self._sockets.pop(number):

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from engine.sources.telephony.limits import PACKET_BYTES, MalformedError
 
+MOST_AHEAD = 3000  # RFC 3550's MAX_DROPOUT
+
 _HEADER = struct.Struct("!BBHII")
 _RTCP_TYPES = range(192, 224)  # RFC 5761: the second byte tells RTCP from RTP on a shared port
-_GOODBYE = 203
+_SENDER_REPORT, _GOODBYE = 200, 203
 
 
 class Packet(NamedTuple):
@@ -18,6 +20,12 @@ class Packet(NamedTuple):
     timestamp: int
     ssrc: int
     payload: bytes
+
+
+def difference(value: int, since: int, bits: int) -> int:
+    """Of counters that wrap around."""
+    half = 1 << (bits - 1)
+    return (value - since + half) % (2 * half) - half
 
 
 def is_rtcp(data: bytes) -> bool:
@@ -43,6 +51,13 @@ def parse_packet(data: bytes) -> Packet:
     if start > end:
         raise MalformedError("an RTP packet is shorter than its header and padding")
     return Packet(kind & 0x7F, sequence, timestamp, ssrc, data[start:end])
+
+
+def sender_report(data: bytes) -> tuple[int, int] | None:
+    """The source, and the middle 32 bits of its clock, if a compound RTCP packet begins with a sender report."""
+    if len(data) < 28 or data[1] != _SENDER_REPORT:
+        return None
+    return int.from_bytes(data[4:8]), int.from_bytes(data[10:14])
 
 
 def leaving_sources(data: bytes) -> set[int]:

@@ -4,19 +4,28 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from engine.sources.telephony.addresses import Address
 from engine.sources.telephony.limits import MEDIA_LINES, NAME_CHARACTERS, SDP_BYTES, MalformedError
+from engine.sources.telephony.payloads import (
+    COMFORT_NOISE,
+    DTMF,
+    STATIC_CODECS,
+    Codec,
+    codec_for,
+    unnamed,
+    unsupported_words,
+)
+from engine.sources.telephony.srtp import Crypto, parse_crypto
 
-AUDIO_CODECS = ("PCMU", "PCMA", "G722")
-DTMF, COMFORT_NOISE = "TELEPHONE-EVENT", "CN"
-STATIC_CODECS = {0: "PCMU", 8: "PCMA", 9: "G722", 13: COMFORT_NOISE}
-"""The payload types that need no `a=rtpmap` (RFC 3551)."""
-
-_PROFILES = ("RTP/AVP", "RTP/AVPF")
+_PLAIN, _SECURE = ("RTP/AVP", "RTP/AVPF"), ("RTP/SAVP", "RTP/SAVPF")
 _SENDING = {"sendrecv": True, "sendonly": True, "recvonly": False, "inactive": False}
 # Possessive, or a long line that fails to match takes seconds of backtracking.
 _MEDIA = re.compile(r"m=([!-~]++) ++([0-9]{1,5})(?:/[0-9]++)? ++([!-~]++)([ -~]*+)")
-_RTPMAP = re.compile(r"([0-9]{1,3})\s++([^/]++)/([0-9]++)(?:/([0-9]++))?")
-_LABEL = re.compile(f"[ -~]{{1,{NAME_CHARACTERS}}}")
+_RTPMAP = re.compile(r"a=rtpmap: *+([0-9]{1,3})[ \t]++([\w.-]{1,32}(?:/[0-9]{1,6}){1,2})", re.ASCII)
+_FMTP = re.compile(r"a=fmtp: *+([0-9]{1,3})[ \t]++([ -~]++)")
+_LABEL = re.compile(f"a=label: *+([ -~]{{1,{NAME_CHARACTERS}}})")
+_CONNECTION = re.compile(r"c=IN ++IP[46] ++([!-~]++)")
+_RTCP = re.compile(r"a=rtcp:([0-9]{1,5})(?: .*+)?")
 
 
 @dataclass(frozen=True)
@@ -24,18 +33,39 @@ class Media:
     """One `m=` line."""
 
     kind: str
-    port: int
+    address: Address
+    """Port 0 withdraws the stream."""
+    rtcp_port: int
+    """0 if the client wants no reports."""
     profile: str
-    first_format: str
-    codecs: dict[int, str]
-    """The offered payload types that this server takes, in the client's order of preference."""
+    formats: tuple[str, ...]
+    """All that were offered, in the client's order of preference, but with those that can be decoded first."""
+    format_lines: tuple[str, ...]
+    """Their `a=rtpmap` and `a=fmtp`."""
+    codecs: dict[int, Codec]
+    crypto: Crypto | None
+    """The first that is supported."""
     label: str
     sending: bool
 
     @property
+    def offers_audio(self) -> bool:
+        return self.kind == "audio" and self.address[1] != 0
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why its audio cannot be heard."""
+        profile = self.profile.upper()
+        if profile not in _PLAIN and not (profile in _SECURE and self.crypto):
+            return "encryption or transport is not supported"
+        speech = [codec for codec in self.codecs.values() if codec not in (DTMF, COMFORT_NOISE)]
+        if not any(codec.decoder for codec in speech):
+            return unsupported_words(*speech[:3]) if speech else "offer names no codec"
+        return None
+
+    @property
     def usable(self) -> bool:
-        has_audio = any(codec in AUDIO_CODECS for codec in self.codecs.values())
-        return self.kind == "audio" and self.port != 0 and self.profile.upper() in _PROFILES and has_audio
+        return self.offers_audio and not self.obstacle
 
 
 def parse_sdp(data: bytes) -> list[Media]:
@@ -48,22 +78,22 @@ def parse_sdp(data: bytes) -> list[Media]:
     if len(starts) > MEDIA_LINES:
         raise MalformedError("a session description has too many streams")
     ends = [*starts, len(lines)]
-    session_sending = _sending(lines[: ends[0]], True)
-    return [_media(lines[start:end], session_sending) for start, end in zip(starts, ends[1:], strict=True)]
+    shared = lines[: ends[0]]
+    host, sending = _value(_CONNECTION, shared), _sending(shared, True)
+    return [_media(lines[start:end], host, sending) for start, end in zip(starts, ends[1:], strict=True)]
 
 
-def describe_media(offer: Sequence[Media], ports: Sequence[int]) -> str:
-    """The `m=` sections that answer an offer. Port 0 declines a stream."""
-    lines = []
-    for media, port in zip(offer, ports, strict=True):
-        formats = " ".join(map(str, media.codecs)) if port else media.first_format
-        lines.append(f"m={media.kind} {port} {media.profile} {formats}")
-        if port:
-            for number, codec in media.codecs.items():
-                lines.append(f"a=rtpmap:{number} {codec.lower() if codec == DTMF else codec}/8000")
-            lines.append("a=recvonly" if media.sending else "a=inactive")
-        if media.label:
-            lines.append(f"a=label:{media.label}")
+def describe_media(media: Media, port: int, *attributes: str) -> str:
+    """The section that answers one `m=` line. Port 0 declines the stream.
+
+    No format is left out: a client that only forwards packets cannot change their codec, and rtpengine then refuses
+    the whole answer. One that can choose takes the first.
+    """
+    lines = [f"m={media.kind} {port} {media.profile} {' '.join(media.formats) or 0}", *media.format_lines]
+    if port:
+        lines += [*attributes, "a=recvonly" if media.sending else "a=inactive"]
+    if media.label:
+        lines.append(f"a=label:{media.label}")
     return "".join(f"{line}\r\n" for line in lines)
 
 
@@ -72,25 +102,44 @@ def describe_session(host: str, session_id: int, version: int) -> str:
     return f"v=0\r\no=callerscope {session_id} {version} {address}\r\ns=-\r\nc={address}\r\nt=0 0\r\n"
 
 
+def _value(pattern: re.Pattern[str], lines: Sequence[str]) -> str:
+    return next((match[1] for line in lines if (match := pattern.fullmatch(line))), "")
+
+
+def _by_payload_type(pattern: re.Pattern[str], lines: Sequence[str]) -> dict[int, str]:
+    return {int(match[1]): match[2] for line in lines if (match := pattern.fullmatch(line))}
+
+
 def _sending(lines: Sequence[str], default: bool) -> bool:
     return next((_SENDING[line[2:]] for line in lines if line.startswith("a=") and line[2:] in _SENDING), default)
 
 
-def _media(lines: Sequence[str], session_sending: bool) -> Media:
+def _media(lines: Sequence[str], session_host: str, session_sending: bool) -> Media:
     head = _MEDIA.fullmatch(lines[0])
-    if not head or int(head[2]) > 65535:
+    if not head or (port := int(head[2])) > 65535:
         raise MalformedError("a session description has a bad m= line")
-    names, label = dict(STATIC_CODECS), ""
-    for line in lines[1:]:
-        attribute, _, value = line.partition(":")
-        if attribute == "a=label" and _LABEL.fullmatch(value.strip()):
-            label = value.strip()
-        elif attribute == "a=rtpmap" and (mapped := _RTPMAP.fullmatch(value.strip())):
-            name = mapped[2].upper()
-            # G.722's clock is 8000 by RFC 3551, though some clients write its sampling rate here.
-            narrow = mapped[3] == "8000" or (name, mapped[3]) == ("G722", "16000")
-            names[int(mapped[1])] = name if narrow and mapped[4] in (None, "1") else ""
-    formats = head[4].split()
-    numbers = [int(word) for word in formats if word.isdigit() and len(word) <= 3 and int(word) < 128]
-    codecs = {number: names[number] for number in numbers if names.get(number) in (*AUDIO_CODECS, DTMF, COMFORT_NOISE)}
-    return Media(head[1], int(head[2]), head[3], (*formats, "0")[0], codecs, label, _sending(lines, session_sending))
+    encodings, parameters = _by_payload_type(_RTPMAP, lines), _by_payload_type(_FMTP, lines)
+    formats = dict.fromkeys(head[4].split())
+    numbers = {word: int(word) for word in formats if word.isdigit() and len(word) <= 3 and int(word) < 128}
+    codecs, format_lines = {}, []
+    for number in dict.fromkeys(numbers.values()):
+        codecs[number] = STATIC_CODECS.get(number) or unnamed(number)
+        if number in encodings:
+            codecs[number] = codec_for(encodings[number], parameters.get(number, ""))
+            format_lines.append(f"a=rtpmap:{number} {encodings[number]}")
+        if number in parameters:
+            format_lines.append(f"a=fmtp:{number} {parameters[number]}")
+    offered_crypto = (parse_crypto(line.removeprefix("a=crypto:")) for line in lines if line.startswith("a=crypto:"))
+    rtcp_port = int(_value(_RTCP, lines) or port + 1)
+    return Media(
+        kind=head[1],
+        address=(_value(_CONNECTION, lines) or session_host, port),
+        rtcp_port=0 if "b=RR:0" in lines or rtcp_port > 65535 else rtcp_port,
+        profile=head[3],
+        formats=tuple(sorted(formats, key=lambda word: not (word in numbers and codecs[numbers[word]].decoder))),
+        format_lines=tuple(format_lines),
+        codecs=codecs,
+        crypto=next(filter(None, offered_crypto), None),
+        label=_value(_LABEL, lines),
+        sending=_sending(lines, session_sending),
+    )

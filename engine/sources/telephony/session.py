@@ -1,28 +1,34 @@
 """One recording session: its streams, its metadata, and the call that they carry."""
 
+import math
+import random
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
-from engine.sources.telephony.addresses import Address
 from engine.sources.telephony.call import OpenCalls, PhoneCall
 from engine.sources.telephony.config import PhoneConfig
 from engine.sources.telephony.limits import STREAMS
-from engine.sources.telephony.metadata import Metadata
+from engine.sources.telephony.media import MediaLine
+from engine.sources.telephony.metadata import Metadata, updated
 from engine.sources.telephony.outbox import Count
-from engine.sources.telephony.parties import Parties, find_parties
-from engine.sources.telephony.ports import MediaPorts, Receiver
+from engine.sources.telephony.parties import Parties, find_parties, was_a_colleague
+from engine.sources.telephony.payloads import COMFORT_NOISE, DTMF
+from engine.sources.telephony.ports import MediaPorts
+from engine.sources.telephony.routing import Routing, first_routing, rerouted
 from engine.sources.telephony.rtp import Packet
 from engine.sources.telephony.sdp import Media, describe_media, describe_session
 from engine.sources.telephony.stream import RtpStream
 
 SILENT_END_SECONDS = 30.0
 HELD_END_SECONDS = 900.0
+REPORT_SECONDS = 5.0
+
+_BETWEEN_CALLS_SECONDS = 2.0
 
 
 class RecordingSession:
-    """A SIPREC session. It outlives a call that ends without a BYE, so that it can carry the next one."""
+    """A SIPREC session. It outlives its call, so that it can carry the next one."""
 
     def __init__(self, call_id: str, host: str, config: PhoneConfig, calls: OpenCalls, ports: MediaPorts) -> None:
         self.tag = secrets.token_hex(8)
@@ -34,111 +40,197 @@ class RecordingSession:
         self._call_count = 0
         self._parties = Parties()
         self._offer: list[Media] = []
-        self._lines: list[int] = []
-        """The `m=` line of each channel."""
-        self._numbers: list[int] = []
+        self._lines: dict[int, MediaLine] = {}
+        """By the number of the `m=` line, in order."""
+        self._between_calls = False
+        """The metadata has said that the last call is over, and not yet that another has begun."""
+        self._speech_at = self._request_at = self._report_at = -math.inf
+        self._cname = secrets.token_urlsafe(12).encode()  # RFC 7022
         self._origin, self._version, self._described = secrets.randbelow(1 << 31), 0, ""
 
-    def take_offer(self, offer: Sequence[Media]) -> bool:
-        """False, with nothing changed, if ports have run out."""
-        new = [line for line, media in enumerate(offer) if media.usable and line not in self._lines]
-        new = new[: STREAMS - len(self._lines)]
-        numbers: list[int] = []
-        for channel, _ in enumerate(new, len(self._lines)):
-            number = self._ports.open(self._host, Receiver(partial(self._on_packet, channel), self._on_control))
-            if number is None:
-                for number in numbers:
-                    self._ports.release(number)
-                return False
-            numbers.append(number)
-        # A stream that is withdrawn keeps its channel, even where a client wrongly leaves its line out.
-        self._offer = [*offer, *(replace(media, port=0) for media in self._offer[len(offer) :])]
-        self._lines += new
-        self._numbers += numbers
+    def take_offer(self, offer: Sequence[Media], now: float) -> bool:
+        """False, with nothing changed, if ports have run out. A line that a client wrongly leaves out is withdrawn."""
+        audio = [number for number, media in enumerate(offer) if media.offers_audio]
+        held = {number for number, line in self._lines.items() if line.port}
+        accepted = sorted((number for number in audio if offer[number].usable), key=lambda n: n not in held)[:STREAMS]
+        declined = [number for number in audio if number not in accepted][:STREAMS]
+        lines = {
+            number: self._lines.get(number) or MediaLine(offer[number], self._cname, self._on_packet)
+            for number in sorted(accepted + declined)
+        }
+        ports = {
+            number: self._ports.open(self._host, lines[number].receiver) for number in accepted if number not in held
+        }
+        if None in ports.values():
+            for port in filter(None, ports.values()):
+                self._ports.release(port)
+            return False
+        starting = any(offer[n].sending and not (n in held and self._lines[n].sending) for n in accepted)
+        if starting and not self.metadata.participants:
+            self._between_calls = False
+        for number in held.difference(accepted):
+            self._ports.release(self._lines[number].port)
+            self._lines[number].port = 0
+        for number, line in lines.items():
+            line.take_offer(offer[number])
+            line.port = ports.get(number) or line.port
+        if self.call and lines.keys().isdisjoint(self._lines) and not (lines and self.metadata.participants):
+            self._end_call(now)
+        for number in self._lines.keys() - lines.keys():
+            self._detach(self._lines[number], now)
+        self._lines = lines
+        self._offer = [*offer, *self._offer[len(offer) :]]
         return True
 
     def take_answer(self, answer: Sequence[Media]) -> None:
-        for line, media in enumerate(answer[: len(self._offer)]):
-            self._offer[line] = replace(self._offer[line], sending=media.sending and media.port != 0)
+        for number, line in self._lines.items():
+            if number < len(answer):
+                media = answer[number]
+                sending, crypto = media.sending and media.offers_audio, media.crypto or line.offer.crypto
+                line.take_offer(
+                    replace(
+                        line.offer, address=media.address, rtcp_port=media.rtcp_port, sending=sending, crypto=crypto
+                    )
+                )
 
     def describe(self, offer: Sequence[Media] | None) -> str:
         """The answer to an offer. Asked for an offer instead, it is ready to receive on every stream."""
         if offer is None:
             offer = [replace(media, sending=True) for media in self._offer]
-        numbers = dict(zip(self._lines, self._numbers, strict=True))
-        described = describe_media(offer, [numbers.get(line, 0) * media.usable for line, media in enumerate(offer)])
+        described = ""
+        for number, media in enumerate(offer):
+            line = self._lines.get(number)
+            keys = [line.srtp.answer()] if line and line.srtp else []
+            described += describe_media(media, line.port if line else 0, *keys)
         self._version += described != self._described
         self._described = described
         return describe_session(self._host, self._origin, self._version) + described
 
-    def take_metadata(self, metadata: Metadata, now: float) -> None:
-        if self.metadata.sessions and self.metadata.sessions.isdisjoint(metadata.sessions):
-            staying = [person for key, person in self.metadata.participants.items() if key in metadata.participants]
-            transferred = any(set(person.addresses) & set(self._parties.callers) for person in staying)
-            if not transferred:
-                self._hang_up(now)
-                self._parties = Parties()
-        self.metadata = metadata
+    def take_metadata(self, document: bytes, now: float) -> None:
+        """Raises `MalformedError`, with nothing changed."""
+        before, caller = self.metadata, self._parties.caller
+        self.metadata = metadata = updated(before, document, {line.offer.label for line in self._lines.values()})
+        staying = metadata.also_in(before)
+        goes_on = caller.key in staying if caller else len(staying) > 1
+        new_streams = self.call and not any(line.stream for line in self._lines.values())
+        changed = new_streams or (before.sessions and before.sessions != metadata.sessions)
+        if metadata.stopped or (changed and not goes_on):
+            self._end_call(now)
+            self._between_calls, self._speech_at = True, now
+        elif caller and was_a_colleague(caller, metadata, self._config):
+            self._end_call(now)
+        # Those who stay on the line once the caller has gone are no new call.
+        newcomers = len(metadata.participants) > len(staying)
+        if newcomers or (metadata.sessions - before.sessions and not metadata.participants):
+            self._between_calls = False
 
     def settle(self, now: float, may_open: bool) -> None:
         """Brings the call into line with the latest offer and metadata."""
-        self.heard_at = now
-        labels = [self._offer[line].label for line in self._lines]
-        self._parties = find_parties(self.metadata, labels, self._config, self._parties)
-        if self.call and len(self._lines) > len(self.call.streams):
-            self._hang_up(now)
+        self.heard_at = self._request_at = now
+        labels = {number: line.offer.label for number, line in self._lines.items()}
+        before = self._parties if self.call else Parties()
+        self._parties = find_parties(self.metadata, labels, self._config, before)
         if self.call:
-            self._configure(self.call)
-        elif may_open and self._sending:
+            earlier = self.call.routing
+            if self._parties.caller and not before.caller:  # this also settles who has been speaking so far
+                earlier = replace(earlier, caller_channel=None)
+            if not self.call.has_audio:
+                earlier = replace(earlier, first_speakers=frozenset())
+            if routing := rerouted(earlier, self._parties):
+                self._connect(self.call, routing, now)
+                return
+        may_open |= self.call is not None
+        self._hang_up(now)
+        if may_open and self._sending and not self._between_calls:
             self._open_call(now)
 
+    def abandoned(self, now: float) -> bool:
+        """Whether it can make room for another: it has no call, or one that may have lost its BYE."""
+        return not self.call or (self._sending and now - self.heard_at > SILENT_END_SECONDS)
+
     def tick(self, now: float) -> None:
-        if self.call and now - self.heard_at > (SILENT_END_SECONDS if self._sending else HELD_END_SECONDS):
+        if self.call and now >= self._report_at:
+            self._report_at = now + REPORT_SECONDS * random.uniform(0.5, 1.5)  # RFC 3550, so that they do not bunch
+            for line in self._lines.values():
+                if report := line.report(now):
+                    self._ports.send_report(line.port, *report)
+        if self.call and now - self.heard_at > SILENT_END_SECONDS:
+            # A call on hold may send nothing, and say nothing of it either.
+            may_be_held = self.call.has_audio or self.metadata.participants or not self._sending
+            if not may_be_held or now - self.heard_at > HELD_END_SECONDS:
+                self.time_out(now)
+
+    def time_out(self, now: float) -> None:
+        if self.call:
             self._calls.outbox.note(Count.ENDED_WITHOUT_BYE, "ended a call whose media stopped without a BYE")
-            self._hang_up(now, timed_out=True)
-            self._parties = Parties()
+            self._end_call(now, timed_out=True)
 
     def close(self, now: float) -> None:
         self._hang_up(now)
-        for number in self._numbers:
-            self._ports.release(number)
+        for line in self._lines.values():
+            if line.port:
+                self._ports.release(line.port)
 
     @property
     def _sending(self) -> bool:
-        return any(self._offer[line].sending and self._offer[line].usable for line in self._lines)
+        return any(line.sending for line in self._lines.values())
 
     def _open_call(self, now: float) -> None:
         if self._calls.full:
             self._calls.outbox.note(Count.OVER_LIMIT, "ignored a session's audio: too many calls")
             return
-        # The analysis cannot add a channel, and some clients offer the second party's stream only once they answer.
-        people = self.metadata.participants.values()
-        awaited = len(people) > 1 and sum(bool(person.sends) for person in people) == 1
-        channels = max(len(self._lines), 2 if awaited and not self._parties.mixed else 1)
         self._call_count += 1
         call_id = self._call_id + (f"#{self._call_count}" if self._call_count > 1 else "")
-        streams = [RtpStream(self._calls.outbox) for _ in range(channels)]
-        self.call = self._calls.open(call_id, streams, self._parties, now)
-        self._configure(self.call)
+        routing = first_routing(self._parties)
+        self.call = self._calls.open(call_id, routing, self._parties.line, now)
+        self._report_at = now + REPORT_SECONDS / 2
+        self._connect(self.call, routing, now)
 
-    def _configure(self, call: PhoneCall) -> None:
-        call.parties = self._parties
-        for stream, line in zip(call.streams, self._lines, strict=False):
-            stream.codecs |= self._offer[line].codecs  # packets in the old codec may still be on their way
+    def _connect(self, call: PhoneCall, routing: Routing, now: float) -> None:
+        if routing.ambiguous != call.routing.ambiguous:
+            call.tick(now, hurry=True)  # the change must not reach back to audio that is still waiting
+        for number, line in self._lines.items():
+            channel = routing.channels.get(number)
+            if channel != call.routing.channels.get(number):
+                self._detach(line, now)
+            if channel is not None and not line.stream:
+                line.stream = RtpStream(self._calls.outbox)
+                call.add(line.stream, channel)
+            if line.stream:
+                line.stream.negotiated(line.codecs, line.refusal, now)
+        call.routing, call.number = routing, self._parties.number or call.number
+
+    def _detach(self, line: MediaLine, now: float) -> None:
+        if self.call and line.stream:
+            self.call.retire(line.stream, now)
+        line.stream = None
 
     def _hang_up(self, now: float, timed_out: bool = False) -> None:
         if self.call:
             self.call.hang_up(now, timed_out)
             self.call = None
+        for line in self._lines.values():
+            line.stream = None
 
-    def _on_packet(self, channel: int, packet: Packet, source: Address, now: float) -> None:
+    def _end_call(self, now: float, timed_out: bool = False) -> None:
+        """Whatever comes next is another caller's."""
+        self._hang_up(now, timed_out)
+        self._parties = Parties()
+
+    def _on_packet(self, line: MediaLine, packet: Packet | None, now: float) -> None:
         self.heard_at = now
-        media = self._offer[self._lines[channel]]
-        if media.sending and media.port and not self._parties.redundant(channel):
-            if self.call is None and packet.payload:
+        if packet is None or not line.offer.sending:
+            return
+        codec = line.codecs.get(packet.payload_type)
+        if packet.payload and codec is not DTMF and codec is not COMFORT_NOISE:
+            pause, self._speech_at = now - self._speech_at, now
+            if pause > _BETWEEN_CALLS_SECONDS and not self.metadata.participants:
+                # With no metadata to go by, audio that returns is the next call, and another source is another caller.
+                self._between_calls = False
+                unexplained = min(pause, now - self._request_at) > SILENT_END_SECONDS
+                if unexplained and line.stream and line.stream.ssrc not in (None, packet.ssrc):
+                    self.time_out(now)
+            if self.call is None and not self._between_calls:
                 self.settle(now, may_open=True)
-            if self.call:
-                self.call.streams[channel].receive(packet, now)
-
-    def _on_control(self, data: bytes, source: Address, now: float) -> None:
-        self.heard_at = now
+        if line.stream:
+            line.stream.receive(packet, now)

@@ -164,7 +164,9 @@ class Signalling:
             raise _RefusalError(421, "the INVITE is not for a recording session", "Require: siprec")
         if "application/sdp" not in parts:
             raise _RefusalError(488, "the INVITE has no offer")
-        if self._calls.full or (len(self._sessions) >= CALLS and not self._drop_idle_session(now)):
+        if len(self._sessions) >= CALLS or self._calls.full:
+            self._drop_idle_session(now)
+        if len(self._sessions) >= CALLS or self._calls.full:
             raise _RefusalError(503, "too many calls")
         session = RecordingSession(request.call_id, link.local[0], self._config, self._calls, self._ports)
         session.cseq = request.cseq
@@ -177,9 +179,12 @@ class Signalling:
     ) -> tuple[Sequence[str], str]:
         offer = self._description(parts)
         if offer is not None:
-            if any(media.port for media in offer) and not any(media.usable for media in offer):
-                raise _RefusalError(488, "no stream offers PCMU, PCMA or G722 over unencrypted RTP")
-            while not session.take_offer(offer):
+            offered = [media for media in offer if media.address[1]]
+            # Refusing a later offer would lose its metadata too, which may say that another call has begun.
+            if offered and not request.tag("to") and not any(media.usable for media in offered):
+                cause = next((media.obstacle for media in offered if media.offers_audio), "offer has no audio")
+                raise _RefusalError(488, f"cannot hear the caller: the {cause}")
+            while not session.take_offer(offer, now):
                 if not self._drop_idle_session(now, sparing=session):
                     raise _RefusalError(503, "no media port is free")
         self._take_metadata(session, parts, link, now)
@@ -211,7 +216,7 @@ class Signalling:
     def _take_metadata(self, session: RecordingSession, parts: dict[str, bytes], link: Link, now: float) -> None:
         for data in (parts[kind] for kind in metadata.MEDIA_TYPES if kind in parts):
             try:
-                session.take_metadata(metadata.updated(session.metadata, data), now)
+                session.take_metadata(data, now)
             except MalformedError as error:  # the audio is still worth having
                 self._outbox.note(Count.MALFORMED_METADATA, f"ignored from {link.peer[0]}: {error}")
 
@@ -232,10 +237,18 @@ class Signalling:
             raise _RefusalError(400, str(error)) from error
 
     def _drop_idle_session(self, now: float, sparing: RecordingSession | None = None) -> bool:
-        """Makes room by forgetting the longest-silent session that carries no call."""
-        idle = {key: each.heard_at for key, each in self._sessions.items() if not each.call and each is not sparing}
+        """Makes room by forgetting the longest-silent abandoned session, and one with no call first."""
+        sessions = self._sessions.items()
+        idle = {
+            key: (bool(each.call), each.heard_at)
+            for key, each in sessions
+            if each.abandoned(now) and each is not sparing
+        }
         if idle:
-            self._close(min(idle, key=idle.__getitem__), now)
+            dialog = min(idle, key=idle.__getitem__)
+            self._sessions[dialog].time_out(now)
+            self._close(dialog, now)
+            self._calls.tick(now, hurry=idle[dialog][0])  # its call counts until its last audio has gone
         return bool(idle)
 
 

@@ -25,7 +25,7 @@ _COMPACT = {
 }
 _REASONS = {
     200: "OK",
-    400: "Bad SipRequest",
+    400: "Bad Request",
     405: "Method Not Allowed",
     415: "Unsupported Media Type",
     420: "Bad Extension",

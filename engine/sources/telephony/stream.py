@@ -6,10 +6,18 @@ import numpy as np
 
 from engine.schema.record import Gap
 from engine.sources.telephony.decoders import Decoder, new_decoder
-from engine.sources.telephony.limits import BACKLOG_SECONDS
+from engine.sources.telephony.limits import BACKLOG_SECONDS, MalformedError
 from engine.sources.telephony.outbox import Count, Outbox
-from engine.sources.telephony.rtp import Packet
-from engine.sources.telephony.sdp import AUDIO_CODECS, COMFORT_NOISE, STATIC_CODECS
+from engine.sources.telephony.payloads import (
+    COMFORT_NOISE,
+    DTMF,
+    STATIC_CODECS,
+    Codec,
+    Frame,
+    unnamed,
+    unsupported_words,
+)
+from engine.sources.telephony.rtp import MOST_AHEAD, Packet, difference
 from engine.units import Floats, to_samples
 
 LONGEST_BURST_SECONDS = 0.7
@@ -17,17 +25,14 @@ LONGEST_BURST_SECONDS = 0.7
 
 _REORDER_SECONDS = 0.06
 _MOST_HELD = 64
-_MOST_AHEAD = 3000  # RFC 3550's MAX_DROPOUT
 _LATE_SAMPLES = to_samples(3.0)
 _BACKLOG_SAMPLES = to_samples(BACKLOG_SECONDS)
 _MOST_CANDIDATES = 1000
 _LEAST_GAP_SAMPLES = to_samples(0.1)  # shorter losses show only in the share of packets lost
-
-
-def _difference(value: int, since: int, bits: int) -> int:
-    """Of counters that wrap around."""
-    half = 1 << (bits - 1)
-    return (value - since + half) % (2 * half) - half
+_LONGEST_LOSS_SAMPLES = to_samples(2.0)  # a longer run is a pause or an outage, and not the line's quality
+_SIGNALLING_SECONDS = 0.5  # by which a request can overtake the media
+_UNHEARD_PACKETS = 10
+_DTMF_BYTES = 4
 
 
 class RtpStream:
@@ -35,12 +40,11 @@ class RtpStream:
 
     def __init__(self, outbox: Outbox, one_source: bool = False) -> None:
         self.codecs = dict(STATIC_CODECS)
-        self.codec = ""
+        self.codec: Codec | None = None
         self.ssrc: int | None = None
         self.buffered = self.received = self.lost = 0
         self.audio_at = -math.inf
         self.suppresses_silence = False
-        self.unknown_type: int | None = None
         self.last_audio_sample = 0
         """Where the audio of the last packet ends."""
         self.gaps: list[Gap] = []
@@ -49,34 +53,58 @@ class RtpStream:
         """The stream of the source that has replaced this one's, where that means another call."""
         self._outbox, self._one_source = outbox, one_source
         self._taken = 0
-        self._losing = False
+        self._missing = 0
+        self._negotiated_at = -math.inf
+        self._refusal: str | None = None
+        self._trouble, self._troubled_packets = "", 0
         self._sequence = self._timestamp = 0
         self._padded = 0
         self._patience = 0.12
         self._held: dict[int, tuple[Packet, float]] = {}
         self._candidates: list[Packet] = []
         self._decoder: Decoder | None = None
-        self._undecoded = bytearray()
+        self._undecoded: list[Frame] = []
         self._decoded: list[Floats] = []
+
+    @property
+    def unheard(self) -> str | None:
+        """Why what is sent on it cannot be heard."""
+        return self._refusal or (self._trouble if self._troubled_packets >= _UNHEARD_PACKETS else None)
+
+    def cannot_hear(self, cause: str) -> None:
+        """For each packet of speech that cannot be used."""
+        self._trouble, self._troubled_packets = cause, self._troubled_packets + 1
+
+    def negotiated(self, codecs: dict[int, Codec], refusal: str | None, now: float) -> None:
+        """The client has sent a request, which also explains a pause that begins or ends about now."""
+        self.codecs |= codecs
+        self._refusal = refusal
+        if self.codec:
+            self._negotiated_at = now
+
+    def join_at(self, sample: int) -> None:
+        """For a stream that is added to a call in progress."""
+        self._taken = sample
 
     def quiet(self, now: float) -> bool:
         return now - self.audio_at > self._patience
 
     def receive(self, packet: Packet, now: float) -> None:
         self._outbox.counts[Count.PACKETS] += 1
-        ahead = _difference(packet.sequence, self._sequence, 16)
-        codec = self.codecs.get(packet.payload_type)
-        if codec is None:
-            self.unknown_type = packet.payload_type
-            self._outbox.counts[Count.UNKNOWN_CODEC] += 1
-        elif codec == COMFORT_NOISE:
+        ahead = difference(packet.sequence, self._sequence, 16)
+        codec = self.codecs.get(packet.payload_type) or unnamed(packet.payload_type)
+        if codec is COMFORT_NOISE:
             self.suppresses_silence = True
-        if packet.ssrc == self.ssrc and 0 <= ahead <= _MOST_AHEAD and packet.sequence not in self._held:
+        elif not codec.decoder and codec is not DTMF:
+            self._outbox.counts[Count.UNKNOWN_CODEC] += 1
+            if len(packet.payload) > _DTMF_BYTES:
+                self.cannot_hear(unsupported_words(codec))
+        if packet.ssrc == self.ssrc and 0 <= ahead <= MOST_AHEAD and packet.sequence not in self._held:
             if self._candidates:
                 self._discard_candidates()
             self._held[packet.sequence] = packet, now
             self._release(now)
-        elif codec not in AUDIO_CODECS or self._is_late(packet) or len(self._candidates) >= _MOST_CANDIDATES:
+        elif not codec.decoder or self._is_late(packet) or len(self._candidates) >= _MOST_CANDIDATES:
             self._outbox.counts[Count.PACKETS_DISCARDED] += 1
         else:
             self._candidates.append(packet)
@@ -113,8 +141,9 @@ class RtpStream:
 
     def _is_late(self, packet: Packet) -> bool:
         """A duplicate, or one that was given up on."""
-        age = _difference(self._timestamp, packet.timestamp, 32)
-        return packet.ssrc == self.ssrc and (packet.sequence in self._held or 0 < age <= _LATE_SAMPLES)
+        age = difference(self._timestamp, packet.timestamp, 32)
+        late = 0 < age <= _LATE_SAMPLES * (self.codec.ticks if self.codec else 1)
+        return packet.ssrc == self.ssrc and (packet.sequence in self._held or late)
 
     def _discard_candidates(self) -> None:
         self._outbox.counts[Count.PACKETS_DISCARDED] += len(self._candidates)
@@ -132,8 +161,7 @@ class RtpStream:
         ages = {
             packet: age
             for packet in self._candidates
-            if packet.ssrc == newest.ssrc
-            and abs(age := _difference(newest.sequence, packet.sequence, 16)) < _MOST_AHEAD
+            if packet.ssrc == newest.ssrc and abs(age := difference(newest.sequence, packet.sequence, 16)) < MOST_AHEAD
         }
         self._outbox.counts[Count.PACKETS_DISCARDED] += len(self._candidates) - len(ages)
         first = max(ages, key=ages.__getitem__)
@@ -149,42 +177,65 @@ class RtpStream:
                 if now - oldest_at < _REORDER_SECONDS and len(held) <= _MOST_HELD:
                     return
                 missing = min((sequence - self._sequence) & 0xFFFF for sequence in held)
-                self.lost += missing
-                self._losing = True
-                self._outbox.counts[Count.PACKETS_LOST] += missing
+                self._missing += missing
                 self._sequence = (self._sequence + missing) & 0xFFFF
             packet, arrived_at = held.pop(self._sequence)
             self._sequence = (self._sequence + 1) & 0xFFFF
             self.received += 1
             codec = self.codecs.get(packet.payload_type)
-            if codec in AUDIO_CODECS and packet.payload:
-                self._append(packet, codec, arrived_at)
+            if codec and codec.decoder and packet.payload and (frames := self._frames(packet, codec)):
+                self._append(packet, codec, frames, arrived_at)
 
-    def _append(self, packet: Packet, codec: str, arrived_at: float) -> None:
-        gap, pause = _difference(packet.timestamp, self._timestamp, 32), max(0.0, arrived_at - self.audio_at)
+    def _frames(self, packet: Packet, codec: Codec) -> list[Frame]:
+        try:
+            frames = codec.split(packet.payload)
+        except MalformedError as error:
+            self._outbox.note(Count.MALFORMED_RTP, f"dropped a packet: {error}")
+            self.cannot_hear(f"{codec.name} packets cannot be decoded")
+            return []
+        self._troubled_packets = 0
+        self.suppresses_silence |= not frames
+        return frames
+
+    def _count_missing(self, pause: float, packet_samples: int) -> bool:
+        """Whether a stretch of audio was lost. A forwarding client's pauses leave holes in the numbering too."""
+        missing, self._missing = self._missing, 0
+        announced = pause > _SIGNALLING_SECONDS and self._negotiated_at > self.audio_at - _SIGNALLING_SECONDS
+        if not missing or announced or self.codec is None:
+            return False
+        if missing * packet_samples <= _LONGEST_LOSS_SAMPLES:
+            self.lost += missing
+            self._outbox.counts[Count.PACKETS_LOST] += missing
+        return missing * packet_samples >= _LEAST_GAP_SAMPLES
+
+    def _append(self, packet: Packet, codec: Codec, frames: list[Frame], arrived_at: float) -> None:
+        samples = sum(count for _, count in frames)
+        gap = difference(packet.timestamp, self._timestamp, 32) // codec.ticks
+        pause = max(0.0, arrived_at - self.audio_at)
         if gap == 0:
             if self._patience < 1.3 * pause and pause < LONGEST_BURST_SECONDS:
                 self._patience = 1.3 * pause
         elif gap <= to_samples(min(pause, BACKLOG_SECONDS) + 1.0):  # a longer one is a new clock, not a silence
             self.pad(gap - self._padded)
-        self._timestamp, self._padded = packet.timestamp + len(packet.payload), 0
+        self._timestamp, self._padded = packet.timestamp + samples * codec.ticks, 0
+        losing = self._count_missing(pause, samples)
         self.audio_at = max(self.audio_at, arrived_at)
-        position, losing, self._losing = self._taken + self.buffered, self._losing, False
+        position = self._taken + self.buffered
         if losing and position - self.last_audio_sample >= _LEAST_GAP_SAMPLES:
             self.gaps.append(Gap(self.last_audio_sample, position))
-        if self.buffered + len(packet.payload) > _BACKLOG_SAMPLES:
+        if self.buffered + samples > _BACKLOG_SAMPLES:
             self._outbox.note(Count.OVER_LIMIT, "dropped audio that came much faster than real time")
-            mark = Gap(position - len(packet.payload), position)  # nothing stands in for it, so this marks the place
+            mark = Gap(max(0, position - samples), position)  # nothing stands in for it, so this marks the place
             self.gaps += [mark] * (mark not in self.gaps)
             return
-        if codec != self.codec:
+        if codec is not self.codec:
             self._decode()
             self.codec, self._decoder = codec, new_decoder(codec)
-        self._undecoded += packet.payload
-        self.buffered += len(packet.payload)
-        self.last_audio_sample = position + len(packet.payload)
+        self._undecoded += frames
+        self.buffered += samples
+        self.last_audio_sample = position + samples
 
     def _decode(self) -> None:
         if self._undecoded and self._decoder:
-            self._decoded.append(self._decoder(bytes(self._undecoded)))
-            self._undecoded.clear()
+            self._decoded.append(self._decoder(self._undecoded))
+            self._undecoded = []

@@ -1,24 +1,35 @@
 """What a recording client sends: requests, offers, metadata in each vendor's shape, and RTP."""
 
+import base64
 import re
 import struct
 
 import av
 import numpy as np
+from pylibsrtp import Policy, Session
 
 from engine.signal.resampler import Resampler
 
 CALLER, OPERATOR = "+15550100", "4101"
 PAYLOAD_TYPES = {"PCMU": 0, "PCMA": 8, "G722": 9}
+KEY = bytes(range(100, 130))
 
 
-def offer(*directions, formats="0 8 9 101 13", profile="RTP/AVP"):
+def offer(*directions, formats="0 8 9 101 13", profile="RTP/AVP", extra=""):
     sections = (
         f"m=audio {0 if direction is None else 6000 + 2 * index} {profile} {formats}\r\n"
-        f"a=rtpmap:101 telephone-event/8000\r\na=label:{index + 1}\r\na={direction or 'inactive'}\r\n"
+        f"{extra}a=rtpmap:101 telephone-event/8000\r\na=label:{index + 1}\r\na={direction or 'inactive'}\r\n"
         for index, direction in enumerate(directions)
     )
     return "v=0\r\no=src 1 1 IN IP4 127.0.0.1\r\ns=-\r\nc=IN IP4 127.0.0.1\r\nt=0 0\r\n" + "".join(sections)
+
+
+def crypto_line(key=KEY, suite="AES_CM_128_HMAC_SHA1_80", rest="", tag=1):
+    return f"a=crypto:{tag} {suite} inline:{base64.b64encode(key).decode()}{rest}\r\n"
+
+
+def srtp_session(key=KEY, profile=Policy.SRTP_PROFILE_AES128_CM_SHA1_80, direction=Policy.SSRC_ANY_OUTBOUND):
+    return Session(Policy(key, direction, srtp_profile=profile))
 
 
 def rfc_metadata(*sends, session="s", mode="complete", extra=""):
@@ -74,6 +85,27 @@ INTRADO = f"""<recording xmlns='urn:ietf:params:xml:ns:recording:1'><dataMode>co
   <participant participant_id="a"><nameID aor="{CALLER}@192.0.2.1:5060"/><role>calling</role></participant>
   <participantstreamassoc participant_id="a"><send>x</send><recv>x</recv></participantstreamassoc>
 </recording>"""
+
+
+def numbered_metadata(extension, users=(OPERATOR, CALLER)):
+    """The draft that BroadWorks sends, where only an extension tells who is who. Each user sends the next label."""
+    return (
+        '<recording_metadata xmlns="urn:ietf:params:xml:ns:siprec"><dataMode>complete</dataMode><session id="s"/>'
+        + "".join(
+            f'<participant id="p{n}" session="s"><aor>sip:{user}@psap.example</aor><send><id>m{n}</id></send>'
+            f'</participant><stream id="m{n}" session="s"><label>{n}</label><mode>separate</mode></stream>'
+            for n, user in enumerate(users, 1)
+        )
+        + f"<extensiondata>{extension}</extensiondata></recording_metadata>"
+    )
+
+
+BROADWORKS = numbered_metadata(
+    f"<userID>{OPERATOR}@psap.example</userID><callType><termCall><callingPartyNumber>sip:{CALLER}@carrier.example"
+    "</callingPartyNumber><calledPartyNumber>sip:+15550911@psap.example</calledPartyNumber></termCall></callType>"
+)
+STOP = "<recording><datamode>partial</datamode><session session_id='s'><stop-time>2030-01-01T10:00:00Z</stop-time>"
+STOP += "</session></recording>"
 
 
 class Dialog:
@@ -133,6 +165,33 @@ def packets(samples, codec="PCMU", sequence=0, timestamp=0, ssrc=1, size=160):
         packet(PAYLOAD_TYPES[codec], sequence + index, timestamp + at, coded[at : at + size], ssrc)
         for index, at in enumerate(range(0, len(coded), size))
     ]
+
+
+def opus_payloads(samples, milliseconds=20, layout="mono"):
+    pcm = Resampler(8000, 48000).process(samples, last=True).repeat(1 + (layout == "stereo"))
+    context = av.CodecContext.create("libopus", "w")
+    context.sample_rate, context.layout, context.format = 48000, layout, "flt"
+    context.options = {"frame_duration": str(milliseconds)}
+    frame = av.AudioFrame.from_ndarray(pcm[None], format="flt", layout=layout)
+    frame.sample_rate = 48000
+    return [bytes(each) for each in (*context.encode(frame), *context.encode(None))]
+
+
+def amr_payload(frames, aligned):
+    """Each frame is its type, and its bits as a string."""
+    entries = [f"{index < len(frames):b}{kind:04b}1" for index, (kind, _) in enumerate(frames, 1)]
+    fields = ["1111", *entries, *(bits for _, bits in frames)]
+    text = "".join(field + "0" * (-len(field) % 8 * aligned) for field in fields)
+    text += "0" * (-len(text) % 8)
+    return int(text, 2).to_bytes(len(text) // 8)
+
+
+def numbered(payload_type, payloads, ticks):
+    return [packet(payload_type, index, index * ticks, payload) for index, payload in enumerate(payloads)]
+
+
+def sender_report(ssrc=1, clock=0):
+    return struct.pack("!BBHIQ3I", 0x80, 200, 6, ssrc, clock, 0, 0, 0)
 
 
 def goodbye(ssrc=1):

@@ -1,4 +1,4 @@
-"""Fuzzes one parser with Atheris: `python -m tests.engine.sources.telephony.fuzz sip|sdp|metadata|rtp [SECONDS]`."""
+"""Fuzzes one parser with Atheris: `python -m tests.engine.sources.telephony.fuzz PARSER [SECONDS]`."""
 
 import argparse
 import os

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from engine.schema.events import AudioArrived, CallEnded, CallOpened
+from engine.schema.events import AudioArrived, CallEnded, CallOpened, DetailsChanged, SidesChanged
 from engine.sources.telephony.call import OpenCalls
 from engine.sources.telephony.config import PhoneConfig
 from engine.sources.telephony.outbox import Outbox
@@ -18,12 +18,16 @@ PLAIN = 5004
 class Ports:
     def __init__(self):
         self.receivers, self.most, self._numbers = {}, 1000, itertools.cycle(range(20000, 60000, 2))
+        self.reports = []
 
     def open(self, host, receiver):
         if len(self.receivers) >= self.most:
             return None
         self.receivers[number := next(self._numbers)] = receiver
         return number
+
+    def send_report(self, number, data, to):
+        self.reports.append((number, data, to))
 
     def release(self, number):
         del self.receivers[number]
@@ -83,6 +87,12 @@ class Rig:
     def ended(self):
         """The calls that have ended, each by its place in the order of opening."""
         return [self.keys().index(event.key) for event in self.events(CallEnded)]
+
+    def details(self, call=0):
+        return [event.details for event in self.events(DetailsChanged) if event.key == self.keys()[call]][-1]
+
+    def caller_channels(self, call=0):
+        return [event.caller_channel for event in self.events(SidesChanged) if event.key == self.keys()[call]]
 
     def audio(self, call=0):
         key = self.keys()[call]

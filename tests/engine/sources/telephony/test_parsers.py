@@ -95,18 +95,18 @@ def test_an_oversized_tcp_message_is_refused_before_it_has_all_come(data):
         list(Framer().feed(data))
 
 
-def test_the_answer_keeps_every_line_and_only_supported_codecs():
+def test_the_answer_keeps_every_line_and_format_with_those_that_can_be_decoded_first():
     offer = parse_sdp(
-        b"v=0\na=inactive\nm=video 7000 RTP/AVP 99\nm=audio 7002 RTP/AVP 18 97 8 96 101\na=rtpmap:97 g722/16000\n"
-        b"a=rtpmap:96 PCMU/16000\na=rtpmap:101 telephone-event/8000\na=label:x\nm=audio 7004 RTP/SAVP 0\na=sendrecv\n"
+        b"v=0\na=inactive\nm=video 7000 RTP/AVP 99\nm=audio 7002 RTP/AVP 3 97 8 96 101\na=rtpmap:97 AMR/8000\n"
+        b"a=fmtp:97 mode-set=7\na=rtpmap:96 PCMU/16000\na=label:x\nm=audio 7004 RTP/SAVP 0\na=sendrecv\n"
     )
     assert [(media.usable, media.sending) for media in offer] == [(False, False), (True, False), (False, True)]
-    assert describe_media(offer, [0, 20000, 0]).splitlines() == [
+    assert "".join(map(describe_media, offer, [0, 20000, 0])).splitlines() == [
         "m=video 0 RTP/AVP 99",
-        "m=audio 20000 RTP/AVP 97 8 101",
-        "a=rtpmap:97 G722/8000",
-        "a=rtpmap:8 PCMA/8000",
-        "a=rtpmap:101 telephone-event/8000",
+        "m=audio 20000 RTP/AVP 97 8 3 96 101",
+        "a=rtpmap:97 AMR/8000",
+        "a=fmtp:97 mode-set=7",
+        "a=rtpmap:96 PCMU/16000",
         "a=inactive",
         "a=label:x",
         "m=audio 0 RTP/SAVP 0",

@@ -79,9 +79,9 @@ def connect(phone, transport, certificate=None):
     return connection
 
 
-def send(channels, ports, codec="PCMU"):
+def send(channels, ports, codec="PCMU", **numbering):
     """Faster than real time, but slowly enough for a small socket buffer."""
-    streams = [packets(channel, codec, size=640) for channel in channels.T]
+    streams = [packets(channel, codec, size=640, **numbering) for channel in channels.T]
     with socket.socket(type=socket.SOCK_DGRAM) as udp:
         for row in zip(*streams, strict=True):
             for data, port in zip(row, ports, strict=True):

@@ -14,6 +14,7 @@ from engine.schema.events import (
 from engine.schema.voices import CallSetup, Sides
 from engine.sources.telephony.limits import CALLS
 from engine.sources.telephony.outbox import Count
+from engine.sources.telephony.payloads import STATIC_CODECS
 from engine.sources.telephony.session import HELD_END_SECONDS, SILENT_END_SECONDS
 from engine.sources.telephony.stream import RtpStream
 from tests.engine.sources.telephony.client import (
@@ -164,7 +165,7 @@ def test_a_mixed_stream_beside_the_callers_own_is_left_out(rig, dialog):
     metadata = rfc_metadata((CALLER, 1), ("911", 2), extra='<stream stream_id="all"><label>3</label></stream>')
     rig.ask(dialog, "INVITE", offer(*["sendonly"] * 3), metadata.replace("</send>", "</send><send>all</send>"))
     rig.play({port: packets(SOUND) for port in dialog.ports})
-    assert rig.audio().any(axis=0).tolist() == [True, True, False]
+    assert rig.audio().any(axis=0).tolist() == [True, True] and rig.audio().max() < 0.3
 
 
 @pytest.mark.parametrize(
@@ -173,7 +174,7 @@ def test_a_mixed_stream_beside_the_callers_own_is_left_out(rig, dialog):
         ("INVITE", BOTH, (), 421),
         ("INVITE", BOTH, ("Require: siprec, 100rel",), 420),
         ("INVITE", None, ("Require: siprec",), 488),
-        ("INVITE", offer("sendonly", formats="18 101"), ("Require: siprec",), 488),
+        ("INVITE", offer("sendonly", formats="3 101"), ("Require: siprec",), 488),
         ("INVITE", offer("sendonly", profile="RTP/SAVP"), ("Require: siprec",), 488),
         ("INVITE", "nonsense", ("Require: siprec",), 400),
         ("INVITE", BOTH, ("Require: siprec", "Content-Encoding: gzip"), 415),
@@ -230,7 +231,9 @@ def test_a_fault_in_one_call_leaves_the_others(monkeypatch):
     for dialog in (first, second):
         rig.ask(dialog, "INVITE", offer("sendonly"))
     take = RtpStream.take
-    monkeypatch.setattr(RtpStream, "take", lambda self, count: 1 / 0 if self.codec == "PCMA" else take(self, count))
+    monkeypatch.setattr(
+        RtpStream, "take", lambda self, count: 1 / 0 if self.codec is STATIC_CODECS[8] else take(self, count)
+    )
     rig.play({first.ports[0]: packets(SOUND, "PCMA"), second.ports[0]: packets(SOUND)})
     assert rig.events(CallEnded) == [CallEnded(rig.keys()[0], interrupted=True)] and rig.audio(1).any()
     assert "ZeroDivisionError" in rig.events(Notice)[0].text
@@ -239,5 +242,5 @@ def test_a_fault_in_one_call_leaves_the_others(monkeypatch):
 def test_the_wait_for_a_bye_that_never_comes_is_no_part_of_the_call(rig, dialog):
     rig.ask(dialog, "INVITE", BOTH)
     rig.play({dialog.ports[0]: packets(SOUND)})
-    rig.wait(SILENT_END_SECONDS + 1)
+    rig.wait(HELD_END_SECONDS + 2, step=2)
     assert [event.end_sample for event in rig.events(CallEnded)] == [pytest.approx(len(SOUND), abs=160)]

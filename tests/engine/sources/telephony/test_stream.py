@@ -17,12 +17,13 @@ from engine.schema.record import Gap
 from engine.sources.telephony.decoders import new_decoder
 from engine.sources.telephony.limits import CALLS
 from engine.sources.telephony.outbox import Count
+from engine.sources.telephony.payloads import STATIC_CODECS
 from engine.sources.telephony.plain import END_SECONDS, SUPPRESSED_END_SECONDS
 from tests.engine.sources.telephony.client import Dialog, encode, goodbye, offer, packet, packets
 from tests.engine.sources.telephony.rig import PLAIN, Rig
 
 NOISE = np.random.default_rng(0).uniform(0.1, 0.5, 8000).astype(np.float32)  # never zero, so silence shows
-HEARD = new_decoder("PCMU")(encode(NOISE))
+HEARD = new_decoder(STATIC_CODECS[0])([(encode(NOISE), len(NOISE))])
 
 
 def replay(sent):
@@ -157,10 +158,10 @@ def test_plain_calls_end_on_silence_or_goodbye_and_sources_stay_apart():
 
 def test_an_unknown_codec_opens_no_call_and_is_named():
     rig = Rig()
-    rig.play({PLAIN: [packet(18, index, 160 * index, bytes(20)) for index in range(9)]})
+    rig.play({PLAIN: [packet(3, index, 160 * index, bytes(33)) for index in range(20)]})
     rig.wait(END_SECONDS)
     assert not rig.events(CallOpened)
-    assert "payload type 18" in rig.events(Notice)[0].text
+    assert "cannot hear the caller from 127.0.0.1: codec GSM" in rig.events(Notice)[0].text
 
 
 def test_plain_calls_past_the_limit_are_counted():
