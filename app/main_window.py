@@ -25,11 +25,11 @@ from app.places import restore_places, save_places
 from app.settings import Settings, ThemeName
 from app.settings_dialog import SettingsDialog
 from app.words_dialog import WordsDialog
-from engine.batch import FileOptions
 from engine.errors import InputError
 from engine.library import default_library_path
 from engine.sources.demo import busy_room, demo_calls, tour
 from engine.sources.files.formats import EXTENSIONS, needs_rate
+from engine.sources.files.options import FileOptions
 from engine.sources.files.scan import CallFiles, find_calls
 from engine.sources.paced import Cue
 from models.model import Model

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 import soundfile
 
-from engine.batch import FileOptions
 from engine.exports.formats import export
 from engine.library import Library
 from engine.library.importing import Importer
@@ -23,6 +22,7 @@ from engine.schema.roles import swap_statements
 from engine.schema.timeline import NO_VOICE, Timeline
 from engine.schema.voices import ANSWERS, CallSetup, Label, Reading, Reason, Role, ShownReading, Voice
 from engine.schema.words import LanguageSample, Phrase, Transcript, Word
+from engine.sources.files.options import FileOptions
 from engine.units import FRAME_SAMPLES, RATE_HZ, to_frames
 
 COMMAND = [sys.executable, "-m", "app"]

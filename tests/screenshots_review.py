@@ -18,7 +18,6 @@ from PySide6.QtWidgets import QApplication
 import resources
 from app.main_window import MainWindow, Page
 from app.settings import Settings
-from engine.batch import FileOptions
 from engine.library import Library
 from engine.library.importing import Importer
 from engine.library.journal import LiveJournal
@@ -28,6 +27,7 @@ from engine.schema.queries import Query
 from engine.schema.record import Answers
 from engine.schema.voices import ANSWERS, CallSetup, Sides
 from engine.schema.words import WordsOptions
+from engine.sources.files.options import FileOptions
 from engine.units import RATE_HZ, to_samples
 from tests.review_support import heard_in
 from tests.support import ROOT

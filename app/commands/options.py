@@ -13,7 +13,7 @@ from engine.schema.words import WordsOptions
 from engine.words.install import NOT_INSTALLED
 
 if TYPE_CHECKING:
-    from engine.batch import FileOptions
+    from engine.sources.files.options import FileOptions
     from models.model import Model
 
 
@@ -123,7 +123,7 @@ def chosen_library_path(arguments: argparse.Namespace) -> Path:
 
 
 def file_options(arguments: argparse.Namespace) -> "FileOptions":
-    from engine.batch import FileOptions
+    from engine.sources.files.options import FileOptions
 
     return FileOptions(
         rate_hz=arguments.rate,

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from engine.batch import FileOptions
 from engine.exports.formats import ExportOutcome, export
 from engine.library import Library
 from engine.library.importing import Importer
@@ -12,6 +11,7 @@ from engine.library.outcomes import ImportOutcome
 from engine.library.pending import PendingImport
 from engine.progress import Progress
 from engine.schema.words import WordsOptions
+from engine.sources.files.options import FileOptions
 from engine.workers import usable_cores
 from models.model import Model
 

@@ -13,7 +13,6 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QWidget
 from app.background import Job, LibraryThread, Then
 from app.review.dialogs import Dialogs, pop_up
 from app.review.tasks import analyse_again_task, export_task, import_task, transcribe_task, with_library
-from engine.batch import FileOptions
 from engine.exports.files import stem_of
 from engine.exports.formats import FORMATS, ExportOutcome
 from engine.library.outcomes import ImportOutcome, ImportStatus, summary
@@ -25,6 +24,7 @@ from engine.schema.wording import counted
 from engine.schema.words import WordsOptions
 from engine.sources.files.audio_file import MOST_CHANNELS
 from engine.sources.files.formats import needs_rate
+from engine.sources.files.options import FileOptions
 from engine.sources.files.scan import out_path_of
 from models.model import Model
 from widgets.forms import Choice

@@ -18,13 +18,13 @@ from app.review.dialogs import Dialogs
 from app.review.transfers import Exports, Imports, Reanalyses
 from app.settings import Settings, WhisperUse
 from app.words_dialog import WordsDialog
-from engine.batch import FileOptions
 from engine.library import DamagedCall, Library
 from engine.library.search import call_number
 from engine.schema.queries import AuditEntry, Query
 from engine.schema.record import CallRecord
 from engine.schema.statistics import Statistics
 from engine.schema.wording import counted, query_words
+from engine.sources.files.options import FileOptions
 from engine.sources.soundcard.playback import Player
 from engine.words.install import installed_model
 from models.model import Model

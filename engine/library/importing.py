@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from engine.batch import Analysis, Failure, FileOptions, analyze_calls
+from engine.batch import Analysis, Failure, analyze_calls
 from engine.errors import InputError
 from engine.library import bundle
 from engine.library.dating import recording_time
@@ -28,6 +28,7 @@ from engine.schema.record import Answers, CallAnalysis, CallRecord, Original, Re
 from engine.schema.voices import Sides
 from engine.schema.words import WordsOptions
 from engine.sources.files.formats import EXTENSIONS
+from engine.sources.files.options import FileOptions
 from engine.sources.files.recording import RecordingError
 from engine.sources.files.scan import CallFiles, find_calls
 from engine.words.offline import hear_recording

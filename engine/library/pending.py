@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from engine.batch import FileOptions
 from engine.library.library import Library
 from engine.schema import codec
+from engine.sources.files.options import FileOptions
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from pathlib import Path
 import soundfile
 
 import resources
-from engine.batch import FileOptions
 from engine.schema import codec
 from engine.schema.events import Origin
 from engine.schema.voices import CallSetup, Label, Sides
 from engine.schema.words import LanguageSample, Phrase, Transcript, Word
+from engine.sources.files.options import FileOptions
 from engine.sources.files.scan import CallFiles
 from engine.sources.paced import Cue
 from engine.units import RATE_HZ, Floats

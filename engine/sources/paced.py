@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from engine.batch import FileOptions
 from engine.errors import InputError
 from engine.schema.events import AudioArrived, CallEnded, CallOpened, Emit, Notice, Origin, new_key
 from engine.schema.words import Transcript, TranscriptChanged
+from engine.sources.files.options import FileOptions
 from engine.sources.files.recording import Recording
 from engine.sources.files.scan import CallFiles
 from engine.units import to_samples

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from engine import batch, workers
-from engine.batch import Analysis, Failure, FileOptions, analyze_calls
+from engine.batch import Analysis, Failure, analyze_calls
 from engine.schema.voices import Label, Role
+from engine.sources.files.options import FileOptions
 from engine.sources.files.scan import CallFiles
 from tests.calls import conversation
 from tests.review_support import save, save_many

@@ -16,10 +16,10 @@ def main(folder):
     from engine.types import Label, Sides
 
     from app.settings import Settings, ThemeName, settings_path
-    from engine.batch import FileOptions
     from engine.library import Library
     from engine.library.importing import request_import
     from engine.model_file import open_model
+    from engine.sources.files.options import FileOptions
     from tests.calls import conversation, timeline_of
     from tests.review_support import NOON, import_paths, store
     from tests.support import speech

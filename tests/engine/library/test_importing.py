@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from engine.batch import FileOptions
 from engine.errors import InputError
 from engine.library.importing import Importer
 from engine.library.originals import CallAudio, OriginalMissing, find_again
@@ -12,6 +11,7 @@ from engine.library.outcomes import ImportStatus as Status
 from engine.library.pending import pending_imports
 from engine.schema.queries import Query
 from engine.schema.voices import Label, Sides
+from engine.sources.files.options import FileOptions
 from tests.calls import conversation
 from tests.review_support import answer, import_paths, save, save_many, statuses, store
 

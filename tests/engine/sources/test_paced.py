@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from engine.batch import FileOptions
 from engine.schema.events import Notice
 from engine.schema.voices import Label, Role
+from engine.sources.files.options import FileOptions
 from engine.sources.files.scan import CallFiles
 from engine.sources.paced import Cue, PacedRecordings
 from tests.engine.service.conftest import rig as rig
