@@ -173,8 +173,8 @@ class MainWindow(QWidget):
         leaving, coming = (self.strip, self) if self.strip.isVisible() else (self, self.strip)
         if self.dialog:
             self.dialog.hide()
+        leaving.hide()  # first, so that the desktop hands the keyboard back to the dispatch program
         coming.show()
-        leaving.hide()
         if coming is self:
             self.activateWindow()
 

@@ -5,9 +5,10 @@ import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
-from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 from app.main_window import MainWindow
@@ -25,10 +26,13 @@ def choose_platform():
 
 @contextmanager
 def open_window(**settings):
-    """The real window at 1366×768, with a library of its own."""
+    """The real window at 1366×768, with a library and a place of its own."""
     choose_platform()
     application = QApplication.instance() or QApplication([])
-    with tempfile.TemporaryDirectory() as folder:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch("app.places._store", lambda: QSettings(f"{folder}/places.ini", QSettings.Format.IniFormat)),
+    ):
         window = MainWindow(open_model(), Settings(**settings), Path(folder) / "library.sqlite")
         window.resize(1366, 768)
         window.show()

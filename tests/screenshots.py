@@ -14,17 +14,20 @@ def save(widget, name):
     widget.grab().save(str(IMAGES / f"{name}.png"), quality=0)
 
 
-def demo_call(theme, title):
+def demo_call(theme, name, seconds):
     with open_window(theme=theme) as window:
-        window.play_demo([call.title for call in demo_calls()].index(title))
-        run_until(lambda: window.session.shown and window.session.shown.seconds > 12)
+        window.play_demo([call.name for call in demo_calls()].index(name))
+        run_until(lambda: window.session.shown and window.session.shown.seconds > seconds)
         save(window, f"live-{theme}")
+        if theme is ThemeName.DARK:
+            window.switch_strip()
+            save(window.strip, "strip")
 
 
 def busy_room():
     with open_window() as window:
         window.play_busy_room()
-        run_for(7.5)
+        run_for(13.5)
         save(window, "lines")
 
 
@@ -37,7 +40,7 @@ def settings():
 
 if __name__ == "__main__":
     with fake_portaudio():  # so that it neither plays aloud nor shows this computer's devices
-        demo_call(ThemeName.DARK, "Chest pain")
-        demo_call(ThemeName.LIGHT, "Break-in")
+        demo_call(ThemeName.DARK, "accidente", 16.3)
+        demo_call(ThemeName.LIGHT, "handover", 19)
         busy_room()
         settings()

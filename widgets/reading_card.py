@@ -58,7 +58,7 @@ class ReadingCard(QWidget):
             if headline.tags:  # at a place of their own, so that they do not move as the words change
                 tags = QRectF(0, 6, right - 12, height - 12)
                 tags.setLeft(min(left + max(needed + 30, unit * 3.1), right - 2 * unit))
-                paint_tags(painter, tags, headline.tags, round(unit * 0.135))
+                paint_tags(painter, tags, headline.tags, round(unit * 0.125))
                 right = tags.left() - 12
             pixels = min(pixels, max(12, int(pixels * (right - left) / needed)))
             line = QRectF(left, top + unit * 0.1, right - left, unit * 0.18)

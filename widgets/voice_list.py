@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from engine.schema.voices import Role, Voice
-from engine.schema.wording import reading_words, whose_words
+from engine.schema.wording import reading_words, speech_words, whose_words
 from widgets.painting import RIGHT, paint_bar, paint_text
 from widgets.theme import theme
 
@@ -49,7 +49,7 @@ class VoiceList(QWidget):
                 )
                 if roomy:
                     paint_text(painter, line, whose_words(voice, self.voices), colours.text, bold=True)
-                    paint_text(painter, line, f"{voice.reading.speech_seconds:.0f} s", colours.muted, 12, align=RIGHT)
+                    paint_text(painter, line, speech_words(voice.reading), colours.muted, 12, align=RIGHT)
                     paint_text(painter, line.translated(0, 19), reading_words(voice.reading), colour)
                 else:
                     paint_text(

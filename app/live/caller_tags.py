@@ -12,7 +12,7 @@ NEWCOMER_SECONDS = 15
 """For how long someone is new, from their first word."""
 NEVER_HEARD_SECONDS, GONE_QUIET_SECONDS = 8, 30
 _LEAST_NEWCOMER_SPEECH_SECONDS = 1.5
-_SHORT = {"age_group": "Older", "arousal": "Distressed"}
+_SHORT = {"arousal": "Distressed", "age_group": "Older", "language": ""}
 
 
 def caller_tags(
@@ -25,7 +25,7 @@ def caller_tags(
         tags.append(Tag(labels.pop("language"), Tone.PROMINENT))
         tags.append(Tag("May need an interpreter", Tone.NOTICE, "Interpreter?"))
     tags += _notices(call, shown, voices)
-    tags += (Tag(text, short=_SHORT.get(kind, "")) for kind, text in labels.items())
+    tags += (Tag(labels[kind], short=short) for kind, short in _SHORT.items() if kind in labels)
     return tuple(tags)
 
 

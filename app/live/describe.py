@@ -12,6 +12,7 @@ from engine.service.state import LiveCall
 from engine.units import FRAME_SECONDS, to_frames
 from widgets.call_header import Heading
 from widgets.headline import Headline
+from widgets.tags import Tag
 from widgets.wall import TileFace
 
 DEMO_BADGE = "DEMO · SYNTHETIC VOICES"
@@ -43,6 +44,8 @@ def call_headline(session: LiveSession, call: LiveCall) -> Headline:
     if call.details.unheard and shown.voice is None and not correction:
         return Headline(Label.NO_AUDIO, "Cannot hear the caller", f"The phone system’s {call.details.unheard}")
     tags = caller_tags(call, shown, voices, session.settings.own_languages)
+    if call.key in session.words_status.behind and not call.transcript.languages:
+        tags += (Tag("Language not checked yet"),)
     return replace(Headline.of(shown.reading, shown.voice, voices, correction), tags=tags)
 
 

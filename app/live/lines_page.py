@@ -19,7 +19,7 @@ class LinesPage(QWidget):
     """The wall. A new reading shows at the next tick. Contours take turns, so a full wall costs only a few tiles."""
 
     def __init__(self, session: LiveSession, *offers: Offer) -> None:
-        """`offers` are for an empty wall that has no phone system."""
+        """`offers` are for an empty wall with nothing to listen to."""
         super().__init__()
         self._session = session
         self.title, self.wall = CallTitle(), Wall()
@@ -67,7 +67,7 @@ class LinesPage(QWidget):
         else:
             note = ""
         self.idle.setVisible(not (count or session.status.playing))
-        self.idle.cards.setVisible(not session.status.phone_enabled)
+        self.idle.cards.setVisible(not session.takes_calls)
         note = session.phone_notice or note
         title = f"{count or 'No'} call{'s' * (count != 1)}"
         self.title.show_heading(Heading(title, note, describe.DEMO_BADGE if demo else ""))

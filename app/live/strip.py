@@ -51,7 +51,8 @@ class Strip(QWidget):
         if self.isVisible():
             notices = self._session.notices
             self.headline = describe.headline(self._session)
-            self.tags = (*(Tag(text, Tone.NOTICE) for text in notices[:1]), *self.headline.tags)
+            first = notices[:1] or ["Leaving out your speech"] * self._session.own_speech
+            self.tags = (*(Tag(text, Tone.NOTICE) for text in first), *self.headline.tags)
             self.setAccessibleDescription(self.headline.spoken)
             self.setToolTip("\n".join([*notices, *(tag.text for tag in self.headline.tags)]))
             self.keys.refresh()

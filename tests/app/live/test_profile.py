@@ -64,7 +64,7 @@ def test_labels_show_live_and_on_the_wall_and_can_be_corrected(sound, open_desk,
     source = open_line(desk, CALLER)
     assert not tags(desk)
     source.play(man[:32000])
-    assert tags(desk) == ["Sounds older", "Sounds distressed"]
+    assert tags(desk) == ["Sounds distressed", "Sounds older"]
     choose_label(desk, "Adult")
     choose_label(desk, "Calm")
     assert not tags(desk)
