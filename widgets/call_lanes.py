@@ -61,6 +61,7 @@ def paint_reading_lane(
     inks = [colours.label_colour(Label(kind)) if kind in ANSWERS else QColor(colours.muted) for kind in _KINDS]
     words = [*(LABELS[label] for label in Label), "Operator’s voice", ""]
     filled = np.linspace(1, 0, int(area.height()))[:, None] < confidences
+    paint_pixels(painter, area, filled, [0, QColor(colours.card).rgba()])  # a tint over grey would be muddy
     paint_pixels(painter, area, filled * (1 + kinds), [0, *(faded(ink, 0.22).rgba() for ink in inks)])
     for box, kind in _runs(area, kinds):
         paint_caption(painter, box, words[kind], inks[kind])

@@ -49,19 +49,20 @@ class Strip(QWidget):
 
     def _refresh(self) -> None:
         if self.isVisible():
-            notices = self._session.notices
+            notices, symbol = self._session.notices, self.headline.symbol
             self.headline = describe.headline(self._session)
             first = notices[:1] or ["Leaving out your speech"] * self._session.own_speech
             self.tags = (*(Tag(text, Tone.NOTICE) for text in first), *self.headline.tags)
             self.setAccessibleDescription(self.headline.spoken)
             self.setToolTip("\n".join([*notices, *(tag.text for tag in self.headline.tags)]))
             self.keys.refresh()
-            self.update(0, 0, WIDTH, self.keys.y())
+            # The buttons are painted again only when the edge around them changes colour.
+            self.update(0, 0, WIDTH, self.keys.y() if symbol is self.headline.symbol else HEIGHT)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, headline, call = theme(), self.headline, self._session.shown
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), headline.colour if headline.symbol in (*ANSWERS, None) else colours.border)
+            painter.fillRect(self.rect(), headline.colour if headline.symbol in (*ANSWERS, None) else colours.muted)
             painter.fillRect(self.rect().adjusted(1, 1, -1, -1), colours.card)
             line = QRectF(9, 3, _CONTOUR.left() - 15, 28)
             line.setLeft(headline.paint_line(painter, line, 21) + 10)

@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 
 from engine.analysis.analyzer import CallAnalyzer
-from engine.schema.commands import Correct, EndCall, Keep, MarkOwnSpeech, Rejoin
+from engine.schema.commands import (
+    Correct,
+    CorrectProfile,
+    EndCall,
+    Keep,
+    MarkOwnSpeech,
+    NameIncident,
+    Rejoin,
+    StartCall,
+)
 from engine.schema.events import InputIdle, Marks
 from engine.schema.record import Answers
 from engine.schema.voices import CallSetup, Label, Reading, Role, ShownReading, Sides
@@ -161,6 +170,15 @@ class TestWhereTheAnalysisHearsTheNextCallBegin:
         first, second = self.split(rig, line, meddle)
         assert (first.marks, second.marks) == (Marks(Answers(Label.CHILD), True), Marks(Answers(Label.UNCERTAIN)))
 
+    def test_so_were_a_language_and_an_incident_number_which_a_rejoin_brings_back(self, rig, line, heard, meddle):
+        rig.send(CorrectProfile(rig.calls[0].key, language="es"))
+        rig.send(NameIncident(rig.calls[0].key, "7"))
+        first, second = self.split(rig, line, meddle)
+        assert (first.marks.incident, first.marks.answers.language) == ("", None)
+        assert second.marks == Marks(Answers(language="es"), incident="7")
+        rig.send(Rejoin(first.key))
+        assert first.marks == Marks(Answers(Label.CHILD, language="es"), True, "7")
+
     def test_rejoin_undoes_it_for_good(self, rig, line, heard, meddle):
         first, _ = self.split(rig, line, meddle)
         rig.send(Rejoin(first.key))
@@ -182,6 +200,16 @@ def test_a_correction_is_not_shown_while_the_analysis_waits_to_know_who_is_calli
     meddle(readings=(replace(known, sample=call.heard_samples + 640),))
     line.play(hiss(0.08))
     assert call.answers.label is Label.CHILD
+
+
+def test_a_call_started_in_the_middle_of_its_first_word_has_all_of_it(rig, line, woman):
+    line.play(hiss(2), woman[:1920])
+    assert not rig.calls
+    rig.send(StartCall("started"))
+    line.play(woman[1920:32000])
+    (call,) = rig.calls
+    assert call.key == "started"
+    np.testing.assert_allclose(rig.audio(call)[-32000:, 0], woman[:32000], atol=1e-4)
 
 
 def test_the_greeting_is_never_the_caller(rig, woman, man):

@@ -15,15 +15,18 @@ from engine.schema import codec
 from engine.schema.commands import (
     Command,
     Correct,
+    CorrectProfile,
     EndCall,
     ForgetVoice,
     Keep,
     LearnVoice,
     MarkOwnSpeech,
+    NameIncident,
     Rejoin,
     Replay,
     SaveNow,
     SaveVoice,
+    StartCall,
     StateRoles,
     Watch,
 )
@@ -45,7 +48,9 @@ from engine.schema.events import (
 from engine.schema.record import CallStatus, Gap
 from engine.schema.roles import swap_statements
 from engine.schema.voices import CallSetup, Label, Role, Sides
+from engine.schema.words import TranscriptChanged, WordsOptions, WordsStatus
 from engine.service import saver, service
+from engine.sources.demo import demo_calls
 from tests.calls import conversation
 from tests.rig import MONO, Rig, Source, stored_calls
 from tests.sound import eventually, hiss
@@ -274,17 +279,30 @@ def test_recordings_are_never_saved(rig, path, woman):
     assert not path.exists()
 
 
+def test_calls_go_on_and_end_when_the_speech_model_cannot_be_used(rig, woman):
+    rig.service.find_words(WordsOptions(words=True))
+    source = Source.call(rig.service)
+    source.play(woman[:32000])
+    source.end()
+    rig.send(Watch(()))
+    eventually(lambda: not rig.board.calls and any(status.problem for status in rig.of_kind(WordsStatus)))
+    assert rig.calls[0].timeline.shown.reading.label is Label.FEMALE
+
+
 def test_every_event_and_command_is_plain_data(rig, woman, man):
     Source.sound_card(rig.service, CallSetup(8000, sides=Sides.BOTH), 20).play(hiss(1), woman[:32000], man[:32000])
     (call,) = rig.calls
     commands = [
         StateRoles(call.key, swap_statements(call.timeline.voices, call.timeline.turns())),
         Correct(call.key, Label.CHILD),
+        CorrectProfile(call.key, language="es"),
+        NameIncident(call.key, "7"),
         Keep(call.key, True),
         MarkOwnSpeech(None, True),
         Replay(call.key, 1.0),
         EndCall(call.key),
         Rejoin(call.key),
+        StartCall("b", "8"),
         Watch(()),
         SaveNow(),
         LearnVoice(),
@@ -303,6 +321,8 @@ def test_every_event_and_command_is_plain_data(rig, woman, man):
         PacketsLost("a", Gap(0, 800)),
         AnalysisFailed("a"),
         CallSplit("a", 640, "b"),
+        TranscriptChanged("a", demo_calls()[0].script[-1][1]),
+        WordsStatus(("a",)),
         Notice(Origin.PHONE, "ignored a peer"),
         ServiceStatus(phone_addresses={"rtp": "127.0.0.1:5004"}),
     ]
