@@ -17,7 +17,7 @@ from engine.schema.languages import language_codes, language_name
 from engine.schema.queries import MOST_RETENTION_DAYS, Retention
 from engine.schema.voices import Sides
 from engine.schema.wording import WORDS_OFFER, expiry_words
-from engine.sources.soundcard.devices import Device, DeviceError, list_devices
+from engine.sources.soundcard.devices import Device, DeviceError, find_device, list_devices
 from engine.sources.telephony.config import PhoneConfig
 from engine.words.install import installed_model
 from widgets.controls import button
@@ -200,13 +200,14 @@ class SettingsDialog(QDialog):
             (self.input, self._inputs, "None"),
             (self.output, outputs, "The system’s default"),
         ):
-            names: dict[str | None, str] = {None: none} | {device.name: device.name for device in devices}
+            chosen = find_device(choice.value, devices)  # after a replug it may go by another name
+            names = {None: none} | {choice.value if each is chosen else each.name: each.name for each in devices}
             names.setdefault(choice.value, f"{choice.value}: not connected")
             choice.offer(names)
         self._list_channels()
 
     def _list_channels(self) -> None:
-        device = next((device for device in self._inputs if device.name == self.input.value), None)
+        device = find_device(self.input.value, self._inputs)
         count = min(device.channels, _MOST_CHANNELS) if device else max(2, (self.channel.value or 0) + 1)
         channels: dict[int | None, str] = {index: str(index + 1) for index in range(count)}
         self.channel.offer(channels | ({None: _TWO_CHANNELS} if count > 1 else {}))

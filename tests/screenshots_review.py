@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QApplication
 
 import resources
 from app.main_window import MainWindow, Page
-from app.settings import Settings
+from app.settings import Settings, WhisperUse
 from engine.library import Library
 from engine.library.importing import Importer
 from engine.library.journal import LiveJournal
@@ -71,7 +71,7 @@ def main():
         with Library(Path(scratch, "library.sqlite")) as library:
             fill(library, model, Path(scratch))
             example = int(library.find(Query(EXAMPLE))[0])
-        window = MainWindow(model, Settings(), library.path, live_sources=False)
+        window = MainWindow(model, Settings(live_whisper=WhisperUse.OFF), library.path, live_sources=False)
         window.resize(1340, 720)
         window.show()
         window.show_page(Page.REVIEW)
