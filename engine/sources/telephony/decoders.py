@@ -51,6 +51,8 @@ def _ffmpeg_decoder(codec: Codec) -> Decoder:
         if codec.joinable:
             frames = [(b"".join(data for data, _ in frames), count)]
         audio = np.concatenate([spare, resampler.process(np.concatenate([decode_frame(*each) for each in frames]))])
+        if len(audio) < count:  # at its very start the resampler holds back a little more
+            audio = np.pad(audio, (count - len(audio), 0))
         spare = audio[count:]
         return audio[:count]
 

@@ -8,6 +8,8 @@ import pytest
 
 from engine.schema.events import Notice, PacketsLost
 from engine.signal.resampler import Resampler
+from engine.sources.telephony.decoders import new_decoder
+from engine.sources.telephony.payloads import STATIC_CODECS
 from tests.engine.sources.telephony.client import (
     Dialog,
     amr_payload,
@@ -142,3 +144,9 @@ def test_the_caller_is_heard_again_when_the_codec_changes_back():
     assert "GSM" in rig.details().unheard
     rig.play({dialog.ports[0]: packets(TONE, sequence=20, timestamp=3200)})
     assert rig.details().unheard is None and len(rig.keys()) == 1 and rig.audio()[:, 0].any()
+
+
+def test_however_short_the_first_frames_the_decoder_gives_all_their_samples():
+    for size in range(1, 80):
+        decode = new_decoder(STATIC_CODECS[9])
+        assert [len(decode([(bytes(count), count)])) for count in (size, 1, 160)] == [size, 1, 160]
