@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from models.network import Floats, session_of
 
 MEL_BANDS = 80
-MOST_FRAMES = 160
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """The ONNX graph of `models.encoder_layers`. Read-only, and safe to share between threads."""
+    """The ONNX graph that tests/tools/export_encoder.py makes. Read-only, and safe to share between threads."""
 
     VERSION: ClassVar[int] = 1
 

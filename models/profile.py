@@ -8,8 +8,8 @@ import numpy as np
 from models.probability import Array, logit, sigmoid
 
 _YOUNGER_YEARS, _OLDER_YEARS = 50, 60
-# Half of what may be allowed, because voices from other corpora spread more widely.
-_FALSE_OLDER, _FALSE_RAISED = 0.015, 0.025
+# Shares of the simulated parties, whose single turns on bad lines are harder than a call.
+_FALSE_OLDER, _FALSE_RAISED = 0.022, 0.06
 _FALSE_CALM = 0.15
 _FALSE_ADULT = 0.3
 

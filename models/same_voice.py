@@ -47,7 +47,7 @@ def embeddings(rows: Array) -> Array:
 
 
 def _terms(first: Array, second: Array) -> Array:
-    """Likeness of each embedding and agreement of class and of line, then the same weighted by the length of the speech.
+    """Likeness of each embedding and agreement of class and line, then the same weighted by the speech's length.
 
     The first axis is the term's. Where the encoder has not heard both, the network's likeness has terms of its own.
     """
@@ -88,7 +88,7 @@ class SameVoice:
 
         regression = LogisticRegression(C=30, fit_intercept=False, class_weight="balanced", max_iter=2000)
         coefficients = regression.fit(_terms(first, second).T, same).coef_[0]
-        return cls(coefficients, sharpness=np.array([30.0, 10.0]), split_log_odds=np.array([[1.5, -2.3], [-1.0, -3.0]]))
+        return cls(coefficients, sharpness=np.array([30.0, 10.0]), split_log_odds=np.array([[1.6, -1.6], [0.0, -2.3]]))
 
     def decision_function(self, first: Array, second: Array) -> Array:
         """The log likelihood ratio of one person against two. Voiceprints broadcast against each other."""

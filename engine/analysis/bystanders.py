@@ -5,8 +5,8 @@ import statistics
 from collections import deque
 from collections.abc import Sequence
 
-from engine.analysis.diarizer import Speaker, SpeakerTurn
 from engine.analysis.pieces import Piece
+from engine.analysis.speakers import Speaker, SpeakerTurn, first_frames
 from engine.units import to_frames
 
 # (the share of its speech that is under the other side's, the dB by which it is fainter)
@@ -51,7 +51,7 @@ def talks_through(speaker: Speaker, speakers: Sequence[Speaker]) -> bool:
 
 
 def on_probation(
-    speaker: Speaker, start_frame: int, speakers: Sequence[Speaker], caller_channel: int, frame: int
+    speaker: Speaker, start_frame: int, speakers: Sequence[Speaker], caller_channel: int | None, frame: int
 ) -> bool:
     """Speech that is under way as a call opens may be a television's, until it has been heard beside the operator's."""
     if speaker.channel != caller_channel or start_frame > _OPENING_FRAMES or frame > _PROBATION_FRAMES:
@@ -62,7 +62,7 @@ def on_probation(
 
 def is_behind(speaker: Speaker, callers: Sequence[Speaker], turns: Sequence[SpeakerTurn]) -> bool:
     """Whether it is far under another caller on its channel, and was not simply handed the phone or handing it on."""
-    starts = {turn.speaker: turn.start_frame for turn in reversed(turns)}
+    starts = first_frames(turns)
     return any(
         loud.channel == speaker.channel
         and loud.seconds >= _LEAST_LOUD_SECONDS

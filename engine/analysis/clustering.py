@@ -11,6 +11,7 @@ _REACH_PIECES = 5
 _ODD_PIECE_SHARE = 0.01  # some pieces are noise or two people at once, and must not outvote their neighbours
 _LEVEL_SPREAD_DB = 9.0
 _ROUNDS = 3
+_CLEARLY_BETTER = 1.0
 _LEAST_SPLIT_SECONDS = 0.7
 _OPENING_SECONDS, _NEW_TURN = 2.5, 0.8
 
@@ -82,6 +83,21 @@ def _main_contrast(window: Window) -> Array:
     for _ in range(4):  # the power method
         scores = blurred @ unit(scores @ blurred)
     return scores > 0
+
+
+def _spread_explained(window: Window, shares: Array, model: SameVoice) -> Array:
+    """What k-means on a sphere maximises, for each way of sharing out the pieces."""
+    return (np.linalg.norm(embeddings(shares @ window.voiceprints), axis=-1) @ model.sharpness).sum(axis=-1)
+
+
+def better_halves(window: Window, shares: Array, model: SameVoice) -> Array:
+    """Two speakers' shares, clustered again from nothing if that fits better. An early split can be the wrong one."""
+    seed = _main_contrast(window)
+    fresh = reassigned(window, np.array([~seed, seed], np.float32), 0.0, model, _ROUNDS)
+    old_fit, new_fit = _spread_explained(window, np.array([shares, fresh]), model)
+    if new_fit <= old_fit + _CLEARLY_BETTER:
+        return shares
+    return fresh if (fresh * shares).sum() >= (fresh[::-1] * shares).sum() else fresh[::-1]
 
 
 def likely_splits(window: Window, newest: int, model: SameVoice) -> Array:

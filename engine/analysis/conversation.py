@@ -5,28 +5,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.analysis import roles
 from engine.analysis.bystanders import BackgroundLevel, is_behind, on_probation, talks_through
-from engine.analysis.diarizer import Diarizer, Speaker, SpeakerTurn
+from engine.analysis.diarizer import Diarizer
 from engine.analysis.next_call import NextCallWatch
 from engine.analysis.pieces import Piece
 from engine.analysis.profile import with_arousal
 from engine.analysis.reading import LEAST_SECONDS, read
+from engine.analysis.role_choice import RoleChoice, choose_roles
+from engine.analysis.roles import MOST_VOICES, role_odds
+from engine.analysis.speakers import Speaker, SpeakerTurn, first_frames
 from engine.schema.voices import ANSWERS, CallSetup, Label, Reading, Reason, Role, ShownReading, Sides, Voice
-from engine.units import FRAME_SAMPLES, FRAME_SECONDS
-from models.classes import CHILD
+from engine.units import FRAME_SAMPLES, FRAME_SECONDS, to_frames
+from models.fusion import SCORERS
 from models.model import Model
 from models.probability import Array
 
 _SETTLED_SECONDS, _SETTLED_STEP_SECONDS = 4.0, 1.5
-_LIKELY_A_CALL_SECONDS = 6.0
-_SURE_OF_ROLE, _STILL_SURE_OF_ROLE = 0.75, 0.55
+_LIKELY_A_CALL_SECONDS = 6.0  # a file with less speech is more likely a clip of one person
+_ANNOUNCEMENT_FRAMES = to_frames(2.7)
+_TAKEOVER_SECONDS = 2.0
 # An operator alone keeps waiting for an answer, so this much speech with so few gaps is two people's.
 _TWO_PEOPLE_SECONDS, _TWO_PEOPLE_DENSITY = 14.0, 0.62
 
 
 class Conversation:
-    """Knows nothing of audio. `voices` and `shown` are up to date after each `review`."""
+    """Knows nothing of audio. `roles`, `voices` and `shown` are up to date after each `review`."""
 
     def __init__(self, model: Model, setup: CallSetup, staff: Sequence[Array] = ()) -> None:
         self._model, self.setup, self._staff = model, setup, tuple(staff)
@@ -41,16 +44,12 @@ class Conversation:
         self._readings: dict[Speaker, Reading] = {}
         self._backgrounds = [BackgroundLevel() for _ in self.diarizers]
         self._watch = NextCallWatch()
-        self._finished = False
+        self._finished = self._opened_at_length = False
 
     def hear(self, channel: int, pieces: Sequence[Piece], finished: bool, own: bool) -> None:
         """Takes a stretch, or with `finished` unset a preview of one. No pieces means that it was not speech."""
         diarizer = self.diarizers[channel]
-        setup = self._setup_in_force()
-        alone = not any(other.speakers for other in self.diarizers if other is not diarizer)
-        diarizer.both_sides = alone and setup.sides is not Sides.CALLER_ONLY and setup.caller_channel is None
-        long = sum(speaker.seconds for speaker in diarizer.speakers) > _LIKELY_A_CALL_SECONDS
-        diarizer.expects_several = diarizer.both_sides and (setup.sides is Sides.BOTH or long)
+        self._set_expectations(diarizer)
         if not finished:
             diarizer.preview(pieces, own)
             return
@@ -68,7 +67,7 @@ class Conversation:
             diarizer.finish()
         self.review(frame)
         while any(
-            diarizer.merge_alike([each for each, own_role in self.roles.items() if own_role is role])
+            diarizer.merge_alike([each for each, its_role in self.roles.items() if its_role is role])
             for diarizer in self.diarizers
             for role in (Role.OPERATOR, Role.CALLER)
         ):
@@ -76,105 +75,78 @@ class Conversation:
 
     def review(self, frame: int) -> None:
         """Works out the roles and the reading to show, as of `frame`."""
-        setup = self._setup_in_force()
         turns = sorted((turn for each in self.diarizers for turn in each.turns()), key=lambda turn: turn.start_frame)
-        speakers = self._parties(turns, setup, frame)
-        unclear, known = False, []
-        if speakers:
-            unclear, known = self._assign_roles(speakers, turns, setup)
-        else:
-            self.roles = {}
-        candidates = [each for each, role in self.roles.items() if role is Role.CALLER]
-        if list(self.roles.values()) == [Role.UNKNOWN] and not unclear:
-            candidates = list(self.roles)
-        for each in candidates:
-            self._add_arousal(each)
-        self.voices = tuple(
-            Voice(
-                each.id,
-                each.channel,
-                role,
-                role_assumed=role is not Role.UNKNOWN and each not in known,
-                reading=self._readings[each] if each in candidates else self._readings[each].without_arousal(),
-            )
-            for each, role in self.roles.items()
-        )
-        if setup.calls_follow_on and not self._finished:
-            verdict = self._watch.verdict(self.roles, turns, operator_audible=Role.OPERATOR in self.roles.values())
+        if turns and frame < 3 * _ANNOUNCEMENT_FRAMES:
+            self._opened_at_length |= turns[0].frames >= _ANNOUNCEMENT_FRAMES
+        choice, certain = self._choose_roles(self._parties(turns, frame), turns)
+        callers = [each for each, role in choice.roles.items() if role is Role.CALLER]
+        behind = [each for each in callers if is_behind(each, callers, turns)]
+        self.roles = {each: role for each, role in choice.roles.items() if each not in behind}
+        lone = list(self.roles.values()) == [Role.UNKNOWN] and not choice.unclear
+        described = [each for each, role in self.roles.items() if lone or role is Role.CALLER]
+        self.voices = tuple(self._voice(each, each in certain, each in described) for each in self.roles)
+        if self.setup.calls_follow_on and not self._finished:
+            verdict = self._watch.verdict(self.roles, turns)
             self.next_call_frame = verdict.next_call_frame
-            candidates = [each for each in candidates if each not in verdict.doubted]
-        self.shown = self._to_show(candidates, turns, unclear, frame)
+            described = [each for each in described if each not in verdict.doubted]
+        self.shown = self._to_show(described, turns, choice.unclear, frame)
 
+    @property
     def _setup_in_force(self) -> CallSetup:
         """Where all the sound is on one channel, or copied to each, a channel's number cannot say who is speaking."""
         mixed = self.duplicated or self.setup.channels == 1
         return replace(self.setup, caller_channel=None) if mixed else self.setup
 
+    def _set_expectations(self, diarizer: Diarizer) -> None:
+        setup = self._setup_in_force
+        alone = not any(other.speakers for other in self.diarizers if other is not diarizer)
+        diarizer.both_sides = alone and setup.sides is not Sides.CALLER_ONLY and setup.caller_channel is None
+        a_call = setup.sides is Sides.BOTH or sum(each.seconds for each in diarizer.speakers) > _LIKELY_A_CALL_SECONDS
+        # A long first turn may be an announcement, with both parties still to come.
+        diarizer.expected_voices = 2 + self._opened_at_length if diarizer.both_sides and a_call else 1
+
     def _reading_of(self, speaker: Speaker) -> Reading:
+        """Once a voice is settled it is read again only now and then."""
         last = self._readings.get(speaker)
         if last and not self._finished:
             step_seconds = _SETTLED_STEP_SECONDS if speaker.seconds > _SETTLED_SECONDS else FRAME_SECONDS / 2
-            all_votes_in = len(last.votes) > 3 or not speaker.evidence.encoded
+            all_votes_in = len(last.votes) == len(SCORERS) or not speaker.evidence.encoded
             if abs(speaker.seconds - last.speech_seconds) < step_seconds and all_votes_in:
                 return last
-        return read(speaker.evidence, self._model, last and last.label, self._finished)
+        return read(speaker.evidence, self._model, last.label if last else None, self._finished)
 
-    def _add_arousal(self, caller: Speaker) -> None:
-        if self._readings[caller].arousal_level is None:
-            evidence = caller.evidence if self._finished else self.diarizers[caller.channel].latest_evidence(caller)
-            self._readings[caller] = with_arousal(self._readings[caller], evidence, self._model)
-
-    def _parties(self, turns: Sequence[SpeakerTurn], setup: CallSetup, frame: int) -> list[Speaker]:
+    def _parties(self, turns: Sequence[SpeakerTurn], frame: int) -> list[Speaker]:
         """The voices that take part in the call, in the order in which they first spoke."""
-        starts = {turn.speaker: turn.start_frame for turn in reversed(turns)}
+        starts, caller_channel = first_frames(turns), self._setup_in_force.caller_channel
         self._readings = {speaker: self._reading_of(speaker) for speaker in starts}
         heard = [each for each in sorted(starts, key=starts.__getitem__) if self._readings[each].probabilities]
         # A cough or a click is not the voice that answered the call.
         heard = [each for each in heard if each.seconds >= LEAST_SECONDS] or (heard if self._finished else [])
         parties = [each for each in heard if each.own or not talks_through(each, heard)]
-        if not self._finished and setup.caller_channel is not None:
-            parties = [
-                each for each in parties if not on_probation(each, starts[each], heard, setup.caller_channel, frame)
-            ]
-        longest = sorted(parties, key=lambda each: -each.seconds)[: roles.MOST_VOICES]
+        if not self._finished:
+            parties = [each for each in parties if not on_probation(each, starts[each], heard, caller_channel, frame)]
+        longest = sorted(parties, key=lambda each: -each.seconds)[:MOST_VOICES]
         return [each for each in parties if each in longest]
 
-    def _assign_roles(
-        self, speakers: Sequence[Speaker], turns: Sequence[SpeakerTurn], setup: CallSetup
-    ) -> tuple[bool, list[Speaker]]:
-        """Sets `roles`. Returns whether a caller is there but cannot be picked, and whose roles are not a guess."""
-        child = np.array([(self._readings[each].probabilities or (0, 0, 0))[CHILD] for each in speakers])
-        odds = roles.role_odds(speakers, child, turns, setup, self._staff, self._model.same_voice)
+    def _choose_roles(
+        self, speakers: Sequence[Speaker], turns: Sequence[SpeakerTurn]
+    ) -> tuple[RoleChoice, list[Speaker]]:
+        """Also gives the speakers whose roles are known, and not only assumed."""
+        if not speakers:
+            return RoleChoice({}), []
+        setup = self._setup_in_force
+        classes = np.array([self._readings[each].probabilities for each in speakers])
+        odds = role_odds(speakers, classes, turns, setup, self._staff, self._model.same_voice)
         given = setup.caller_channel is not None or setup.sides is Sides.CALLER_ONLY
-        known = [each for each, staff in zip(speakers, odds.recognised, strict=True) if given or staff or each.own]
-        if len(speakers) == 1 and not known and (setup.sides is Sides.UNKNOWN or self._may_be_two(speakers[0], turns)):
-            self.roles = {speakers[0]: Role.UNKNOWN}
-            return False, known
-
-        found: dict[Speaker, Role] = {}
-        for speaker, (operator, caller, announcement) in zip(speakers, odds.probabilities, strict=True):
-            if caller >= (_STILL_SURE_OF_ROLE if self.roles.get(speaker) is Role.CALLER else _SURE_OF_ROLE):
-                found[speaker] = Role.CALLER
-            elif caller > 1 - _SURE_OF_ROLE:
-                found[speaker] = Role.UNKNOWN
-            elif operator >= announcement:
-                found[speaker] = Role.OPERATOR
-        doubtful = [each for each, role in found.items() if role is Role.UNKNOWN]
-        unclear = bool(doubtful) and Role.CALLER not in found.values()
-        if unclear and not self._finished and odds.no_caller > 1 - _SURE_OF_ROLE:
-            unclear = False
-            found |= dict.fromkeys(doubtful if len(found) == 1 else (), Role.OPERATOR)
-        elif unclear and odds.no_caller < 0.5 and len({self._readings[each].label for each in doubtful}) == 1:
-            # Whichever of them is the caller, the reading is the same, so the best guess will do.
-            guessed = dict(zip(speakers, odds.likeliest, strict=True))
-            if any(guessed[each] == roles.CALLER for each in doubtful) and (len(doubtful) > 1 or self._finished):
-                unclear = False
-                found |= {each: Role.CALLER if guessed[each] == roles.CALLER else Role.OPERATOR for each in doubtful}
-        callers = [each for each, role in found.items() if role is Role.CALLER]
-        self.roles = {
-            each: role for each, role in found.items() if each not in callers or not is_behind(each, callers, turns)
-        }
-        return unclear, known
+        certain = [each for each, staff in zip(speakers, odds.recognised, strict=True) if given or staff or each.own]
+        if (
+            len(speakers) == 1
+            and not certain
+            and (setup.sides is Sides.UNKNOWN or self._may_be_two(speakers[0], turns))
+        ):
+            return RoleChoice({speakers[0]: Role.UNKNOWN}), certain
+        labels = {each: self._readings[each].label for each in speakers}
+        return choose_roles(labels, odds, self.roles, self._finished), certain
 
     def _may_be_two(self, speaker: Speaker, turns: Sequence[SpeakerTurn]) -> bool:
         """Two people who cannot be told apart, and whose speech reads alike."""
@@ -182,15 +154,26 @@ class Conversation:
         dense = speaker.seconds >= max(_TWO_PEOPLE_SECONDS, _TWO_PEOPLE_DENSITY * span_seconds)
         return dense and self._readings[speaker].label in ANSWERS
 
+    def _voice(self, speaker: Speaker, certain: bool, described: bool) -> Voice:
+        """Arousal is worked out only for a voice that is `described`, and so is not an operator's."""
+        reading, role = self._readings[speaker], self.roles[speaker]
+        if not described:
+            reading = reading.without_arousal()
+        elif reading.arousal_level is None:
+            latest = speaker.evidence if self._finished else self.diarizers[speaker.channel].latest_evidence(speaker)
+            reading = self._readings[speaker] = with_arousal(reading, latest, self._model)
+        return Voice(speaker.id, speaker.channel, role, role is not Role.UNKNOWN and not certain, reading)
+
     def _to_show(
-        self, candidates: Sequence[Speaker], turns: Sequence[SpeakerTurn], unclear: bool, frame: int
+        self, callers: Sequence[Speaker], turns: Sequence[SpeakerTurn], unclear: bool, frame: int
     ) -> ShownReading:
-        """During a call, the caller who spoke last. At its end, the one who spoke longest."""
+        """During a call, the caller who spoke last, once they have said enough. At its end, the longest."""
         sample = frame * FRAME_SAMPLES
-        if candidates:
-            caller = max(candidates, key=lambda each: each.seconds)
+        if callers:
+            caller = max(callers, key=lambda each: each.seconds)
             if not self._finished:
-                caller = next((turn.speaker for turn in reversed(turns) if turn.speaker in candidates), caller)
+                established = [each for each in callers if each.seconds >= _TAKEOVER_SECONDS]
+                caller = next((turn.speaker for turn in reversed(turns) if turn.speaker in established), caller)
             return ShownReading(sample, self._readings[caller], caller.id)
         if unclear:
             return ShownReading(sample, Reading(Label.UNCERTAIN, reason=Reason.ROLES_UNCLEAR))

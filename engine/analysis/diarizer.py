@@ -1,18 +1,18 @@
 """Who is speaking on one channel. Recent speech is clustered again as the call grows, and once more at its end."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations, compress, islice
 
 import numpy as np
 
-from engine.analysis.clustering import Window, likely_splits, reassigned
+from engine.analysis.clustering import Window, better_halves, likely_splits, reassigned
 from engine.analysis.evidence import Evidence
 from engine.analysis.pieces import Piece, total_evidence
+from engine.analysis.speakers import Speaker, SpeakerTurn
 from engine.schema.timeline import UNPLACED
 from engine.schema.voices import Merge, Turn
 from engine.units import FRAME_SAMPLES, FRAME_SECONDS, to_frames
-from models import same_voice
 from models.probability import Array
 from models.same_voice import SameVoice
 
@@ -26,56 +26,6 @@ _CHANGE_BY_PAUSE_SECONDS = ([0.0, 0.1, 0.2, 0.5], [0.04, 0.15, 0.45, 0.9])
 _USUAL_LEVEL_GAP_DB, _LOG_ODDS_PER_DB = 7.0, 0.6
 _LEAST_SPLIT_PIECES = 6
 _FINAL_ROUNDS = 3
-
-
-@dataclass(eq=False)
-class Speaker:
-    """One voice on a channel, and the running totals of the speech that is surely theirs."""
-
-    id: int
-    channel: int
-    evidence: Evidence
-    own: bool = False
-    """The operator held the key that marks their own speech."""
-    voiceprint: Array = field(default_factory=lambda: np.zeros(same_voice.SIZE))
-    earlier: Array = field(default_factory=lambda: np.zeros(same_voice.SIZE, np.float32))
-    """The part of the voiceprint whose pieces can no longer move."""
-    level_sum_db: float = 0.0
-    drowned_seconds: float = 0.0
-    last_frame: int = 0
-
-    @property
-    def seconds(self) -> float:
-        return self.evidence.seconds
-
-    @property
-    def level_db(self) -> float:
-        return self.level_sum_db / max(self.seconds, FRAME_SECONDS)
-
-    def count(self, piece: Piece, sign: int) -> None:
-        self.evidence = self.evidence + piece.evidence if sign > 0 else self.evidence - piece.evidence
-        self.voiceprint = self.voiceprint + sign * piece.voiceprint
-        self.level_sum_db += sign * piece.level_db * piece.evidence.seconds
-        self.drowned_seconds += sign * piece.drowned_seconds
-
-    def absorb(self, other: "Speaker") -> None:
-        self.evidence += other.evidence
-        self.voiceprint, self.earlier = self.voiceprint + other.voiceprint, self.earlier + other.earlier
-        self.level_sum_db += other.level_sum_db
-        self.drowned_seconds += other.drowned_seconds
-
-
-@dataclass
-class SpeakerTurn:
-    """A run of speech that is surely one speaker's."""
-
-    speaker: Speaker
-    start_frame: int
-    end_frame: int
-
-    @property
-    def frames(self) -> int:
-        return self.end_frame - self.start_frame
 
 
 @dataclass(eq=False)
@@ -96,18 +46,18 @@ class Diarizer:
         self.speakers: list[Speaker] = []
         self.both_sides = False
         """Whether the operator and the caller may both be on this channel."""
-        self.expects_several = False
-        """Whether a second voice is likelier than not, so that less evidence will do."""
+        self.expected_voices = 1
+        """Up to this many, less evidence will do to find another."""
         self._placed: list[_Placed] = []
         self._shares = np.zeros((0, 0), np.float32)
-        self._earliest_turns: dict[Speaker, SpeakerTurn] = {}
+        self._old_turns: list[SpeakerTurn] = []
         self._previewing = False
         self._moved: list[Turn] = []
         self._merges: list[Merge] = []
 
     @property
     def has_heard_a_stretch(self) -> bool:
-        return bool(self._placed) and not self._previewing
+        return bool(self._placed or self._old_turns) and not self._previewing
 
     def may_be_someone_new(self, pieces: Sequence[Piece]) -> bool:
         """By the streaming network's embedding alone."""
@@ -151,7 +101,7 @@ class Diarizer:
         self.speakers, self._shares = list(compress(self.speakers, left)), self._shares[:, left]
 
     def finish(self) -> None:
-        if self.has_heard_a_stretch:
+        if self._placed:
             self._cluster(newest=0, search=True, rounds=_FINAL_ROUNDS)
 
     def merge_alike(self, speakers: Sequence[Speaker]) -> bool:
@@ -175,7 +125,7 @@ class Diarizer:
         return total_evidence(islice(own, _LATEST_PIECES))
 
     def turns(self) -> list[SpeakerTurn]:
-        """The recent turns, and each speaker's first. A stray piece or two is no turn."""
+        """The recent turns, after each speaker's first and last older ones. A stray piece or two is no turn."""
         runs: list[SpeakerTurn] = []
         for each in self._placed:
             if each.owner and each.counted:
@@ -186,7 +136,7 @@ class Diarizer:
                     runs.append(SpeakerTurn(each.owner, piece.start_frame, piece.end_frame))
         longest = {run.speaker: run.frames for run in sorted(runs, key=lambda run: run.frames)}
         recent = [run for run in runs if run.frames >= min(_LEAST_TURN_FRAMES, longest[run.speaker])]
-        return [*self._earliest_turns.values(), *recent]
+        return [*self._old_turns, *recent]
 
     def _new_speaker(self, rows: Array, own: bool = False) -> None:
         some = self._placed[0].piece.evidence
@@ -204,6 +154,8 @@ class Diarizer:
             np.array([each.change for each in self._placed], np.float32),
         )
         self._reassign(window, rounds=2 if search else 1)
+        if search and len(self.speakers) == 2 and not any(each.own or each.earlier.any() for each in self.speakers):
+            self._shares = better_halves(window, self._shares.T, self._model).T
         for _ in range(rounds if search else 0):
             merged = self._merge(window)
             if not self._split(window, newest) and not merged:
@@ -224,12 +176,11 @@ class Diarizer:
                 heirs[index] = -1
                 self._join(gone=index, kept=int(heirs.argmax()))
 
-    def _oneness(self, window: Window, first: Array, second: Array, earlier: Array) -> Array:
+    def _oneness(self, window: Window, first: Array, second: Array, earlier: Array, voices_if_two: int) -> Array:
         """Negative for two people. Takes pairs of marks over the window, and their earlier voiceprints."""
         prints = [marks @ window.voiceprints + before for marks, before in zip((first, second), earlier, strict=True)]
-        return self._model.oneness(prints[0], prints[1], self.expects_several) - self._level_evidence(
-            window, first, second
-        )
+        oneness = self._model.oneness(prints[0], prints[1], two_expected=voices_if_two <= self.expected_voices)
+        return oneness - self._level_evidence(window, first, second)
 
     def _level_evidence(self, window: Window, first: Array, second: Array) -> Array | float:
         """On a channel that one side has to itself, a large gap in level says that two voices are two."""
@@ -244,7 +195,7 @@ class Diarizer:
         if count < 2:
             return False
         marks, pairs = self._shares.argmax(axis=1) == np.arange(count)[:, None], np.array(np.triu_indices(count, 1))
-        log_odds = self._oneness(window, marks[pairs[0]], marks[pairs[1]], self._earlier()[pairs])
+        log_odds = self._oneness(window, marks[pairs[0]], marks[pairs[1]], self._earlier()[pairs], count)
         own = np.array([speaker.own for speaker in self.speakers])
         log_odds[own[pairs].any(axis=0)] = -np.inf
         if log_odds.max() < _MERGE_MARGIN:
@@ -259,9 +210,9 @@ class Diarizer:
         for each in self._placed:
             if each.owner is lost:
                 each.owner = heir
-        if turn := self._earliest_turns.pop(lost, None):
-            first = min(turn, self._earliest_turns.get(heir, turn), key=lambda each: each.start_frame)
-            self._earliest_turns[heir] = SpeakerTurn(heir, first.start_frame, first.end_frame)
+        for turn in self._old_turns:
+            if turn.speaker is lost:
+                turn.speaker = heir
         self._shares[:, kept] += self._shares[:, gone]
         self._shares = np.delete(self._shares, gone, axis=1)
         self.speakers.remove(lost)
@@ -284,13 +235,14 @@ class Diarizer:
                 if speaker.earlier.any():
                     staying = self._model.decision_function(marks @ window.voiceprints, speaker.earlier[None]).argmax()
                 else:
-                    staying = round(second[:3].mean())
+                    staying = round(second[:3].mean())  # not the first piece alone, which may be a noise
                 stays.append(marks[staying])
                 leaves.append(marks[1 - staying])
                 earlier.append([speaker.earlier, 0 * speaker.earlier])
         if not stays:
             return False
-        log_odds = self._oneness(window, np.array(stays), np.array(leaves), np.array(earlier).swapaxes(0, 1))
+        before = np.array(earlier).swapaxes(0, 1)
+        log_odds = self._oneness(window, np.array(stays), np.array(leaves), before, len(self.speakers) + 1)
         if log_odds.min() >= 0:
             return False
         self._new_speaker(np.flatnonzero(leaves[int(log_odds.argmin())]))
@@ -322,9 +274,9 @@ class Diarizer:
         surplus = len(self._placed) - _WINDOW_PIECES
         if surplus <= 0:
             return
-        for turn in self.turns():
-            if turn.start_frame < self._placed[surplus].piece.start_frame:
-                self._earliest_turns.setdefault(turn.speaker, turn)
+        old = [turn for turn in self.turns() if turn.start_frame < self._placed[surplus].piece.start_frame]
+        firsts, lasts = ({turn.speaker: turn for turn in turns} for turns in (reversed(old), old))
+        self._old_turns = [turn for turn in old if turn is firsts[turn.speaker] or turn is lasts[turn.speaker]]
         for each in self._placed[:surplus]:
             if each.owner and each.counted:
                 each.owner.earlier = each.owner.earlier + each.piece.voiceprint

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from engine.analysis.diarizer import Speaker, SpeakerTurn
+from engine.analysis.speakers import Speaker, SpeakerTurn, first_frames
 from engine.schema.voices import Role
 from engine.units import to_frames
 
@@ -37,8 +37,9 @@ class NextCallWatch:
             self._resumed = [*self._resumed[-_PAUSES_KEPT:], start_frame]
         self._last_frame = max(self._last_frame, end_frame)
 
-    def verdict(self, roles: Mapping[Speaker, Role], turns: Sequence[SpeakerTurn], operator_audible: bool) -> Verdict:
-        starts = {turn.speaker: turn.start_frame for turn in reversed(turns)}
+    def verdict(self, roles: Mapping[Speaker, Role], turns: Sequence[SpeakerTurn]) -> Verdict:
+        operator_audible = Role.OPERATOR in roles.values()
+        starts = first_frames(turns)
         callers = [speaker for speaker, role in roles.items() if role is not Role.OPERATOR]
 
         def before(frame: int) -> list[Speaker]:

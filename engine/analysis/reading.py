@@ -52,9 +52,8 @@ def read(evidence: Evidence, model: Model, shown: Label | None = None, final: bo
     trust = fusion.trust(scores.context)[0, 0]
     votes = zip(SCORERS, map(tuple, softmax(scores.logits[0]).tolist()), (trust / trust.sum()).tolist(), strict=False)
     pitch_hz = None if math.isnan(evidence.mean_pitch_hz) else evidence.mean_pitch_hz
-    years = (
-        float(scores.traits.years[0]) if evidence.encoded and surely_speech and seconds >= LEAST_AGE_SECONDS else None
-    )
+    age_heard = evidence.encoded and surely_speech and seconds >= LEAST_AGE_SECONDS
+    years = float(scores.traits.years[0]) if age_heard else None
     age = age_group(label, probabilities[CHILD], years, model)
     return Reading(label, tuple(probabilities), seconds, reason, tuple(Vote(*vote) for vote in votes), pitch_hz, age)
 

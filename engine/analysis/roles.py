@@ -1,4 +1,4 @@
-"""Which voices are the operator's and which the callers', from all the evidence at once.
+"""How likely each voice is to be the operator's, a caller's or an announcement, from all the evidence at once.
 
 Each way of giving out the roles gets a log score. A voice's role is then as likely as the ways that give it that role.
 """
@@ -10,9 +10,10 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from engine.analysis.diarizer import Speaker, SpeakerTurn
+from engine.analysis.speakers import Speaker, SpeakerTurn
 from engine.schema.voices import CallSetup, Sides
 from engine.units import Flags, Indexes, to_frames
+from models.classes import CHILD
 from models.heads import traits_of
 from models.probability import Array, softmax
 from models.same_voice import SameVoice
@@ -23,17 +24,20 @@ _MOST_ANNOUNCEMENTS = 2
 
 # Log odds, against a call that the operator answers and that has one caller.
 _CALLER_FIRST = -2.8
-_FURTHER_CALLER = -1.5
+_ANOTHER_CALLER, _ANOTHER_OPERATOR = -2.7, -5.0
+_JUST_TOLD_APART = 0.7  # such a voice may well be the same person's
 _CALLERS_IN_TURN, _MOST_TURNS_COUNTED = -0.8, 4
-_FURTHER_OPERATOR = (-5.0, -0.7)  # from someone else, to a voice that may well be the same operator's
-# An operator who gets no answer waits and asks again, where a caller replies at once.
-_WAIT_FRAMES, _A_WAIT, _A_REPLY, _MOST_WAITING = to_frames(1.5), 0.8, -0.4, (-0.5, 2.0)
-_ANNOUNCEMENT_BY_SECONDS = ([0.7, 2.0, 3.2], [-5.0, -3.0, -0.9])
+_ANNOUNCEMENT_BY_SECONDS = ([0.7, 1.9, 2.9], [-5.0, -3.0, -0.7])
 _ANNOUNCEMENT_RETURNS = -2.5
 _STAFF_MATCH = (-3.0, 7.0)  # a mismatch counts for less: the operator's recording may come from another microphone
+# An operator who gets no answer waits and speaks again, where two people take turns.
+_WAIT_FRAMES = to_frames(1.5)
+_A_WAIT, _A_REPLY, _A_LATE_REPLY, _MOST_WAITING = 0.9, -0.5, -0.25, (-1.5, 3.5)
+
 # How often each side sounds far away. An operator's headset need not be the cleaner side, so this is mild.
 _FAR_CALLERS, _FAR_OPERATORS = 0.7, 0.12
 _CHILDLIKE_OPERATORS = 0.03
+_READ_ALIKE = 0.37  # the chance of one class, from which two readings say nothing against one person
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,17 +67,18 @@ def _assignments(count: int) -> Indexes:
 
 def _possible(assignments: Indexes, speakers: Sequence[Speaker], setup: CallSetup) -> Flags:
     """What settings, metadata and the operator's key leave open."""
-    own, channels = np.array([(speaker.own, speaker.channel) for speaker in speakers]).T
+    own, channels = np.array([speaker.own for speaker in speakers]), np.array([each.channel for each in speakers])
     operators, callers = assignments == OPERATOR, assignments == CALLER
     allowed = np.ones_like(operators)
     if setup.caller_channel is not None:
         allowed = np.where(channels == setup.caller_channel, ~operators, operators)
     elif setup.sides is Sides.CALLER_ONLY:
         allowed = callers
-    elif len(set(channels)) > 1:
-        # Each side has a channel to itself, and only one channel is the operator's.
-        shared = (channels[:, None] == channels) & ~own.astype(bool)
-        allowed = ~(operators @ shared & callers) & ~(operators @ (channels[:, None] != channels) & operators)
+    elif len(set(channels)) > 1 and not own.any():
+        # Each side has a channel to itself, and exactly one channel is the operator's.
+        beside_an_operator = operators @ (channels[:, None] == channels)
+        across_from_one = operators @ (channels[:, None] != channels)
+        allowed = ~(callers & beside_an_operator) & ~(operators & across_from_one)
         allowed &= operators.any(axis=1, keepdims=True)
     return np.where(own, operators, allowed).all(axis=1)
 
@@ -92,41 +97,53 @@ def _staff_match(voiceprints: Array, staff: Sequence[Array], model: SameVoice) -
     return (np.logaddexp.reduce(log_odds, axis=1) - np.log(len(staff))).clip(*_STAFF_MATCH)
 
 
+def _turn_taking(speakers: Sequence[Speaker], turns: Sequence[SpeakerTurn]) -> tuple[Array, float]:
+    """How often each voice is followed by each other, and the log odds that it is one person waiting for an answer."""
+    follows, waiting = np.zeros((len(speakers), len(speakers))), 0.0
+    for before, after in pairwise(turn for turn in turns if turn.speaker in speakers):
+        late = after.start_frame - before.end_frame >= _WAIT_FRAMES
+        if before.speaker is not after.speaker:
+            follows[speakers.index(before.speaker), speakers.index(after.speaker)] += 1
+            waiting += _A_LATE_REPLY if late else _A_REPLY
+        elif late:
+            waiting += _A_WAIT
+    return follows, float(np.clip(waiting, *_MOST_WAITING))
+
+
+def _further_voices(given: Flags, log_odds: Array) -> Array:
+    """For each assignment, what it costs that more voices than the first were `given` one role."""
+    others = log_odds * ~np.eye(len(log_odds), dtype=bool)
+    return (others[given.argmax(axis=1)] * given).sum(axis=1)
+
+
 def role_odds(
     speakers: Sequence[Speaker],
-    child: Array,
+    classes: Array,
     turns: Sequence[SpeakerTurn],
     setup: CallSetup,
     staff: Sequence[Array],
     model: SameVoice,
 ) -> RoleOdds:
-    """`speakers` are in the order in which they first spoke, and `child` is the probability that each is one."""
-    count = len(speakers)
-    assignments = _assignments(count)
+    """`speakers` are in the order in which they first spoke, and `classes` has their readings' probabilities."""
+    assignments = _assignments(len(speakers))
     assignments = assignments[_possible(assignments, speakers, setup)]
     operators, callers, announcements = (assignments == role for role in range(3))
     voiceprints = np.array([speaker.voiceprint for speaker in speakers])
     staff_match = _staff_match(voiceprints, staff, model)
-    follows = np.zeros((count, count))
-    waiting = 0.0
-    for before, after in pairwise(turn for turn in turns if turn.speaker in speakers):
-        changed, gap_frames = before.speaker is not after.speaker, after.start_frame - before.end_frame
-        follows[speakers.index(before.speaker), speakers.index(after.speaker)] += changed
-        waiting += _A_WAIT if gap_frames >= _WAIT_FRAMES else _A_REPLY * changed
 
-    scores = callers @ _sounds_like_a_caller(speakers, child) + operators @ staff_match
-    scores += announcements @ np.interp([speaker.seconds for speaker in speakers], *_ANNOUNCEMENT_BY_SECONDS)
-    scores += _ANNOUNCEMENT_RETURNS * (announcements @ np.tril(follows).sum(axis=0))
-    scores += _FURTHER_CALLER * np.maximum(callers.sum(axis=1) - 1, 0)
+    scores = callers @ _sounds_like_a_caller(speakers, classes[:, CHILD]) + operators @ staff_match
     if setup.caller_channel is None:
         scores += _CALLER_FIRST * callers[np.arange(len(callers)), announcements.sum(axis=1)]
-    if count > 1 and len({speaker.channel for speaker in speakers}) == 1:
-        scores += _CALLERS_IN_TURN * np.minimum((callers @ follows * callers).sum(axis=1), _MOST_TURNS_COUNTED)
-        alike = model.oneness(voiceprints[:, None], voiceprints[None], two_expected=True)
-        further = (
-            (_FURTHER_OPERATOR[1] + alike).clip(*_FURTHER_OPERATOR) + np.clip(waiting, *_MOST_WAITING)
-        ) * ~np.eye(count, dtype=bool)
-        scores += (further[operators.argmax(axis=1)] * operators).sum(axis=1)
+    if len(speakers) > 1:
+        follows, waiting = _turn_taking(speakers, turns)
+        by_length = np.interp([speaker.seconds for speaker in speakers], *_ANNOUNCEMENT_BY_SECONDS)
+        scores += announcements @ (by_length + _ANNOUNCEMENT_RETURNS * np.tril(follows).sum(axis=0))
+        if len({speaker.channel for speaker in speakers}) == 1:
+            one_person = _JUST_TOLD_APART + model.oneness(voiceprints[:, None], voiceprints[None], two_expected=True)
+            one_person += np.log(np.minimum((classes @ classes.T + 0.03) / _READ_ALIKE, 1))
+            scores += _further_voices(callers, one_person.clip(_ANOTHER_CALLER, 0))
+            scores += _further_voices(operators, one_person.clip(_ANOTHER_OPERATOR, 0) + waiting)
+            scores += _CALLERS_IN_TURN * np.minimum((callers @ follows * callers).sum(axis=1), _MOST_TURNS_COUNTED)
 
     weights = softmax(scores)
     return RoleOdds(

@@ -14,6 +14,7 @@ from engine.schema.voices import ANSWERS, Label, Reading
 from engine.training.corpus import Corpus, Excerpt
 from engine.training.manifest import Clip
 from engine.training.sampling import class_numbers
+from models.fusion import SCORERS
 from models.model import Model
 from models.probability import Array, Labels
 
@@ -176,6 +177,17 @@ def _as_speech_arrives(calls: Sequence[ClipReading]) -> Table:
     )
 
 
+def _by_scorer(calls: Sequence[ClipReading]) -> Table:
+    speakers, rows = [call.clip.speaker for call in calls], {}
+    for scorer in SCORERS:
+        votes = [next((vote for vote in call.reading.votes if vote.scorer == scorer), None) for call in calls]
+        chosen = [ANSWERS[np.argmax(vote.probabilities)] if vote else None for vote in votes]
+        right = np.array([label == call.clip.label for label, call in zip(chosen, calls, strict=True)], float)
+        rows[scorer] = {"accuracy": mean_percent(right, speakers)}
+    note = "In percent. Each scorer's likeliest class, before the fusion."
+    return Table("by_scorer", "Each scorer alone", note, "scorer", rows, Plot.INTERVALS, ("accuracy",))
+
+
 def tables_of(calls: Sequence[ClipReading], which: str) -> list[Table]:
     marks = _Marks(calls)
     tables = [
@@ -184,6 +196,7 @@ def tables_of(calls: Sequence[ClipReading], which: str) -> list[Table]:
         _calibration(marks),
         *_by("seconds of speech", calls, _seconds),
         _as_speech_arrives(calls),
+        _by_scorer(calls),
         *_by("gender", calls, _gender),
         *_by("age", calls, _age),
         *_by("language", calls, lambda call: (0, call.clip.language)),

@@ -79,7 +79,10 @@ def fit_fusion(heard: Sequence[HeardParty], with_encoder: bool) -> Fusion:
 
 
 def fit_same_voice(heard: Sequence[HeardParty]) -> SameVoice:
-    """Half the strangers are of the same class, because those are the hard ones."""
+    """Most strangers come from the same corpus on a like line, and half are of the same class.
+
+    Those are the hard ones, and with easy ones the comparison would learn to lean on the line.
+    """
     rng, pairs, same = np.random.default_rng(2), [], []
 
     def some_of(turns: Sequence[Array]) -> Array:
@@ -89,10 +92,12 @@ def fit_same_voice(heard: Sequence[HeardParty]) -> SameVoice:
 
     for party in (each for each in heard if len(each.voiceprints) > 1):
         strangers = [each for each in heard if each.facts.speaker != party.facts.speaker]
-        alike = [each for each in strangers if each.facts.label == party.facts.label] or strangers
+        setting = party.facts.corpus, party.facts.far
+        nearby = [each for each in strangers if (each.facts.corpus, each.facts.far) == setting] or strangers
+        alike = [each for each in nearby if each.facts.label == party.facts.label] or nearby
         for draw in range(_PAIRS_EACH):
             turns = [party.voiceprints[index] for index in rng.permutation(len(party.voiceprints))]
-            cut, pool = rng.integers(1, len(turns)), alike if draw % 2 else strangers
+            cut, pool = rng.integers(1, len(turns)), (alike, nearby, alike, strangers)[draw % 4]
             first = some_of(turns[:cut])
             first = without_encoder(first) if draw >= _PAIRS_EACH - 2 else first
             pairs += [(first, some_of(turns[cut:])), (first, some_of(pool[rng.integers(len(pool))].voiceprints))]

@@ -35,7 +35,7 @@ def _vowel(speech: Floats, rng: Rng) -> Floats:
 
 
 def _held(speech: Floats, octaves: Floats, breathiness: Floats | float, rng: Rng) -> Floats:
-    """One vowel, with its pitch moved by `octaves` at each sample. Two methods, so that neither's artefact is learnt."""
+    """One vowel, its pitch moved by `octaves` at each sample. Two methods, so that neither's artefact is learnt."""
     vowel, count = _vowel(speech, rng), len(octaves)
     noise = rng.standard_normal(count)
     if rng.random() < 0.5:

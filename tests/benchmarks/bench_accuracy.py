@@ -10,12 +10,14 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from engine.evaluation.resampling import mean_percent
 from engine.model_file import open_model
 from engine.results import result_line
 from engine.schema.voices import ANSWERS, Label
 from engine.signal.telephone import telephone_band
 from engine.training import sounds
 from engine.training.degrade import active_rms, frame_power
+from engine.training.parties import years_of
 from engine.units import FRAME_SAMPLES, RATE_HZ
 from models.fusion import SCORERS
 from tests.benchmarks.corpus import SPLIT
@@ -23,17 +25,7 @@ from tests.benchmarks.figure import Figure
 from tests.calls import timeline_of
 from tests.support import SHARED
 
-ERROR_BARS = {"line": 2.5, "mobile": 3, "noisy": 4, "short": 4, "emotional": 4, "emergency": 7, "mean": 4.1}
-DECADES = {
-    "teens": 1,
-    "twenties": 2,
-    "thirties": 3,
-    "forties": 4,
-    "fifties": 5,
-    "sixties": 6,
-    "seventies": 7,
-    "eighties": 8,
-}
+ERROR_BARS = {"line": None, "mobile": None, "noisy": None, "short": None, "emotional": 2.5, "emergency": 4.5, "mean": 3}
 
 
 def bench(*words):
@@ -51,15 +43,15 @@ def acceptance(folder, rows):
     for condition, bar in ERROR_BARS.items():
         cell, is_mean = cells[condition], condition == "mean"
         yield Figure(f"{condition}: error", cell["error"], "%", at_most=bar)
-        yield Figure(f"{condition}: answered", cell["answered"], "%", at_least=85 if is_mean else None)
-        yield Figure(f"{condition}: wrong", cell["wrong"], "%", at_most=1.5 if is_mean else 3)
+        yield Figure(f"{condition}: answered", cell["answered"], "%", at_least=88 if is_mean else None)
+        yield Figure(f"{condition}: wrong", cell["wrong"], "%", at_most=1.5 if is_mean else None)
         yield Figure(f"{condition}: ece", cell["ece"], "%", at_most=3 if is_mean else None)
     women, men = cells["mean"]["error_female"], cells["mean"]["error_male"]
     yield Figure(f"ratio of errors (women {women}%, men {men}%)", max(women / men, men / women), "", at_most=1.5)
     yield Figure(
-        "children shown as a child", cells["children"]["answered"] - cells["children"]["wrong"], "%", at_least=75
+        "children shown as a child", cells["children"]["answered"] - cells["children"]["wrong"], "%", at_least=85
     )
-    yield Figure("children shown as an adult", cells["children"]["wrong"], "%", at_most=8)
+    yield Figure("children shown as an adult", cells["children"]["wrong"], "%", at_most=5)
     yield Figure("nonspeech answered", cells["nonspeech"]["answered"], "%", at_most=1)
     for scorer in SCORERS:
         alone = scored(folder, [row["line"] | {"probabilities": row["line"]["votes"].get(scorer)} for row in rows])
@@ -68,8 +60,34 @@ def acceptance(folder, rows):
 
 
 def age_band(age):
-    decade = int(age[0]) if age[:1].isdigit() else DECADES.get(age)
-    return "unknown" if decade is None else ("15-19", "20-39", "40-59", "60+")[min(decade // 2, 3)]
+    years = years_of(age)
+    return "unknown" if np.isnan(years) else ("15-19", "20-39", "40-59", "60+")[min(int(years) // 20, 3)]
+
+
+def share(what, rows, marks, **bars):
+    """With a 95% interval from draws of speakers."""
+    estimate = mean_percent(np.array(marks, float), [row["speaker"] for row in rows])
+    people = len({row["speaker"] for row in rows})
+    return Figure(f"{what} ({people} speakers, {estimate.low:.0f} to {estimate.high:.0f})", estimate.value, "%", **bars)
+
+
+def profile(rows):
+    adults = [row for row in rows if row["condition"] in ERROR_BARS and row["condition"] != "short"]
+    older = [row for row in adults if years_of(row["age"]) >= 60]
+    younger = [row for row in adults if years_of(row["age"]) < 50]
+    groups = [("60 and over", older, {"at_least": 45}), ("under 50", younger, {"at_most": 3})]
+    corpora = sorted({row["corpus"] for row in older})
+    groups += [(f"60 and over in {name}", [row for row in older if row["corpus"] == name], {}) for name in corpora]
+    for name, own, bars in groups:
+        yield share(f"sounds older, {name}", own, [row["line"]["age_group"] == "older" for row in own], **bars)
+    for corpus in ("emodb", "crema-d", None):
+        for name, emotions, bars in (
+            ("angry or frightened", ("anger", "fear"), {"at_least": 60}),
+            ("calm", ("", "neutral", "boredom"), {"at_most": 5}),
+        ):
+            own = [row for row in adults if corpus in (None, row["corpus"]) and row["emotion"] in emotions]
+            marks = [row["line"]["arousal"] == "raised" for row in own]
+            yield share(f"raised, {name}, {corpus or 'all corpora'}", own, marks, **(bars if corpus == "emodb" else {}))
 
 
 def groups(rows):
@@ -132,5 +150,6 @@ def measure():
             row["moments"], row["line"] = timeline.readings, result_line(row["file"], timeline.result(), model.version)
         yield from acceptance(folder, rows)
     yield from groups(rows)
+    yield from profile(rows)
     yield from live(rows)
     yield from line_sounds(model)

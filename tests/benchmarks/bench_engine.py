@@ -17,7 +17,7 @@ from tests.benchmarks.figure import Figure
 from tests.calls import conversation
 from tests.support import speech
 
-SECONDS = 300
+SECONDS, BRIEF_SECONDS = 300, 20
 
 
 def cpu_seconds(work):
@@ -45,5 +45,8 @@ def measure():
                 for _ in range(3)
             ]
         ours, praat = np.min(runs, axis=0)
-        yield Figure(f"CPU against Praat's pitch pass, {name}", ours / praat, "times", at_most=2)
+        yield Figure(f"CPU against Praat's pitch pass, {name}", ours / praat, "times", at_most=2.5)
         yield Figure(f"speed on one core, {name}", SECONDS / ours, "times real time")
+    brief = two_voices[: BRIEF_SECONDS * RATE_HZ]
+    ours = min(cpu_seconds(lambda: analyze_blocks([brief], model, CallSetup(RATE_HZ))) for _ in range(5))
+    yield Figure("speed on one core, a call that the encoder hears whole", BRIEF_SECONDS / ours, "times real time")

@@ -7,10 +7,13 @@ import soundfile
 
 from app.cli import main
 from app.commands import train_command
+from engine.analysis.offline import read_span
 from engine.model_file import open_model
 from engine.training import from_scratch
 from engine.units import RATE_HZ
+from models.storage import model_bytes
 from tests.calls import conversation
+from tests.support import ROOT
 
 
 @pytest.fixture
@@ -45,6 +48,7 @@ def test_evaluate_takes_the_test_split_if_the_manifest_names_splits_and_otherwis
     calls(2, 2)
     found = evaluated(capsys)
     assert (found["model"], found["tables"]["overall"]["rows"]["test split"]["calls"]) == (model.version, 2)
+    assert found["tables"]["by_scorer"]["rows"]["encoder"]["accuracy"]["value"] == 100
     assert evaluated(capsys, "--split", "all")["tables"]["overall"]["rows"]["all"]["calls"] == 4
     calls(2, 2, splits=False)
     overall = evaluated(capsys)["tables"]["overall"]["rows"]["all"]
@@ -75,7 +79,7 @@ def test_a_refit_undoes_a_bias_and_leaves_the_rest_of_the_model_alone(calls, tmp
     calls()
     bias = model.fusion.bias.copy()
     bias[0, 0] += 6
-    (tmp_path / "old.npz").write_bytes(replace(model, fusion=replace(model.fusion, bias=bias)).to_bytes())
+    (tmp_path / "old.npz").write_bytes(model_bytes(replace(model, fusion=replace(model.fusion, bias=bias))))
     assert main(["train", "calls.csv", "--refit", "--model", "old.npz"]) == 0
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()[-6:-3]] == ["old", "new", "change"]
     new = open_model(tmp_path / "callerscope-model.npz")
@@ -83,7 +87,7 @@ def test_a_refit_undoes_a_bias_and_leaves_the_rest_of_the_model_alone(calls, tmp
     # With no children to learn from, what decides who is a child must not move.
     assert np.allclose(new.fusion.bias[1], bias[1], atol=1e-4)
     assert np.allclose(new.fusion.log_trust[1], model.fusion.log_trust[1], atol=1e-4)
-    assert replace(new, fusion=model.fusion).version == model.version
+    assert replace(new, fusion=model.fusion, early_fusion=model.early_fusion).version == model.version
 
 
 @pytest.mark.parametrize(("women", "men"), [(0, 5), (3, 5)])
@@ -110,8 +114,10 @@ def test_training_afresh_never_gets_the_test_split_nor_replaces_a_file_made_mean
 ):
     given = []
 
-    def train_afresh(train, dev, surroundings, steps, checkpoint, progress):
-        given.extend([[spoken.clip.file.stem for spoken in part] for part in (train, dev)] + [steps, checkpoint])
+    def train_afresh(base, train, dev, surroundings, plan, progress):
+        given.extend(
+            [[spoken.clip.file.stem for spoken in part] for part in (train, dev)] + [plan.steps, plan.checkpoint]
+        )
         (tmp_path / "new.npz").write_text("precious")
         return model
 
@@ -122,3 +128,28 @@ def test_training_afresh_never_gets_the_test_split_nor_replaces_a_file_made_mean
     assert given == [["f1", "m1"], ["f0", "m0"], 7, None]
     assert (tmp_path / "new.npz").read_text() == "precious"
     assert open_model(tmp_path / f"new-{model.version}.npz").version == model.version
+
+
+def test_a_refit_gives_the_encoder_a_say_in_a_model_from_0_1_0(calls, tmp_path, woman):
+    calls()
+    old = ROOT / "tests" / "stored" / "0.1.0" / "model.npz"
+    assert main(["train", "calls.csv", "--refit", "--model", str(old)]) == 0
+    before, after = (read_span(woman, RATE_HZ, open_model(path)) for path in (old, tmp_path / "callerscope-model.npz"))
+    assert before.votes[-1].share < 1e-6 < 0.1 < after.votes[-1].share
+
+
+def test_one_command_trains_a_working_model_and_a_second_run_resumes_to_the_same_one(calls, tmp_path, woman, man):
+    pytest.importorskip("torch")
+    calls()
+    rows = [
+        f"{label}{n}.wav,{label},{split}"
+        for label in "fm"
+        for n, split in enumerate(["dev"] * 2 + ["train"] * 2 + ["test"])
+    ]
+    (tmp_path / "calls.csv").write_text("\n".join(["file,label,split", *rows]))
+    for name in ("first.npz", "again.npz"):
+        assert main(["train", "calls.csv", "--keep-network", "--checkpoint", "weights.pt", "--output", name]) == 0
+    first, again = (open_model(tmp_path / name) for name in ("first.npz", "again.npz"))
+    assert first.version == again.version != open_model().version
+    for voice, likeliest in ((woman, 0), (man, 1)):
+        assert np.argmax(read_span(voice, RATE_HZ, first).probabilities[:2]) == likeliest

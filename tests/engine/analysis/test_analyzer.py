@@ -6,12 +6,14 @@ from hypothesis import strategies as st
 
 import resources
 from engine.analysis.analyzer import CallAnalyzer
-from engine.analysis.offline import analyze_blocks, evidence_of, read_span
+from engine.analysis.offline import analyze_blocks, pieces_in, read_span
+from engine.analysis.pieces import total_evidence
 from engine.analysis.reading import read
 from engine.schema.timeline import Timeline
-from engine.schema.voices import ANSWERS, CallSetup, Label, Reason
-from engine.training import sounds
+from engine.schema.voices import ANSWERS, CallSetup, Label, Reason, Sides
+from engine.training import sounds, vocal_sounds
 from engine.units import RATE_HZ
+from models.encoder import Encoder
 from tests.calls import conversation, timeline_of
 from tests.support import speech
 
@@ -44,7 +46,8 @@ def test_a_clear_voice_is_read_soon_and_steadily(model, name, label):
     assert moments[0].reading.label is Label.LISTENING
     assert {moment.reading.label for moment in answers} == {moments[-1].reading.label} == {label}
     assert answers[0].reading.speech_seconds < 2
-    assert [vote.scorer for vote in answers[-1].reading.votes] == ["pitch", "ivector", "network"]
+    assert [vote.scorer for vote in answers[0].reading.votes] == ["pitch", "ivector", "network"], "it did not wait"
+    assert [vote.scorer for vote in answers[-1].reading.votes] == ["pitch", "ivector", "network", "encoder"]
     assert all(vote.share > 0 for vote in answers[-1].reading.votes)
 
 
@@ -96,7 +99,23 @@ def test_one_syllable_is_uncertain_for_too_little_speech(model, woman):
 
 
 def test_minutes_of_speech_add_no_confidence(model, woman, man):
-    ambiguous = evidence_of(woman, RATE_HZ, model) + evidence_of(man, RATE_HZ, model)
-    minutes = sum([ambiguous] * 30, ambiguous)
+    ambiguous = total_evidence(pieces_in(np.concatenate([woman, man, woman, man]), RATE_HZ, model))
+    minutes = sum([ambiguous] * 15, ambiguous)
     assert minutes.seconds > 300
     assert read(minutes, model).probabilities == pytest.approx(read(ambiguous, model).probabilities, abs=1e-3)
+
+
+@pytest.mark.parametrize("sound", [vocal_sounds.moan, vocal_sounds.laugh, vocal_sounds.cough])
+def test_sounds_of_the_voice_that_are_not_words_get_no_answer(model, woman, man, sound):
+    for seed, voice in enumerate([woman, man] * 2):
+        samples = np.pad(sound(voice, np.random.default_rng(seed)), RATE_HZ // 2)
+        assert timeline_of(0.3 * samples / np.abs(samples).max(), model).result().reading.label not in ANSWERS
+
+
+def test_a_long_call_rests_the_encoder_and_still_notices_a_handover(model, woman, man, monkeypatch):
+    heard, encode = [], Encoder.encode
+    monkeypatch.setattr(Encoder, "encode", lambda self, mel: heard.append(len(mel) / 100) or encode(self, mel))
+    timeline = timeline_of(np.concatenate([np.resize(woman, 100 * RATE_HZ), man]), model, sides=Sides.CALLER_ONLY)
+    assert 30 < sum(heard) < 50
+    assert [voice.reading.label for voice in timeline.voices] == [Label.FEMALE, Label.MALE]
+    assert timeline.readings[-2].reading.label is Label.MALE

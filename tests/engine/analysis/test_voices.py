@@ -32,7 +32,7 @@ def test_the_operators_gender_is_never_shown_as_the_callers(model, operator, cal
 @needs_shared
 @pytest.mark.parametrize("label", ["female", "male"])
 def test_most_real_voices_of_one_gender_are_told_apart(model, label):
-    """Synthetic voices from one model are too alike for this. The `two_parties` benchmark has the rate."""
+    """Synthetic voices from one model are too alike for this. The `calls` benchmark has the rate."""
     dev = (clip for clip in read_manifest(SHARED / "corpus" / "manifest.csv") if clip.split == "dev")
     long = {c.speaker: c for c in dev if c.label == label and c.end_seconds - c.start_seconds > 5}
     people = [samples_of(clip) for clip in list(long.values())[:13]]
@@ -82,14 +82,6 @@ def test_after_a_handover_the_screen_follows_and_the_longest_caller_is_the_resul
     timeline = timeline_of(call, model, sides=Sides.CALLER_ONLY)
     assert roles(timeline.result()) == [(Role.CALLER, "female"), (Role.CALLER, "male")]
     assert [moment.reading.label for moment in timeline.readings[-2:]] == ["male", "female"]
-
-
-def test_swapping_shows_the_other_voice(model, woman, man):
-    analyzer, timeline = CallAnalyzer(model, CallSetup(RATE_HZ, sides=Sides.BOTH)), Timeline()
-    timeline.apply(analyzer.push(conversation(woman, man).sum(axis=1)))
-    for expected in (Label.FEMALE, Label.MALE):
-        timeline.apply(analyzer.swap_roles())
-        assert timeline.shown.reading.label is expected
 
 
 @pytest.mark.parametrize("sides", [Sides.BOTH, Sides.CALLER_ONLY])

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 
 from engine.schema.timeline import Timeline
-from engine.schema.voices import Label, Merge, Reading, ShownReading, Turn, Update
+from engine.schema.voices import Arousal, Label, Merge, Reading, Role, ShownReading, Turn, Update, Voice
 from engine.units import FRAME_SAMPLES
 
 
@@ -18,3 +20,13 @@ def test_a_merged_voice_leaves_its_id_nowhere():
     timeline.apply(update(10, voice=1))
     timeline.apply(update(20, voice=1, merges=(Merge(gone=1, kept=0),)))
     assert set(timeline.voice_ids[0]) == {shown.voice for shown in timeline.readings} == {0}
+
+
+def test_a_voice_that_proves_to_be_the_operators_loses_its_arousal_in_the_history_too():
+    timeline, raised = Timeline(), Reading(Label.FEMALE, arousal=Arousal.RAISED, arousal_level=0.9)
+    for start_frame, role in ((0, Role.CALLER), (10, Role.OPERATOR)):
+        shown = (ShownReading(0, raised, 0),) if role is Role.CALLER else ()
+        voices = (Voice(0, 0, role, True, Reading(Label.FEMALE)),)
+        timeline.apply(replace(update(start_frame, voice=0), readings=shown, voices=voices))
+        assert (timeline.readings[0].reading == raised) == (role is Role.CALLER)
+    assert timeline.readings[0].reading == Reading(Label.FEMALE)

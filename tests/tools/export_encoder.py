@@ -1,17 +1,34 @@
-"""The start of Whisper's encoder as PyTorch layers. Only training imports this; `models.encoder` runs the result."""
+"""Makes the encoder from the published Whisper, and says whether the shipped one gives the same features.
 
+python -m tests.tools.export_encoder [MODEL.npz]
+
+With a file name, it also writes the shipped model with this encoder there, to train from with `train --model`.
+It needs the `train` and `bench` extras.
+"""
+
+import sys
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
+from huggingface_hub import hf_hub_download
 from onnxruntime.quantization import QuantType, quant_pre_process, quantize_dynamic
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.encoder import MEL_BANDS, MOST_FRAMES
+from engine.model_file import open_model
+from engine.signal.mel import log_mel
+from models.encoder import MEL_BANDS, Encoder
 from models.network_layers import exported
+from models.storage import model_bytes
+from tests.support import speech
 
+_SOURCE = "openai/whisper-base"
+_MOST_FRAMES = 160
 _LAYERS = 3
 _HEAD_SIZE = 64
 
@@ -77,7 +94,7 @@ class WhisperStart(nn.Module):
         self.convolutions = nn.Sequential(
             *(_Convolution(weights[f"conv{n}.weight"], weights[f"conv{n}.bias"], stride=n) for n in (1, 2))
         )
-        self.positions = nn.Parameter(weights["embed_positions.weight"][:MOST_FRAMES].clone())
+        self.positions = nn.Parameter(weights["embed_positions.weight"][:_MOST_FRAMES].clone())
         self.layers = nn.ModuleList(_TransformerLayer(weights, f"layers.{n}") for n in range(_LAYERS))
 
     def forward(self, mel: Tensor) -> Tensor:
@@ -97,3 +114,12 @@ class WhisperStart(nn.Module):
             # Seven bits, because processors without VNNI overflow on eight and would give other readings.
             quantize_dynamic(exact, quantised, per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
             return quantised.read_bytes()
+
+
+if __name__ == "__main__":
+    graph = WhisperStart(load_file(hf_hub_download(_SOURCE, "model.safetensors"))).to_onnx()
+    shipped, encoder, mel = open_model(), Encoder(np.frombuffer(graph, np.uint8)), log_mel(speech("woman")[:12_000])
+    difference = np.abs(encoder.encode(mel) - shipped.encoder.encode(mel)).max()
+    print(f"Largest difference from the shipped encoder: {difference}")
+    for name in sys.argv[1:]:
+        Path(name).write_bytes(model_bytes(replace(shipped, encoder=encoder)))
