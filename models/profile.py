@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.probability import Array, logit, sigmoid
 
@@ -45,7 +46,7 @@ class Profile:
         years = np.array([min(np.quantile(older, _FALSE_ADULT), least_older), least_older])
         return type(self)(years, self.arousal_weights, self.arousal_bounds)
 
-    def fit_arousal(self, cues: Array, raised: Array) -> Self:
+    def fit_arousal(self, cues: Array, raised: NDArray[np.bool_]) -> Self:
         """Without enough of both kinds, nothing changes."""
         from sklearn.linear_model import LogisticRegression
 

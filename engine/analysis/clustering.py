@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.units import Flags, Indexes
 from models.probability import Array, unit
 from models.same_voice import SECONDS, SameVoice, embeddings
 
@@ -25,7 +26,7 @@ class Window:
     change: Array
     """For each piece, the chance that its speaker has nothing to do with the one before."""
 
-    def __getitem__(self, rows: Array) -> "Window":
+    def __getitem__(self, rows: Indexes) -> "Window":
         change = self.change[rows]
         change[1:][np.diff(rows) > 1] = 1
         return Window(self.voiceprints[rows], self.level_db[rows], change)
@@ -71,7 +72,7 @@ def reassigned(window: Window, shares: Array, earlier: Array | float, model: Sam
     return shares
 
 
-def _main_contrast(window: Window) -> Array:
+def _main_contrast(window: Window) -> Flags:
     """Each piece's side of the direction in which neighbouring pieces differ most from the rest."""
     rows = unit(embeddings(window.voiceprints)[:, 0])
     rows = rows - rows.mean(axis=0)
@@ -100,7 +101,7 @@ def better_halves(window: Window, shares: Array, model: SameVoice) -> Array:
     return fresh if (fresh * shares).sum() >= (fresh[::-1] * shares).sum() else fresh[::-1]
 
 
-def likely_splits(window: Window, newest: int, model: SameVoice) -> Array:
+def likely_splits(window: Window, newest: int, model: SameVoice) -> Flags:
     """Ways in which one speaker's pieces might be two people's. Each row marks the second person's pieces.
 
     They grow from the main contrast, from the newest pieces, from the opening turn and from the fainter pieces.

@@ -12,7 +12,7 @@ from engine.analysis.pieces import Piece, total_evidence
 from engine.analysis.speakers import Speaker, SpeakerTurn
 from engine.schema.timeline import UNPLACED
 from engine.schema.voices import Merge, Turn
-from engine.units import FRAME_SAMPLES, FRAME_SECONDS, to_frames
+from engine.units import FRAME_SAMPLES, FRAME_SECONDS, Indexes, to_frames
 from models.probability import Array
 from models.same_voice import SameVoice
 
@@ -97,7 +97,8 @@ class Diarizer:
         for each in compress(self._placed, np.logical_not(kept)):
             self._give(each, None, counted=False)
         self._placed, self._shares = list(compress(self._placed, kept)), self._shares[kept]
-        left = [speaker.earlier.any() or speaker in {each.owner for each in self._placed} for speaker in self.speakers]
+        owners = {each.owner for each in self._placed}
+        left = np.array([speaker in owners or speaker.earlier.any() for speaker in self.speakers], bool)
         self.speakers, self._shares = list(compress(self.speakers, left)), self._shares[:, left]
 
     def finish(self) -> None:
@@ -138,7 +139,7 @@ class Diarizer:
         recent = [run for run in runs if run.frames >= min(_LEAST_TURN_FRAMES, longest[run.speaker])]
         return [*self._old_turns, *recent]
 
-    def _new_speaker(self, rows: Array, own: bool = False) -> None:
+    def _new_speaker(self, rows: Indexes, own: bool = False) -> None:
         some = self._placed[0].piece.evidence
         # In double precision, because pieces are added and taken away again many times.
         nothing = Evidence(*(np.zeros(part.shape) for part in (some.sums, some.baum_welch, some.head_sums)))
@@ -226,7 +227,7 @@ class Diarizer:
         stays, leaves, earlier = [], [], []
         for index, speaker in enumerate(self.speakers):
             rows = np.flatnonzero(owners == index)
-            fresh = np.count_nonzero(rows >= count - newest)
+            fresh = int((rows >= count - newest).sum())
             if speaker.own or len(rows) < _LEAST_SPLIT_PIECES or (newest and not fresh):
                 continue
             for second in likely_splits(window[rows], fresh, self._model):

@@ -72,7 +72,7 @@ def pieces_of(frames: Frames, speech: Flags, drowned: Flags, first_frame: int, m
 
 def with_encoder(pieces: Sequence[Piece], frames: Frames, speech: Flags, model: Model) -> list[Piece]:
     """The same pieces, once the encoder has heard their stretch."""
-    first_groups, _ = _piece_starts(np.count_nonzero(speech))
+    first_groups, _ = _piece_starts(int(speech.sum()))
     sums = np.add.reduceat(model.heads.summands(encoded(frames, speech, model.encoder)), first_groups)
     prints = voiceprints(
         np.array([piece.evidence.seconds for piece in pieces]),

@@ -85,4 +85,6 @@ def encoded(frames: Frames, speech: Flags, encoder: Encoder) -> Floats:
     """The encoder's mean features for each of the `frame_groups` of the speech in a stretch."""
     features = encoder.encode(log_mel(frames.samples.ravel()))[speech]
     starts = frame_groups(len(features))
-    return np.add.reduceat(features, starts) / np.diff(starts, append=len(features)).astype(np.float32)[:, None]
+    return np.divide(
+        np.add.reduceat(features, starts), np.diff(starts, append=len(features))[:, None], dtype=np.float32
+    )

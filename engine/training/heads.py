@@ -66,7 +66,7 @@ def _two_views(party: EncodedParty, rng: Rng) -> tuple[list[np.ndarray], list[fl
     """Under a second of one utterance, and a sample of the others, with each view's arousal."""
     first, *others = rng.permutation(len(party.utterances))
     others = others or [first]
-    count = rng.integers(*_CROP_GROUPS)
+    count = int(rng.integers(*_CROP_GROUPS))
     crop = party.utterances[first][rng.integers(max(1, len(party.utterances[first]) - count + 1)) :][:count]
     rest = np.concatenate([party.utterances[each] for each in others])
     arousal = [party.arousal[first], float(np.mean([party.arousal[each] for each in others]))]

@@ -97,7 +97,7 @@ class Parties:
         others = [spoken for spoken in self._examples.by_speaker[first.clip.speaker] if spoken is not first]
         clips = [(first.samples, _arousal(first, 0))]
         if raising and first.versions:
-            samples, raised = first.versions[rng.integers(len(first.versions))]
+            samples, raised = first.versions[int(rng.integers(len(first.versions)))]
             clips = [(samples, _arousal(first, raised))]
         else:
             clips += [(others[i].samples, _arousal(others[i], 0)) for i in rng.permutation(len(others))[:8]]

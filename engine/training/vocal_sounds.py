@@ -10,12 +10,13 @@ from engine.training.degrade import active_rms, frame_power
 from engine.training.sounds import Rng
 from engine.training.vocoder import revoiced
 from engine.units import FRAME_SAMPLES, RATE_HZ, Floats, to_samples
+from models.probability import Array
 
 _GRAIN_SAMPLES = 320
 _SOURCE_PITCH_HZ = 220.0  # high enough that the vocal tract is taken without the pitch of nearly any voice
 
 
-def _wandering(count: int, spread: float, points: int, rng: Rng) -> Floats:
+def _wandering(count: int, spread: float, points: int, rng: Rng) -> Array:
     return np.interp(np.arange(count), np.linspace(0, count, points), rng.normal(0, spread, points))
 
 
@@ -34,7 +35,7 @@ def _vowel(speech: Floats, rng: Rng) -> Floats:
     return speech[middle - half : middle + half]
 
 
-def _held(speech: Floats, octaves: Floats, breathiness: Floats | float, rng: Rng) -> Floats:
+def _held(speech: Floats, octaves: Array, breathiness: Array | float, rng: Rng) -> Floats:
     """One vowel, its pitch moved by `octaves` at each sample. Two methods, so that neither's artefact is learnt."""
     vowel, count = _vowel(speech, rng), len(octaves)
     noise = rng.standard_normal(count)

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from engine.units import RATE_HZ, Floats
+from models.probability import Array
 
 _STEP = 64
 _SIZE = 4 * _STEP
@@ -41,7 +42,7 @@ def _minimum_phase(log_envelope: Floats) -> Spectra:
     return np.exp(fft.rfft(cepstrum))
 
 
-def revoiced(samples: Floats, old_pitch_hz: float, new_hz: Floats, voicing: Floats, breath: Floats) -> Floats:
+def revoiced(samples: Floats, old_pitch_hz: float, new_hz: Array, voicing: Array, breath: Array) -> Floats:
     """Replaces the vocal folds. `new_hz`, `voicing` (0 to 1) and the `breath` noise have a value for each sample."""
     half_phase = np.pi * (np.cumsum(new_hz, dtype=np.float64) / RATE_HZ % 1) + 1e-6
     harmonics = np.floor(RATE_HZ / 2 / new_hz)
