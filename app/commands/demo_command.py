@@ -3,8 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from app.commands.launch import run_window
 from app.commands.options import add_library_option, add_model_option
-from app.launch import run_window
 
 if TYPE_CHECKING:
     from app.main_window import MainWindow

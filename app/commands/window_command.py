@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.commands import options
-from app.launch import run_window
+from app.commands.launch import run_window
 
 if TYPE_CHECKING:
     from app.main_window import MainWindow

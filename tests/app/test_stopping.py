@@ -32,7 +32,8 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals"
 # The real command. It says how much of a call has been saved, and has a headset and an operator who presses K and C.
 PROGRAM = """
 import os, sys, threading
-from app import cli, launch
+from app import cli
+from app.commands import launch
 from engine.library import Library
 
 def save_live(library, entries, real=Library.save_live):

@@ -15,7 +15,8 @@ RUNS = 7
 # The real command, with nothing added but a listener for the first paint.
 CHILD = """
 import sys
-from app import cli, launch
+from app import cli
+from app.commands import launch
 
 def run_window(arguments, begin, live_sources, real=launch.run_window):
     def watch(window):

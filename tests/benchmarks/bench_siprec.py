@@ -72,7 +72,7 @@ def _run_until(done, seconds):
 
 
 def _room(model, mixed, library):
-    from app.launch import exempt_from_collection
+    from app.commands.launch import exempt_from_collection
     from app.main_window import MainWindow, Page
     from app.settings import Settings
     from engine.schema.events import AudioArrived, CallEnded
