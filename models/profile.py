@@ -13,6 +13,7 @@ _YOUNGER_YEARS, _OLDER_YEARS = 50, 60
 _FALSE_OLDER, _FALSE_RAISED = 0.022, 0.06
 _FALSE_CALM = 0.15
 _FALSE_ADULT = 0.3
+_LEAST_EXAMPLES = 20
 
 
 def arousal_cues(encoder: Array, network: Array, pitch_ratio: Array) -> Array:
@@ -22,6 +23,29 @@ def arousal_cues(encoder: Array, network: Array, pitch_ratio: Array) -> Array:
     """
     octaves = np.nan_to_num(np.log2(pitch_ratio)).clip(-0.3, 1)
     return np.array([np.ones(len(octaves)), logit(network), octaves, logit(encoder)]).T
+
+
+def _age_bounds(estimated: Array, actual: Array) -> Array:
+    younger, older = estimated[actual < _YOUNGER_YEARS], estimated[actual >= _OLDER_YEARS]
+    if min(len(younger), len(older)) < _LEAST_EXAMPLES:
+        return np.array([-np.inf, np.inf])
+    least_older = np.quantile(younger, 1 - _FALSE_OLDER)
+    return np.array([min(np.quantile(older, _FALSE_ADULT), least_older), least_older])
+
+
+def _arousal_step(cues: Array, raised: NDArray[np.bool_]) -> tuple[Array, Array]:
+    from sklearn.linear_model import LogisticRegression
+
+    if min(raised.sum(), (~raised).sum()) < _LEAST_EXAMPLES:
+        return np.zeros((2, 4)), np.array([[0.0, 1.0]] * 2)
+    weights, bounds = [], []
+    for known in (cues * [1, 1, 1, 0], cues):
+        regression = LogisticRegression(fit_intercept=False, class_weight="balanced").fit(known, raised)
+        level = regression.predict_proba(known)[:, 1]
+        least_raised = np.quantile(level[~raised], 1 - _FALSE_RAISED)
+        weights.append(regression.coef_[0])
+        bounds.append([min(np.quantile(level[raised], _FALSE_CALM), least_raised), least_raised])
+    return np.array(weights), np.array(bounds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,29 +61,10 @@ class Profile:
     arousal_bounds: Array
     """For each of those, the probability under which a voice is calm and the one over which it is raised."""
 
-    def fit_age(self, estimated: Array, actual: Array) -> Self:
-        """On adults. Without enough of both ages, nothing changes."""
-        younger, older = estimated[actual < _YOUNGER_YEARS], estimated[actual >= _OLDER_YEARS]
-        if min(len(younger), len(older)) < 20:
-            return self
-        least_older = np.quantile(younger, 1 - _FALSE_OLDER)
-        years = np.array([min(np.quantile(older, _FALSE_ADULT), least_older), least_older])
-        return type(self)(years, self.arousal_weights, self.arousal_bounds)
-
-    def fit_arousal(self, cues: Array, raised: NDArray[np.bool_]) -> Self:
-        """Without enough of both kinds, nothing changes."""
-        from sklearn.linear_model import LogisticRegression
-
-        if min(raised.sum(), (~raised).sum()) < 20:
-            return self
-        weights, bounds = [], []
-        for known in (cues * [1, 1, 1, 0], cues):
-            regression = LogisticRegression(fit_intercept=False, class_weight="balanced").fit(known, raised)
-            level = regression.predict_proba(known)[:, 1]
-            least_raised = np.quantile(level[~raised], 1 - _FALSE_RAISED)
-            weights.append(regression.coef_[0])
-            bounds.append([min(np.quantile(level[raised], _FALSE_CALM), least_raised), least_raised])
-        return type(self)(self.years, np.array(weights), np.array(bounds))
+    @classmethod
+    def fit(cls, estimated_years: Array, actual_years: Array, cues: Array, raised: NDArray[np.bool_]) -> Self:
+        """The ages are adults'. What there are too few examples of is never shown."""
+        return cls(_age_bounds(estimated_years, actual_years), *_arousal_step(cues, raised))
 
     def arousal_level(self, cues: Array, encoded: bool) -> Array:
         return sigmoid(cues @ self.arousal_weights[int(encoded)])

@@ -106,12 +106,12 @@ def fit_same_voice(heard: Sequence[HeardParty]) -> SameVoice:
     return SameVoice.fit(first, second, np.array(same))
 
 
-def fit_profile(profile: Profile, heard: Sequence[HeardParty]) -> Profile:
+def fit_profile(heard: Sequence[HeardParty]) -> Profile:
     adults = [party for party in heard if party.facts.label != CHILD]
     estimated, actual = np.array([(party.scores.traits.years[-1], party.facts.years) for party in adults]).T
     known = [(cues, truth) for party in heard for cues, truth in party.arousal if not np.isnan(truth)]
     cues, raised = np.array([cues for cues, _ in known]), np.array([truth > 0.5 for _, truth in known], bool)
-    return profile.fit_age(estimated, actual).fit_arousal(cues, raised)
+    return Profile.fit(estimated, actual, cues, raised)
 
 
 def calibrated(model: Model, dev: Sequence[Spoken], surroundings: Surroundings, progress: Progress) -> Model:
@@ -122,5 +122,5 @@ def calibrated(model: Model, dev: Sequence[Spoken], surroundings: Surroundings, 
         early_fusion=fit_fusion(heard, with_encoder=False),
         fusion=fit_fusion(heard, with_encoder=True),
         same_voice=fit_same_voice(heard),
-        profile=fit_profile(model.profile, heard),
+        profile=fit_profile(heard),
     )
