@@ -35,6 +35,8 @@ class Reason(StrEnum):
     BETWEEN_RANGES = "between_ranges"
     ROLES_UNCLEAR = "roles_unclear"
     """It is not known which voice is the caller's, and they read differently. Each has the role `unknown`."""
+    CALLER_UNHEARD = "caller_unheard"
+    """The phone system sends the caller's stream in a form that cannot be decoded."""
 
 
 class AgeGroup(StrEnum):

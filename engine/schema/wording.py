@@ -33,6 +33,7 @@ REASONS = {
     Reason.VOICE_RAISED: "Voice raised",
     Reason.BETWEEN_RANGES: "Between ranges",
     Reason.ROLES_UNCLEAR: "Not sure which voice is the caller",
+    Reason.CALLER_UNHEARD: "Cannot hear the caller",
 }
 AGE_GROUPS = {AgeGroup.CHILD: "Child", AgeGroup.ADULT: "Adult", AgeGroup.OLDER: "Sounds older"}
 AROUSALS = {Arousal.CALM: "Calm", Arousal.RAISED: "Sounds distressed"}

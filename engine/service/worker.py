@@ -6,11 +6,12 @@ import time
 from collections.abc import Sequence
 
 from engine.schema.commands import AnalysisCommand, LearnVoice
-from engine.schema.events import AudioArrived, CallEnded, CallEvent, CallOpened, Emit, Event, InputOpened
+from engine.schema.events import AudioArrived, CallEnded, CallEvent, CallOpened, Emit, Event, InputOpened, Origin
 from engine.service.analysis import AnalysedCall
 from engine.service.feed import Feed, LineFeed, Schedule
 from engine.service.line import SoundCardLine
 from engine.service.operator_voice import OperatorVoice
+from engine.service.phone_call import AnalysedPhoneCall
 from engine.sources.soundcard.own_sound import OwnSound
 from models.model import Model
 from models.probability import Array
@@ -44,7 +45,8 @@ class AnalysisWorker:
     def submit(self, message: CallEvent | AnalysisCommand) -> None:
         """Only a recording's audio may wait. What comes for a call that has ended is ignored."""
         if isinstance(message, CallOpened):
-            call = AnalysedCall(self._model, self._emit, message, self._staff)
+            kind = AnalysedPhoneCall if message.origin is Origin.PHONE else AnalysedCall
+            call = kind(self._model, self._emit, message, self._staff)
             self.feeds[message.key] = Feed(self._schedule, call, message.setup, can_wait=not message.origin.real)
         elif isinstance(message, InputOpened):
             line = SoundCardLine(self._model, self._emit, message, self._own_sound, self._operator)

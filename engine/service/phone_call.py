@@ -1,0 +1,58 @@
+"""A phone call's analysis, held to what the phone system knows: a caller who cannot be heard or picked out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from engine.schema.commands import AnalysisCommand
+from engine.schema.events import CallAnalysed, CallDetails, CallEvent, CallOpened, DetailsChanged, Emit, Event
+from engine.schema.voices import Label, Reading, Reason, Role, ShownReading, Update
+from engine.service.analysis import AnalysedCall
+from engine.units import FRAME_SAMPLES
+from models.model import Model
+from models.probability import Array
+
+
+class AnalysedPhoneCall(AnalysedCall):
+    """While the call's details are `ambiguous`, no speech counts towards a caller, so one found earlier stays."""
+
+    def __init__(self, model: Model, emit: Emit, opened: CallOpened, staff: Sequence[Array]) -> None:
+        super().__init__(model, self._qualify, opened, staff)
+        self._pass_on = emit
+        self._details = CallDetails()
+        self._key_held = False
+        self._found = ShownReading(0, Reading(Label.LISTENING))
+        """The analyzer's own latest reading."""
+        self._shown: ShownReading | None = None
+
+    def handle(self, message: CallEvent | AnalysisCommand) -> None:
+        super().handle(message)
+        if isinstance(message, DetailsChanged):
+            before, self._details = self._details, message.details
+            if (before.unheard, before.ambiguous) != (self._details.unheard, self._details.ambiguous):
+                self.set_own_speech(self._key_held)
+
+    def set_own_speech(self, own: bool) -> None:
+        self._key_held = own
+        super().set_own_speech(own or self._details.ambiguous)
+
+    def _qualify(self, event: Event) -> None:
+        if isinstance(event, CallAnalysed):
+            event = CallAnalysed(event.key, self._qualified(event.update))
+        self._pass_on(event)
+
+    def _qualified(self, update: Update) -> Update:
+        unheard, ambiguous, voices = self._details.unheard, self._details.ambiguous, update.voices
+        nobody_picked = ambiguous and bool(unheard or all(voice.role is not Role.CALLER for voice in voices))
+        if nobody_picked:
+            voices = tuple(replace(voice, role=Role.UNKNOWN, role_assumed=False) for voice in voices)
+        reason = Reason.CALLER_UNHEARD if unheard else Reason.ROLES_UNCLEAR if nobody_picked and voices else None
+        readings = []
+        # With no new reading, the last is looked at again, since the details may have changed.
+        for found in update.readings or [replace(self._found, sample=update.start_frame * FRAME_SAMPLES)]:
+            shown = self._found = found
+            if reason and (found.voice is None or nobody_picked):
+                shown = ShownReading(found.sample, Reading(Label.UNCERTAIN, reason=reason))
+            if self._shown is None or (shown.reading, shown.voice) != (self._shown.reading, self._shown.voice):
+                self._shown = shown
+                readings.append(shown)
+        return replace(update, readings=tuple(readings), voices=voices)
