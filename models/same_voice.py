@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from models import heads
-from models.classes import CLASSES
+from models.classes import CLASSES, MALE
 from models.heads import VOICEPRINT_SIZE
 from models.probability import Array, Labels, softmax, unit
 
@@ -19,7 +19,8 @@ _LOGITS = slice(3, 3 + len(CLASSES))
 _EMBEDDINGS = slice(_LOGITS.stop, _LOGITS.stop + 2 * VOICEPRINT_SIZE)
 SIZE = _EMBEDDINGS.stop
 
-_INTERCEPTS = [0, 5]  # among the terms
+_INTERCEPTS, _AGREEMENT = [0, 5], 3  # places among the terms
+_FURTHER_AGREEMENT = 1.0
 _ENOUGH_SECONDS = 6.0
 _LEAST_SECONDS = 0.2
 
@@ -55,7 +56,9 @@ def _terms(first: Array, second: Array) -> Array:
     encoder, network = unit(embeddings(pair)).prod(axis=0).sum(axis=-1).T
     encoded_seconds = pair[..., ENCODED_SECONDS]
     classes = softmax(pair[..., _LOGITS] / (encoded_seconds[..., None] + 1e-9))
-    agreement = np.log(classes.prod(axis=0).sum(axis=-1) + 0.01).T
+    # A woman and a child are too often one voice read two ways, so only sounding like a man or not counts.
+    man = classes[..., MALE]
+    agreement = np.log(man.prod(axis=0) + (1 - man).prod(axis=0) + 0.01).T
     far = pair[..., _FAR] / (encoded_seconds + 1e-9)
     encoded = encoded_seconds.min(axis=0) >= _LEAST_SECONDS
     seconds = np.minimum(
@@ -88,6 +91,8 @@ class SameVoice:
 
         regression = LogisticRegression(C=30, fit_intercept=False, class_weight="balanced", max_iter=2000)
         coefficients = regression.fit(_terms(first, second).T, same).coef_[0]
+        # Some corpora's speaker ids are shared by a woman and a man, which teaches the fit to forgive that.
+        coefficients[_AGREEMENT] += _FURTHER_AGREEMENT
         return cls(coefficients, sharpness=np.array([30.0, 10.0]), split_log_odds=np.array([[1.6, -1.6], [0.0, -2.3]]))
 
     def decision_function(self, first: Array, second: Array) -> Array:

@@ -16,6 +16,7 @@ from engine.analysis.roles import MOST_VOICES, role_odds
 from engine.analysis.speakers import Speaker, SpeakerTurn, first_frames
 from engine.schema.voices import ANSWERS, CallSetup, Label, Reading, Reason, Role, ShownReading, Sides, Voice
 from engine.units import FRAME_SAMPLES, FRAME_SECONDS, to_frames
+from models.classes import CHILD
 from models.fusion import SCORERS
 from models.model import Model
 from models.probability import Array
@@ -135,8 +136,8 @@ class Conversation:
         if not speakers:
             return RoleChoice({}), []
         setup = self._setup_in_force
-        classes = np.array([self._readings[each].probabilities for each in speakers])
-        odds = role_odds(speakers, classes, turns, setup, self._staff, self._model.same_voice)
+        child = np.array([self._readings[each].probabilities for each in speakers])[:, CHILD]
+        odds = role_odds(speakers, child, turns, setup, self._staff, self._model.same_voice)
         given = setup.caller_channel is not None or setup.sides is Sides.CALLER_ONLY
         certain = [each for each, staff in zip(speakers, odds.recognised, strict=True) if given or staff or each.own]
         if (

@@ -13,7 +13,6 @@ import numpy as np
 from engine.analysis.speakers import Speaker, SpeakerTurn
 from engine.schema.voices import CallSetup, Sides
 from engine.units import Flags, Indexes, to_frames
-from models.classes import CHILD
 from models.heads import traits_of
 from models.probability import Array, softmax
 from models.same_voice import SameVoice
@@ -29,7 +28,9 @@ _JUST_TOLD_APART = 0.7  # such a voice may well be the same person's
 _CALLERS_IN_TURN, _MOST_TURNS_COUNTED = -0.8, 4
 _ANNOUNCEMENT_BY_SECONDS = ([0.7, 1.9, 2.9], [-5.0, -3.0, -0.7])
 _ANNOUNCEMENT_RETURNS = -2.5
-_STAFF_MATCH = (-3.0, 7.0)  # a mismatch counts for less: the operator's recording may come from another microphone
+_STAFF_MATCH = (-3.5, 9.0)  # a mismatch counts for less: the operator's recording may come from another microphone
+# The comparison is fitted on harder speech than an operator's, so it understates. More staff give more chance matches.
+_STAFF_WEIGHT, _STAFF_CHANCE_MATCH = 2.0, 0.35
 # An operator who gets no answer waits and speaks again, where two people take turns.
 _WAIT_FRAMES = to_frames(1.5)
 _A_WAIT, _A_REPLY, _A_LATE_REPLY, _MOST_WAITING = 0.9, -0.5, -0.25, (-1.5, 3.5)
@@ -37,7 +38,6 @@ _A_WAIT, _A_REPLY, _A_LATE_REPLY, _MOST_WAITING = 0.9, -0.5, -0.25, (-1.5, 3.5)
 # How often each side sounds far away. An operator's headset need not be the cleaner side, so this is mild.
 _FAR_CALLERS, _FAR_OPERATORS = 0.7, 0.12
 _CHILDLIKE_OPERATORS = 0.03
-_READ_ALIKE = 0.37  # the chance of one class, from which two readings say nothing against one person
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +93,8 @@ def _sounds_like_a_caller(speakers: Sequence[Speaker], child: Array) -> Array:
 def _staff_match(voiceprints: Array, staff: Sequence[Array], model: SameVoice) -> Array:
     if not staff:
         return np.zeros(len(voiceprints))
-    log_odds = model.decision_function(voiceprints[:, None], np.array(staff)[None])
-    return (np.logaddexp.reduce(log_odds, axis=1) - np.log(len(staff))).clip(*_STAFF_MATCH)
+    best = model.decision_function(voiceprints[:, None], np.array(staff)[None]).max(axis=1)
+    return (_STAFF_WEIGHT * best - _STAFF_CHANCE_MATCH * np.log(len(staff))).clip(*_STAFF_MATCH)
 
 
 def _turn_taking(speakers: Sequence[Speaker], turns: Sequence[SpeakerTurn]) -> tuple[Array, float]:
@@ -118,20 +118,20 @@ def _further_voices(given: Flags, log_odds: Array) -> Array:
 
 def role_odds(
     speakers: Sequence[Speaker],
-    classes: Array,
+    child: Array,
     turns: Sequence[SpeakerTurn],
     setup: CallSetup,
     staff: Sequence[Array],
     model: SameVoice,
 ) -> RoleOdds:
-    """`speakers` are in the order in which they first spoke, and `classes` has their readings' probabilities."""
+    """`speakers` are in the order in which they first spoke, and `child` is the probability that each is one."""
     assignments = _assignments(len(speakers))
     assignments = assignments[_possible(assignments, speakers, setup)]
     operators, callers, announcements = (assignments == role for role in range(3))
     voiceprints = np.array([speaker.voiceprint for speaker in speakers])
     staff_match = _staff_match(voiceprints, staff, model)
 
-    scores = callers @ _sounds_like_a_caller(speakers, classes[:, CHILD]) + operators @ staff_match
+    scores = callers @ _sounds_like_a_caller(speakers, child) + operators @ staff_match
     if setup.caller_channel is None:
         scores += _CALLER_FIRST * callers[np.arange(len(callers)), announcements.sum(axis=1)]
     if len(speakers) > 1:
@@ -140,7 +140,6 @@ def role_odds(
         scores += announcements @ (by_length + _ANNOUNCEMENT_RETURNS * np.tril(follows).sum(axis=0))
         if len({speaker.channel for speaker in speakers}) == 1:
             one_person = _JUST_TOLD_APART + model.oneness(voiceprints[:, None], voiceprints[None], two_expected=True)
-            one_person += np.log(np.minimum((classes @ classes.T + 0.03) / _READ_ALIKE, 1))
             scores += _further_voices(callers, one_person.clip(_ANOTHER_CALLER, 0))
             scores += _further_voices(operators, one_person.clip(_ANOTHER_OPERATOR, 0) + waiting)
             scores += _CALLERS_IN_TURN * np.minimum((callers @ follows * callers).sum(axis=1), _MOST_TURNS_COUNTED)
