@@ -16,7 +16,7 @@ from engine.schema.queries import InheritedRetention
 from engine.schema.voices import Sides
 from engine.schema.words import WordsOptions
 from engine.sources.telephony.config import PhoneConfig
-from engine.words.install import installed_model
+from engine.words.installed import installed_model
 
 FORMAT_VERSION = 2
 LEAST_QUIET_SECONDS, MOST_QUIET_SECONDS = 5, 600

@@ -19,7 +19,7 @@ from engine.schema.voices import Sides
 from engine.schema.wording import WORDS_OFFER, expiry_words
 from engine.sources.soundcard.devices import Device, DeviceError, find_device, list_devices
 from engine.sources.telephony.config import PhoneConfig
-from engine.words.install import installed_model
+from engine.words.installed import installed_model
 from widgets.controls import button
 from widgets.forms import Choice, Form, Number, PathField, Switch
 from widgets.theme import plain_label

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QProgressBar, QWidget
 
 from app.background import Job
 from engine.schema.wording import WORDS_OFFER
-from engine.words.install import DEFAULT_SIZE, DOWNLOAD_MEGABYTES, install, installed_model
+from engine.words.install import DEFAULT_SIZE, DOWNLOAD_MEGABYTES, install
+from engine.words.installed import installed_model
 from widgets.controls import button
 from widgets.review.rows import column, row
 from widgets.theme import plain_label

@@ -20,7 +20,7 @@ from engine.sources.files.recording import ChannelsMissing, RateMissing, Recordi
 from engine.sources.files.scan import CallFiles
 from engine.staff_files import read_staff
 from engine.units import Floats
-from engine.words.install import require_model
+from engine.words.installed import require_model
 from engine.words.offline import hear_recording
 from engine.workers import QUEUED_PER_WORKER, WorkerLost, map_in_workers
 from models.model import Model

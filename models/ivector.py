@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.probability import Array, Labels, class_means, softmax, unit
 
@@ -48,10 +49,14 @@ class BackgroundModel:
 
     def statistics(self, frames: Array) -> Array:
         """A row for each component: N, then F, centred and in units of its deviations. They add over frames."""
+        return self.statistics_by_part(frames, np.ones((1, len(frames)), bool))[0]
+
+    def statistics_by_part(self, frames: Array, parts: NDArray[np.bool_]) -> Array:
+        """`statistics` for each row of `parts`, which marks its frames."""
         constant, linear, square = self._log_density
-        posteriors = softmax(constant + frames @ linear + (frames * frames) @ square)
-        counts = posteriors.sum(axis=0)[:, None]
-        return np.concatenate([counts, (posteriors.T @ frames - counts * self.means) / self.deviations], axis=1)
+        posteriors = softmax(constant + frames @ linear + (frames * frames) @ square).T * parts[:, None]
+        counts = posteriors.sum(axis=2, keepdims=True)
+        return np.concatenate([counts, (posteriors @ frames - counts * self.means) / self.deviations], axis=2)
 
 
 @dataclass(frozen=True, eq=False)

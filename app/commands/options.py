@@ -10,7 +10,7 @@ from engine.errors import InputError
 from engine.schema.languages import language_codes
 from engine.schema.voices import Sides
 from engine.schema.words import WordsOptions
-from engine.words.install import NOT_INSTALLED
+from engine.words.installed import NOT_INSTALLED
 
 if TYPE_CHECKING:
     from engine.sources.files.options import FileOptions

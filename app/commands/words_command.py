@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 from app.commands.terminal import ProgressBar, printable
-from engine.words.install import DEFAULT_SIZE, DOWNLOAD_MEGABYTES, NOT_INSTALLED, install, installed_model, model_folder
+from engine.words.install import DEFAULT_SIZE, DOWNLOAD_MEGABYTES, install
+from engine.words.installed import NOT_INSTALLED, installed_model, model_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

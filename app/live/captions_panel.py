@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from engine.schema.words import NOTHING_HEARD, captions
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
-from widgets.review.transcript import TranscriptView
 
 from app.live.session import LiveSession
 from app.settings import WhisperUse
 from engine.schema.events import Origin
 from engine.schema.voices import Label, Reading, Voice
 from engine.schema.wording import WORDS_OFFER, draft_words
+from engine.schema.words import NOTHING_HEARD, captions
 from engine.service.state import LiveCall
 from widgets.controls import button
+from widgets.review.transcript import TranscriptView
 from widgets.theme import plain_label
 
 _MOST_PHRASES = 40

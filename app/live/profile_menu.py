@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Any
 
-from engine.schema.languages import LANGUAGES, UNKNOWN_LANGUAGE, language_name
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
 from app.live.session import LiveSession
 from engine.schema.commands import CorrectProfile
+from engine.schema.languages import LANGUAGES, UNKNOWN_LANGUAGE, language_name
 from engine.schema.voices import AgeGroup, Role
 from engine.schema.wording import AGE_GROUPS, AROUSALS
 from engine.service.state import LiveCall

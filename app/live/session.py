@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
 
-from engine.schema.words import WordsStatus
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.settings import Settings
@@ -44,6 +43,7 @@ from engine.schema.events import (
 )
 from engine.schema.roles import swap_statements
 from engine.schema.voices import Label, Sides
+from engine.schema.words import WordsStatus
 from engine.service.operator_voice import voice_path
 from engine.service.service import CallService
 from engine.service.state import CallBoard, LiveCall

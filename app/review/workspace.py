@@ -26,7 +26,7 @@ from engine.schema.statistics import Statistics
 from engine.schema.wording import counted, query_words
 from engine.sources.files.options import FileOptions
 from engine.sources.soundcard.playback import Player
-from engine.words.install import installed_model
+from engine.words.installed import installed_model
 from models.model import Model
 from widgets.review.banner import Banner
 from widgets.review.call_table import Ids, Rows

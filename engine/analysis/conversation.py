@@ -17,11 +17,12 @@ from engine.analysis.speakers import Speaker, SpeakerTurn, first_frames
 from engine.schema.voices import ANSWERS, CallSetup, Label, Reading, Reason, Role, ShownReading, Sides, Voice
 from engine.units import FRAME_SAMPLES, FRAME_SECONDS, to_frames
 from models.classes import CHILD
-from models.fusion import SCORERS
+from models.fusion import ENOUGH_SECONDS, SCORERS
 from models.model import Model
 from models.probability import Array
 
 _SETTLED_SECONDS, _SETTLED_STEP_SECONDS = 4.0, 1.5
+_RESCORE_SHARE = 0.1
 _LIKELY_A_CALL_SECONDS = 6.0  # a file with less speech is more likely a clip of one person
 _ANNOUNCEMENT_FRAMES = to_frames(2.7)
 _TAKEOVER_SECONDS = 2.0
@@ -45,7 +46,11 @@ class Conversation:
         self._readings: dict[Speaker, Reading] = {}
         self._backgrounds = [BackgroundLevel() for _ in self.diarizers]
         self._watch = NextCallWatch()
-        self._finished = self._opened_at_length = False
+        self._finished = self._opened_at_length = self._news = False
+        self._choice = RoleChoice({})
+        self._certain: list[Speaker] = []
+        self._chosen_for: tuple[list[Speaker], CallSetup] = ([], setup)
+        self._scored_seconds: dict[Speaker, float] = {}
 
     def hear(self, channel: int, pieces: Sequence[Piece], finished: bool, own: bool) -> None:
         """Takes a stretch, or with `finished` unset a preview of one. No pieces means that it was not speech."""
@@ -57,7 +62,8 @@ class Conversation:
         ceiling_db = self._backgrounds[channel].ceiling_db(pieces)
         pieces = [piece for piece in pieces if own or piece.level_db >= ceiling_db]
         diarizer.disown_under(ceiling_db)
-        diarizer.add(pieces, own, search=any(piece.evidence.encoded for piece in pieces))
+        self._news = any(piece.evidence.encoded for piece in pieces)
+        diarizer.add(pieces, own, search=self._news)
         if pieces:
             self._watch.hear(pieces[0].start_frame, pieces[-1].end_frame)
 
@@ -79,7 +85,13 @@ class Conversation:
         turns = sorted((turn for each in self.diarizers for turn in each.turns()), key=lambda turn: turn.start_frame)
         if turns and frame < 3 * _ANNOUNCEMENT_FRAMES:
             self._opened_at_length |= turns[0].frames >= _ANNOUNCEMENT_FRAMES
-        choice, certain = self._choose_roles(self._parties(turns, frame), turns)
+        parties = self._parties(turns, frame)
+        # Speech that the encoder has not heard says next to nothing new of the roles.
+        doubt = Role.UNKNOWN in self.roles.values() and len(self.roles) > 1
+        if self._news or doubt or self._finished or (parties, self.setup) != self._chosen_for:
+            self._choice, self._certain = self._choose_roles(parties, turns)
+            self._news, self._chosen_for = False, (parties, self.setup)
+        choice, certain = self._choice, self._certain
         callers = [each for each, role in choice.roles.items() if role is Role.CALLER]
         behind = [each for each in callers if is_behind(each, callers, turns)]
         self.roles = {each: role for each, role in choice.roles.items() if each not in behind}
@@ -114,6 +126,12 @@ class Conversation:
             all_votes_in = len(last.votes) == len(SCORERS) or not speaker.evidence.encoded
             if abs(speaker.seconds - last.speech_seconds) < step_seconds and all_votes_in:
                 return last
+            if (
+                speaker.seconds > ENOUGH_SECONDS
+                and abs(speaker.seconds / self._scored_seconds[speaker] - 1) < _RESCORE_SHARE
+            ):
+                return replace(last, speech_seconds=round(speaker.seconds, 2), arousal=None, arousal_level=None)
+        self._scored_seconds[speaker] = max(speaker.seconds, FRAME_SECONDS)
         return read(speaker.evidence, self._model, last.label if last else None, self._finished)
 
     def _parties(self, turns: Sequence[SpeakerTurn], frame: int) -> list[Speaker]:

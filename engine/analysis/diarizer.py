@@ -17,7 +17,7 @@ from models.probability import Array
 from models.same_voice import SameVoice
 
 MOST_SPEAKERS = 6
-_WINDOW_PIECES = 160
+_WINDOW_PIECES, _RETIRED_TOGETHER = 120, 24
 _LATEST_PIECES = 12
 _SURE = 0.85
 _MERGE_MARGIN = 0.7  # log odds, so that a split is not undone by the next syllable
@@ -273,7 +273,7 @@ class Diarizer:
     def _retire(self) -> None:
         """The oldest pieces leave the window, and stay with the speakers that they have."""
         surplus = len(self._placed) - _WINDOW_PIECES
-        if surplus <= 0:
+        if surplus < _RETIRED_TOGETHER:
             return
         old = [turn for turn in self.turns() if turn.start_frame < self._placed[surplus].piece.start_frame]
         firsts, lasts = ({turn.speaker: turn for turn in turns} for turns in (reversed(old), old))

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-_FIRST_SECONDS = 30.0
+_FIRST_SECONDS = 25.0
 _OPERATORS_FIRST_SECONDS = 8.0
-_LATER_SHARE = 0.08
-_RESERVE_SECONDS = 5.0
+_LATER_SHARE = 0.04
+_RESERVE_SECONDS = 4.0
 
 
 class EncoderBudget:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -49,25 +48,26 @@ def pieces_of(frames: Frames, speech: Flags, drowned: Flags, first_frame: int, m
     """All that the streaming stages know of a stretch. `frames` begin at the call's `first_frame`."""
     spoken = np.flatnonzero(speech)
     _, starts = _piece_starts(len(spoken))
+    counts = np.diff(starts, append=len(spoken))
     sums = np.add.reduceat(summands(frames)[spoken], starts)
+    marks = np.repeat(np.eye(len(starts), dtype=bool), counts, axis=1)
+    statistics = model.background.statistics_by_part(frames.cepstra[spoken], marks)
     logits, _, network_embeddings = described(sums, model.network)
-    prints = voiceprints(np.diff(starts, append=len(spoken)) * FRAME_SECONDS, network_embeddings)
-    not_speech = softmax(logits)[:, NOT_SPEECH].tolist()
-    pieces = []
-    for index, (first, stop) in enumerate(pairwise([*starts.tolist(), len(spoken)])):
-        own = spoken[first:stop]
-        pieces.append(
-            Piece(
-                start_frame=first_frame + int(own[0]),
-                end_frame=first_frame + int(own[-1]) + 1,
-                evidence=Evidence(sums[index], model.background.statistics(frames.cepstra[own]), _NOT_ENCODED),
-                voiceprint=prints[index],
-                level_db=float(frames.level_db[own].max()),
-                drowned_seconds=np.count_nonzero(drowned[own]) * FRAME_SECONDS,
-                not_speech=not_speech[index],
-            )
+    columns = {
+        "start_frame": first_frame + spoken[starts],
+        "end_frame": first_frame + spoken[starts + counts - 1] + 1,
+        "level_db": np.maximum.reduceat(frames.level_db[spoken], starts),
+        "drowned_seconds": (marks & drowned[spoken]).sum(axis=1) * FRAME_SECONDS,
+        "not_speech": softmax(logits)[:, NOT_SPEECH],
+    }
+    return [
+        Piece(
+            evidence=Evidence(sums[index], statistics[index], _NOT_ENCODED),
+            voiceprint=voiceprint,
+            **{name: column[index].item() for name, column in columns.items()},
         )
-    return pieces
+        for index, voiceprint in enumerate(voiceprints(counts * FRAME_SECONDS, network_embeddings))
+    ]
 
 
 def with_encoder(pieces: Sequence[Piece], frames: Frames, speech: Flags, model: Model) -> list[Piece]:

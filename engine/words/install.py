@@ -5,41 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
-from importlib import util
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from engine.errors import InputError
 from engine.progress import Progress, unreported
+from engine.words.installed import NAME_FILE, has_extra, model_folder
 
 DOWNLOAD_MEGABYTES = {"small": 970, "base": 290, "tiny": 150}
 """By the model's size."""
 DEFAULT_SIZE = "small"
-NOT_INSTALLED = "language and words need a speech model: run `callerscope words install`"
 
 _FILES = ("config.json", "generation_config.json", "tokenizer.json", "model.safetensors")
-_NAME_FILE = "name.txt"
-
-
-def model_folder() -> Path:
-    return platformdirs.user_data_path("callerscope", appauthor=False) / "whisper"
-
-
-def has_extra() -> bool:
-    return all(map(util.find_spec, ("faster_whisper", "safetensors")))
-
-
-def installed_model() -> str | None:
-    """The name of the model that is ready for use. Quick: it loads nothing."""
-    name_file = model_folder() / _NAME_FILE
-    return name_file.read_text("utf-8", "replace") if name_file.is_file() and has_extra() else None
-
-
-def require_model() -> None:
-    if not installed_model():
-        raise InputError(NOT_INSTALLED)
 
 
 def install(source: str | Path = DEFAULT_SIZE, progress: Progress = unreported) -> str:
@@ -129,6 +106,6 @@ def _prepare(source: Path, target: Path, name: str) -> str:
         raise
     except Exception as error:
         raise InputError(f"{source} holds no multilingual Whisper model that can be used: {error!r}") from error
-    if not (target / _NAME_FILE).exists():
-        (target / _NAME_FILE).write_text(name, "utf-8", "replace")
-    return (target / _NAME_FILE).read_text("utf-8", "replace")
+    if not (target / NAME_FILE).exists():
+        (target / NAME_FILE).write_text(name, "utf-8", "replace")
+    return (target / NAME_FILE).read_text("utf-8", "replace")

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from engine.schema.languages import LANGUAGES
 from engine.schema.words import LanguageSample, Phrase, Word, WordsOptions
 from engine.units import RATE_HZ, to_samples
-from engine.words.install import model_folder
+from engine.words.installed import model_folder
 from engine.words.jobs import Job, WordsJob
 
 _WHISPER_HZ, _MEL_FRAMES_PER_SECOND, _STEPS_PER_SECOND = 16000, 100, 50

@@ -12,7 +12,7 @@ from engine.schema.timeline import Timeline
 from engine.schema.voices import Turn
 from engine.schema.words import LanguageSample, Phrase, Transcript, TranscriptChanged, WordsOptions, WordsStatus
 from engine.units import to_frames
-from engine.words.install import installed_model
+from engine.words.installed import installed_model
 from engine.words.jobs import Audio, Job, JobPlanner, LanguageJob, with_language
 from engine.workers import Child, Parent, usable_cores
 

@@ -21,7 +21,7 @@ from engine.service.service import CallService
 from engine.service.state import CallBoard
 from engine.sources.demo import demo_calls
 from engine.units import RATE_HZ
-from engine.words.install import installed_model
+from engine.words.installed import installed_model
 from tests.benchmarks.figure import Figure
 from tests.desk import open_window, run_until
 from tests.sound import FakePortAudio, fake_portaudio

@@ -116,6 +116,6 @@ def test_a_long_call_rests_the_encoder_and_still_notices_a_handover(model, woman
     heard, encode = [], Encoder.encode
     monkeypatch.setattr(Encoder, "encode", lambda self, mel: heard.append(len(mel) / 100) or encode(self, mel))
     timeline = timeline_of(np.concatenate([np.resize(woman, 100 * RATE_HZ), man]), model, sides=Sides.CALLER_ONLY)
-    assert 30 < sum(heard) < 50
+    assert 25 < sum(heard) < 35
     assert [voice.reading.label for voice in timeline.voices] == [Label.FEMALE, Label.MALE]
     assert timeline.readings[-2].reading.label is Label.MALE

@@ -16,7 +16,7 @@ from engine.schema.queries import Query
 from engine.schema.voices import Sides
 from engine.schema.words import TranscriptChanged, Word, WordsOptions, captions, languages_of, text_of
 from engine.units import RATE_HZ
-from engine.words import install, worker
+from engine.words import installed, worker
 from engine.words.jobs import WordsJob
 from tests.calls import conversation, timeline_of
 from tests.review_support import pcm, save
@@ -94,8 +94,8 @@ def test_a_folder_installs_and_a_bad_one_changes_nothing(tiny_folder, tmp_path, 
     for name in ("config.json", "generation_config.json", "tokenizer.json", "model.safetensors"):
         (tmp_path / name).write_text("{}")
     assert main(["words", "install", "--from", str(tmp_path)]) == 1
-    assert install.installed_model() == "whisper-tiny" and len(list(install.model_folder().parent.iterdir())) == 1
-    assert main(["words", "remove"]) == 0 and install.installed_model() is None
+    assert installed.installed_model() == "whisper-tiny" and len(list(installed.model_folder().parent.iterdir())) == 1
+    assert main(["words", "remove"]) == 0 and installed.installed_model() is None
 
 
 def test_without_a_model_words_are_refused_and_the_rest_works(capsys):
