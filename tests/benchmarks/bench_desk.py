@@ -73,7 +73,7 @@ def captions():
     calls = demo_calls()
     heard, plain = play(calls, WordsOptions(words=True, own_languages=("en",))), play(calls[:3], None)
     lines = sum(len(call.lines) for call in calls)
-    yield Figure(f"lines captioned by {installed_model()}, of {lines}", len(heard.captions), "")
+    yield Figure(f"lines captioned by {installed_model()}, of {lines}", len(heard.captions), "", at_least=lines)
     yield Figure("end of a turn to its caption, median", np.median(heard.captions), "s", at_most=3)
     yield Figure("the same, longest", max(heard.captions), "s")
     yield Figure(

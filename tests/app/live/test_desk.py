@@ -14,6 +14,7 @@ from engine.schema.record import CallStatus
 from engine.schema.voices import Label
 from engine.service import saver
 from engine.service.operator_voice import voice_path
+from engine.sources.demo import demo_calls
 from tests.rig import Source, stored_calls
 from tests.sound import FakePortAudio, hiss
 
@@ -146,9 +147,9 @@ def test_holding_the_key_leaves_the_operator_out(desk, woman, man):
     assert desk.headline.words == "Likely a man"
 
 
-def test_swap_on_both_sides(sound, open_desk, woman, man):
+def test_swap_on_both_sides(sound, open_desk):
     desk = open_desk(input_device=FakePortAudio.NAME)
-    sound.open_input().deliver(np.concatenate([woman[:32000], hiss(0.6), man[:40000]]))
+    sound.open_input().deliver(next(call for call in demo_calls() if call.name == "chest-pain").samples()[:68000, 0])
     desk.until_it_says("Likely a man")
     assert desk.headline.title == "Caller (assumed)"
     desk.command("s")
