@@ -64,7 +64,7 @@ class Fusion:
             thresholds=np.array([0.8, 0.8, 0.6] if with_encoder else [0.82, 0.82, 0.62]),
             raised_caution=np.array([0.0, 0.0, 0.15] if with_encoder else [0.04, 0.0, 0.25]),
             # The network gives speech, even in noise, under 0.001. Sneezes and cries that get this far have over 0.005.
-            most_not_speech=np.array([0.004, 0.04]),
+            most_not_speech=np.array([0.004, 0.015]),
         )
 
     def fit(self, logits: Array, context: Array, labels: Labels, weights: Array, inertia: float) -> "Fusion":

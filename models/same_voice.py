@@ -93,7 +93,7 @@ class SameVoice:
         coefficients = regression.fit(_terms(first, second).T, same).coef_[0]
         # Some corpora's speaker ids are shared by a woman and a man, which teaches the fit to forgive that.
         coefficients[_AGREEMENT] += _FURTHER_AGREEMENT
-        return cls(coefficients, sharpness=np.array([30.0, 10.0]), split_log_odds=np.array([[1.6, -1.6], [0.0, -2.3]]))
+        return cls(coefficients, sharpness=np.array([30.0, 10.0]), split_log_odds=np.array([[1.2, -1.5], [-0.6, -2.3]]))
 
     def decision_function(self, first: Array, second: Array) -> Array:
         """The log likelihood ratio of one person against two. Voiceprints broadcast against each other."""

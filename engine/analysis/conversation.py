@@ -126,10 +126,8 @@ class Conversation:
             all_votes_in = len(last.votes) == len(SCORERS) or not speaker.evidence.encoded
             if abs(speaker.seconds - last.speech_seconds) < step_seconds and all_votes_in:
                 return last
-            if (
-                speaker.seconds > ENOUGH_SECONDS
-                and abs(speaker.seconds / self._scored_seconds[speaker] - 1) < _RESCORE_SHARE
-            ):
+            growth = abs(speaker.seconds / self._scored_seconds[speaker] - 1)
+            if speaker.seconds > ENOUGH_SECONDS and growth < _RESCORE_SHARE:
                 return replace(last, speech_seconds=round(speaker.seconds, 2), arousal=None, arousal_level=None)
         self._scored_seconds[speaker] = max(speaker.seconds, FRAME_SECONDS)
         return read(speaker.evidence, self._model, last.label if last else None, self._finished)

@@ -9,7 +9,7 @@ import numpy as np
 from engine.analysis.clustering import Window, better_halves, likely_splits, reassigned
 from engine.analysis.evidence import Evidence
 from engine.analysis.pieces import Piece, total_evidence
-from engine.analysis.speakers import Speaker, SpeakerTurn
+from engine.analysis.speakers import Speaker, SpeakerTurn, level_evidence
 from engine.schema.timeline import UNPLACED
 from engine.schema.voices import Merge, Turn
 from engine.units import FRAME_SAMPLES, FRAME_SECONDS, Indexes, to_frames
@@ -23,7 +23,6 @@ _SURE = 0.85
 _MERGE_MARGIN = 0.7  # log odds, so that a split is not undone by the next syllable
 _LEAST_TURN_FRAMES, _TURN_PAUSE_FRAMES = to_frames(0.6), to_frames(0.4)
 _CHANGE_BY_PAUSE_SECONDS = ([0.0, 0.1, 0.2, 0.5], [0.04, 0.15, 0.45, 0.9])
-_USUAL_LEVEL_GAP_DB, _LOG_ODDS_PER_DB = 7.0, 0.6
 _LEAST_SPLIT_PIECES = 6
 _FINAL_ROUNDS = 3
 
@@ -181,15 +180,9 @@ class Diarizer:
         """Negative for two people. Takes pairs of marks over the window, and their earlier voiceprints."""
         prints = [marks @ window.voiceprints + before for marks, before in zip((first, second), earlier, strict=True)]
         oneness = self._model.oneness(prints[0], prints[1], two_expected=voices_if_two <= self.expected_voices)
-        return oneness - self._level_evidence(window, first, second)
-
-    def _level_evidence(self, window: Window, first: Array, second: Array) -> Array | float:
-        """On a channel that one side has to itself, a large gap in level says that two voices are two."""
-        if self.both_sides:
-            return 0.0
         levels_db = [marks @ window.level_db / np.maximum(marks.sum(axis=-1), 1) for marks in (first, second)]
-        gap_db = np.abs(levels_db[0] - levels_db[1]) * (first.any(axis=-1) & second.any(axis=-1))
-        return _LOG_ODDS_PER_DB * np.maximum(gap_db - _USUAL_LEVEL_GAP_DB, 0)
+        in_window = first.any(axis=-1) & second.any(axis=-1)
+        return oneness - level_evidence((levels_db[0] - levels_db[1]) * in_window, self.both_sides)
 
     def _merge(self, window: Window) -> bool:
         count = len(self.speakers)

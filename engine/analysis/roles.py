@@ -10,7 +10,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from engine.analysis.speakers import Speaker, SpeakerTurn
+from engine.analysis.speakers import Speaker, SpeakerTurn, level_evidence
 from engine.schema.voices import CallSetup, Sides
 from engine.units import Flags, Indexes, to_frames
 from models.heads import traits_of
@@ -25,6 +25,7 @@ _MOST_ANNOUNCEMENTS = 2
 _CALLER_FIRST = -2.8
 _ANOTHER_CALLER, _ANOTHER_OPERATOR = -2.7, -5.0
 _JUST_TOLD_APART = 0.7  # such a voice may well be the same person's
+_CHANCE_RATIO = 2.5
 _CALLERS_IN_TURN, _MOST_TURNS_COUNTED = -0.8, 4
 _ANNOUNCEMENT_BY_SECONDS = ([0.7, 1.9, 2.9], [-5.0, -3.0, -0.7])
 _ANNOUNCEMENT_RETURNS = -2.5
@@ -110,6 +111,15 @@ def _turn_taking(speakers: Sequence[Speaker], turns: Sequence[SpeakerTurn]) -> t
     return follows, float(np.clip(waiting, *_MOST_WAITING))
 
 
+def _one_person(speakers: Sequence[Speaker], voiceprints: Array, model: SameVoice) -> Array:
+    """The log odds, for each pair of voices on one channel, that the second was split from the first by mistake."""
+    seconds, level_db = np.array([(speaker.seconds, speaker.level_db) for speaker in speakers]).T
+    oneness = model.oneness(voiceprints[:, None], voiceprints[None], two_expected=True)
+    # Among much speech there is nearly always some second that sounds like someone else.
+    by_chance = np.log(np.maximum(seconds[:, None] / seconds / _CHANCE_RATIO, 1))
+    return _JUST_TOLD_APART + oneness + by_chance - level_evidence(level_db[:, None] - level_db, both_sides=True)
+
+
 def _further_voices(given: Flags, log_odds: Array) -> Array:
     """For each assignment, what it costs that more voices than the first were `given` one role."""
     others = log_odds * ~np.eye(len(log_odds), dtype=bool)
@@ -131,7 +141,8 @@ def role_odds(
     voiceprints = np.array([speaker.voiceprint for speaker in speakers])
     staff_match = _staff_match(voiceprints, staff, model)
 
-    scores = callers @ _sounds_like_a_caller(speakers, child) + operators @ staff_match
+    like_a_caller = _sounds_like_a_caller(speakers, child)
+    scores = callers @ like_a_caller + operators @ staff_match
     if setup.caller_channel is None:
         scores += _CALLER_FIRST * callers[np.arange(len(callers)), announcements.sum(axis=1)]
     if len(speakers) > 1:
@@ -139,9 +150,11 @@ def role_odds(
         by_length = np.interp([speaker.seconds for speaker in speakers], *_ANNOUNCEMENT_BY_SECONDS)
         scores += announcements @ (by_length + _ANNOUNCEMENT_RETURNS * np.tril(follows).sum(axis=0))
         if len({speaker.channel for speaker in speakers}) == 1:
-            one_person = _JUST_TOLD_APART + model.oneness(voiceprints[:, None], voiceprints[None], two_expected=True)
+            one_person = _one_person(speakers, voiceprints, model)
             scores += _further_voices(callers, one_person.clip(_ANOTHER_CALLER, 0))
-            scores += _further_voices(operators, one_person.clip(_ANOTHER_OPERATOR, 0) + waiting)
+            # That it sounds as near as the operator is already in `one_person`, and must not count twice.
+            the_operators = one_person.clip(_ANOTHER_OPERATOR, 0) + waiting + np.minimum(like_a_caller, 0)
+            scores += _further_voices(operators, the_operators)
             scores += _CALLERS_IN_TURN * np.minimum((callers @ follows * callers).sum(axis=1), _MOST_TURNS_COUNTED)
 
     weights = softmax(scores)

@@ -11,6 +11,9 @@ from engine.units import FRAME_SECONDS
 from models import same_voice
 from models.probability import Array
 
+# (dB, log odds)
+_BETWEEN_SIDES, _WITHIN_A_SIDE = ([3.5, 8.0], [0.0, 1.6]), ([7.0, 27.0], [0.0, 12.0])
+
 
 @dataclass(eq=False)
 class Speaker:
@@ -62,6 +65,14 @@ class SpeakerTurn:
     @property
     def frames(self) -> int:
         return self.end_frame - self.start_frame
+
+
+def level_evidence(gap_db: Array, both_sides: bool) -> Array:
+    """The log odds that a gap in level gives for two people.
+
+    An operator's headset holds its level, so a few dB between two sides count. A caller alone may shout and whisper.
+    """
+    return np.interp(np.abs(gap_db), *(_BETWEEN_SIDES if both_sides else _WITHIN_A_SIDE))
 
 
 def first_frames(turns: Sequence[SpeakerTurn]) -> dict[Speaker, int]:
