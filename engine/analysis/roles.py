@@ -27,8 +27,8 @@ _ANOTHER_CALLER, _ANOTHER_OPERATOR = -2.7, -5.0
 _JUST_TOLD_APART = 0.7  # such a voice may well be the same person's
 _CHANCE_RATIO = 2.5
 _CALLERS_IN_TURN, _MOST_TURNS_COUNTED = -0.8, 4
-_ANNOUNCEMENT_BY_SECONDS = ([0.7, 1.9, 2.9], [-5.0, -3.0, -0.7])
-_ANNOUNCEMENT_RETURNS = -2.5
+_ANNOUNCEMENT_BY_SECONDS = ([0.7, 2.2, 2.9], [-5.0, -3.1, -0.7])
+_ANNOUNCEMENT_RETURNS = -3.0
 _STAFF_MATCH = (-3.5, 9.0)  # a mismatch counts for less: the operator's recording may come from another microphone
 # The comparison is fitted on harder speech than an operator's, so it understates. More staff give more chance matches.
 _STAFF_WEIGHT, _STAFF_CHANCE_MATCH = 2.0, 0.35
