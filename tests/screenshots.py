@@ -1,9 +1,13 @@
 """Remakes the pictures of the operator's window in docs/images: `python -m tests.screenshots`."""
 
+import time
+from unittest import mock
+
 from app.settings import ThemeName
 from engine.sources.demo import demo_calls
+from engine.sources.paced import TICK_SECONDS, PacedRecordings
 from tests.desk import open_window, run_for, run_until
-from tests.sound import FakePortAudio, fake_portaudio
+from tests.sound import FakePortAudio, eventually, fake_portaudio
 from tests.support import ROOT
 
 IMAGES = ROOT / "docs" / "images"
@@ -25,9 +29,15 @@ def demo_call(theme, name, seconds):
 
 
 def busy_room():
-    with open_window() as window:
+    """The calls wait for the analysis, so that a busy computer is not shown as overloaded."""
+
+    def pause(recordings, seconds):
+        time.sleep(TICK_SECONDS)
+        eventually(lambda: window.session.service.worker.behind_seconds < 0.1)
+
+    with mock.patch.object(PacedRecordings, "_pause", pause), open_window() as window:
         window.play_busy_room()
-        run_for(13.5)
+        run_until(lambda: any(call.seconds > 13.8 for call in window.session.board.calls.values()))
         save(window, "lines")
 
 
