@@ -42,7 +42,7 @@ def fill_sample_library(path: Path, model: Model, progress: Progress = unreporte
                     audio=(samples.clip(-1, 1) * 32767).astype(np.int16) if repeat < _KEPT else None,
                     ended=True,
                     transcript=call.script[-1][1],
-                    incident=f"DEMO-{started_at:%m%d-%H%M}",
+                    incident=f"D-{1001 + done * _REPEATS + repeat}",
                 )
                 entries.append(entry)
             library.save_live(entries)

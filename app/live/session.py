@@ -192,7 +192,7 @@ class LiveSession(QObject):
 
     @property
     def notices(self) -> list[str]:
-        status, audible = self.status, self.player.playing or self._heard_key is not None
+        status, audible = self.status, self.player.playing or self._heard_key in self.board.in_progress
         overloaded = status.health in (Health.BEHIND, Health.FAR_BEHIND)
         notices = (
             status.health is Health.STALLED and "Analysis has stalled, so no reading is shown.",
