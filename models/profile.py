@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.probability import Array, logit, sigmoid
+from models.probability import Array, Labels, logit, sigmoid
 
 _YOUNGER_YEARS, _OLDER_YEARS = 50, 60
 # Shares of the simulated parties, whose single turns on bad lines are harder than a call.
@@ -33,14 +33,17 @@ def _age_bounds(estimated: Array, actual: Array) -> Array:
     return np.array([min(np.quantile(older, _FALSE_ADULT), least_older), least_older])
 
 
-def _arousal_step(cues: Array, raised: NDArray[np.bool_]) -> tuple[Array, Array]:
+def _arousal_step(cues: Array, raised: NDArray[np.bool_], corpora: Labels) -> tuple[Array, Array]:
     from sklearn.linear_model import LogisticRegression
 
     if min(raised.sum(), (~raised).sum()) < _LEAST_EXAMPLES:
         return np.zeros((2, 4)), np.array([[0.0, 1.0]] * 2)
+    # Each corpus's calm speech weighs as much as its raised speech, so that knowing the corpus gains nothing.
+    raised_counts, calm_counts = (np.bincount(corpora, marks) for marks in (raised, ~raised))
+    importance = np.where(raised, 1, (raised_counts / np.maximum(calm_counts, 1))[corpora])
     weights, bounds = [], []
     for known in (cues * [1, 1, 1, 0], cues):
-        regression = LogisticRegression(fit_intercept=False, class_weight="balanced").fit(known, raised)
+        regression = LogisticRegression(fit_intercept=False).fit(known, raised, importance)
         level = regression.predict_proba(known)[:, 1]
         least_raised = np.quantile(level[~raised], 1 - _FALSE_RAISED)
         weights.append(regression.coef_[0])
@@ -62,9 +65,11 @@ class Profile:
     """For each of those, the probability under which a voice is calm and the one over which it is raised."""
 
     @classmethod
-    def fit(cls, estimated_years: Array, actual_years: Array, cues: Array, raised: NDArray[np.bool_]) -> Self:
+    def fit(
+        cls, estimated_years: Array, actual_years: Array, cues: Array, raised: NDArray[np.bool_], corpora: Labels
+    ) -> Self:
         """The ages are adults'. What there are too few examples of is never shown."""
-        return cls(_age_bounds(estimated_years, actual_years), *_arousal_step(cues, raised))
+        return cls(_age_bounds(estimated_years, actual_years), *_arousal_step(cues, raised, corpora))
 
     def arousal_level(self, cues: Array, encoded: bool) -> Array:
         return sigmoid(cues @ self.arousal_weights[int(encoded)])

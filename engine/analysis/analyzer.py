@@ -149,7 +149,12 @@ class CallAnalyzer:
             seconds = len(frames) * FRAME_SECONDS
             if self._budgets[channel].allows(seconds, unfamiliar=lambda: diarizer.may_be_someone_new(pieces)):
                 pieces = with_encoder(pieces, frames, speech, self._model)
-        return words_only(pieces)
+        words = words_only(pieces)
+        if stretch.finished:
+            self._conversation.noise_seconds[channel] += sum(
+                each.evidence.seconds for each in pieces if each not in words
+            )
+        return words
 
     def _review(self, frame: int) -> None:
         self._conversation.review(frame)

@@ -12,7 +12,7 @@ from engine.analysis.pieces import Piece
 from engine.analysis.profile import with_arousal
 from engine.analysis.reading import LEAST_SECONDS, read
 from engine.analysis.role_choice import RoleChoice, choose_roles
-from engine.analysis.roles import MOST_VOICES, role_odds
+from engine.analysis.roles import ANNOUNCEMENT, MOST_VOICES, role_odds
 from engine.analysis.speakers import Speaker, SpeakerTurn, first_frames
 from engine.schema.voices import ANSWERS, CallSetup, Label, Reading, Reason, Role, ShownReading, Sides, Voice
 from engine.units import FRAME_SAMPLES, FRAME_SECONDS, to_frames
@@ -25,6 +25,7 @@ _SETTLED_SECONDS, _SETTLED_STEP_SECONDS = 4.0, 1.5
 _RESCORE_SHARE = 0.1
 _LIKELY_A_CALL_SECONDS = 6.0  # a file with less speech is more likely a clip of one person
 _ANNOUNCEMENT_FRAMES = to_frames(2.7)
+_SURELY_AN_ANNOUNCEMENT = 0.8
 _TAKEOVER_SECONDS = 2.0
 # An operator alone keeps waiting for an answer, so this much speech with so few gaps is two people's.
 _TWO_PEOPLE_SECONDS, _TWO_PEOPLE_DENSITY = 14.0, 0.62
@@ -39,6 +40,8 @@ class Conversation:
         self.diarizers = [Diarizer(channel, model.same_voice, ids) for channel in range(setup.channels)]
         self.duplicated = False
         """One channel is a copy of another."""
+        self.noise_seconds = [0.0] * setup.channels
+        """For each channel, the sound that began like speech and proved not to be."""
         self.roles: dict[Speaker, Role] = {}
         self.voices: tuple[Voice, ...] = ()
         self.shown = ShownReading(0, Reading(Label.LISTENING))
@@ -130,7 +133,13 @@ class Conversation:
             if speaker.seconds > ENOUGH_SECONDS and growth < _RESCORE_SHARE:
                 return replace(last, speech_seconds=round(speaker.seconds, 2), arousal=None, arousal_level=None)
         self._scored_seconds[speaker] = max(speaker.seconds, FRAME_SECONDS)
-        return read(speaker.evidence, self._model, last.label if last else None, self._finished)
+        return read(
+            speaker.evidence,
+            self._model,
+            last.label if last else None,
+            self._finished,
+            self.noise_seconds[speaker.channel],
+        )
 
     def _parties(self, turns: Sequence[SpeakerTurn], frame: int) -> list[Speaker]:
         """The voices that take part in the call, in the order in which they first spoke."""
@@ -154,6 +163,8 @@ class Conversation:
         setup = self._setup_in_force
         child = np.array([self._readings[each].probabilities for each in speakers])[:, CHILD]
         odds = role_odds(speakers, child, turns, setup, self._staff, self._model.same_voice)
+        for speaker, probabilities in zip(speakers, odds.probabilities, strict=True):
+            speaker.announcement = bool(probabilities[ANNOUNCEMENT] > _SURELY_AN_ANNOUNCEMENT)
         given = setup.caller_channel is not None or setup.sides is Sides.CALLER_ONLY
         certain = [each for each, staff in zip(speakers, odds.recognised, strict=True) if given or staff or each.own]
         if (

@@ -190,8 +190,8 @@ class Diarizer:
             return False
         marks, pairs = self._shares.argmax(axis=1) == np.arange(count)[:, None], np.array(np.triu_indices(count, 1))
         log_odds = self._oneness(window, marks[pairs[0]], marks[pairs[1]], self._earlier()[pairs], count)
-        own = np.array([speaker.own for speaker in self.speakers])
-        log_odds[own[pairs].any(axis=0)] = -np.inf
+        kept_apart = np.array([speaker.own or speaker.announcement for speaker in self.speakers])
+        log_odds[kept_apart[pairs].any(axis=0)] = -np.inf
         if log_odds.max() < _MERGE_MARGIN:
             return False
         kept, gone = pairs[:, log_odds.argmax()].tolist()

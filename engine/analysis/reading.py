@@ -13,7 +13,8 @@ from models.model import Model
 from models.probability import softmax
 
 LEAST_SECONDS = 0.3
-_LEAST_FINAL_SECONDS = 0.5  # a call with less than this in all was more likely a bark or a horn
+# A call with less speech than this in all was more likely a bark or a horn. Among much noise, some always gets through.
+_LEAST_FINAL_SECONDS, _LEAST_AMONG_NOISE_SECONDS = 0.5, 1.6
 _PATIENCE_SECONDS = 1.2
 _SURELY_NOT_SPEECH = (0.5, 0.15)  # by the network, and by the encoder
 _HYSTERESIS = 0.08
@@ -21,8 +22,13 @@ _HYSTERESIS = 0.08
 _EARLY_SECONDS, _EARLY_CONFIDENCE = 1.0, 0.88
 
 
-def read(evidence: Evidence, model: Model, shown: Label | None = None, final: bool = True) -> Reading:
-    """`shown` is the label now on screen, which a small dip in confidence does not remove."""
+def read(
+    evidence: Evidence, model: Model, shown: Label | None = None, final: bool = True, noise_seconds: float = 0.0
+) -> Reading:
+    """`shown` is the label now on screen, which a small dip in confidence does not remove.
+
+    `noise_seconds` is how much sound on the voice's channel was found not to be words.
+    """
     seconds = round(evidence.seconds, 2)
     nothing = Reading(Label.NO_SPEECH if final else Label.LISTENING)
     if seconds <= 0:
@@ -41,7 +47,8 @@ def read(evidence: Evidence, model: Model, shown: Label | None = None, final: bo
         needed = max(needed, _EARLY_CONFIDENCE)
 
     reason = None
-    enough = seconds >= (_LEAST_FINAL_SECONDS if final else LEAST_SECONDS)
+    least_final_seconds = min(_LEAST_FINAL_SECONDS + noise_seconds, _LEAST_AMONG_NOISE_SECONDS)
+    enough = seconds >= (least_final_seconds if final else LEAST_SECONDS)
     surely_speech = bool((not_speech < fusion.most_not_speech).all())
     if probabilities[best] >= needed and enough and surely_speech:
         label = ANSWERS[best]

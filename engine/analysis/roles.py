@@ -6,13 +6,13 @@ Each way of giving out the roles gets a log score. A voice's role is then as lik
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise, product
+from itertools import groupby, pairwise, product
 
 import numpy as np
 
 from engine.analysis.speakers import Speaker, SpeakerTurn, level_evidence
 from engine.schema.voices import CallSetup, Sides
-from engine.units import Flags, Indexes, to_frames
+from engine.units import FRAME_SECONDS, Flags, Indexes, to_frames
 from models.heads import traits_of
 from models.probability import Array, softmax
 from models.same_voice import SameVoice
@@ -27,7 +27,8 @@ _ANOTHER_CALLER, _ANOTHER_OPERATOR = -2.7, -5.0
 _JUST_TOLD_APART = 0.7  # such a voice may well be the same person's
 _CHANCE_RATIO = 2.5
 _CALLERS_IN_TURN, _MOST_TURNS_COUNTED = -0.8, 4
-_ANNOUNCEMENT_BY_SECONDS = ([0.7, 2.2, 2.9], [-5.0, -3.1, -0.7])
+_ANNOUNCEMENT_BY_SECONDS = ([0.8, 2.4, 3.0], [-5.0, -3.4, -0.7])
+_LONG_GREETING = ([3.0, 7.0], [0.0, -2.5])
 _ANNOUNCEMENT_RETURNS = -3.0
 _STAFF_MATCH = (-3.5, 9.0)  # a mismatch counts for less: the operator's recording may come from another microphone
 # The comparison is fitted on harder speech than an operator's, so it understates. More staff give more chance matches.
@@ -81,6 +82,8 @@ def _possible(assignments: Indexes, speakers: Sequence[Speaker], setup: CallSetu
         across_from_one = operators @ (channels[:, None] != channels)
         allowed = ~(callers & beside_an_operator) & ~(operators & across_from_one)
         allowed &= operators.any(axis=1, keepdims=True)
+    # The only voice on a channel is a party's.
+    allowed = allowed & (operators | callers | ((channels[:, None] == channels).sum(axis=1) > 1))
     return np.where(own, operators, allowed).all(axis=1)
 
 
@@ -109,6 +112,12 @@ def _turn_taking(speakers: Sequence[Speaker], turns: Sequence[SpeakerTurn]) -> t
         elif late:
             waiting += _A_WAIT
     return follows, float(np.clip(waiting, *_MOST_WAITING))
+
+
+def _first_turn_seconds(speaker: Speaker, turns: Sequence[SpeakerTurn]) -> float:
+    """How long they spoke before anyone else did."""
+    first = next(list(run) for owner, run in groupby(turns, lambda turn: turn.speaker) if owner is speaker)
+    return sum(turn.frames for turn in first) * FRAME_SECONDS
 
 
 def _one_person(speakers: Sequence[Speaker], voiceprints: Array, model: SameVoice) -> Array:
@@ -147,8 +156,12 @@ def role_odds(
         scores += _CALLER_FIRST * callers[np.arange(len(callers)), announcements.sum(axis=1)]
     if len(speakers) > 1:
         follows, waiting = _turn_taking(speakers, turns)
-        by_length = np.interp([speaker.seconds for speaker in speakers], *_ANNOUNCEMENT_BY_SECONDS)
+        by_length = np.interp([_first_turn_seconds(each, turns) for each in speakers], *_ANNOUNCEMENT_BY_SECONDS)
         scores += announcements @ (by_length + _ANNOUNCEMENT_RETURNS * np.tril(follows).sum(axis=0))
+        # After an announcement comes a greeting, which is brief. Someone who talks on is more likely the caller.
+        greeting_seconds = operators @ [speaker.seconds for speaker in speakers]
+        unanswered = announcements.any(axis=1) & ~callers.any(axis=1)
+        scores += unanswered * np.interp(greeting_seconds, *_LONG_GREETING)
         if len({speaker.channel for speaker in speakers}) == 1:
             one_person = _one_person(speakers, voiceprints, model)
             scores += _further_voices(callers, one_person.clip(_ANOTHER_CALLER, 0))

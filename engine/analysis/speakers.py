@@ -24,6 +24,8 @@ class Speaker:
     evidence: Evidence
     own: bool = False
     """The operator held the key that marks their own speech."""
+    announcement: bool = False
+    """Taken for a recorded message, so a party who sounds like it is not merged with it."""
     voiceprint: Array = field(default_factory=lambda: np.zeros(same_voice.SIZE))
     earlier: Array = field(default_factory=lambda: np.zeros(same_voice.SIZE, np.float32))
     """The part of the voiceprint whose pieces can no longer move."""

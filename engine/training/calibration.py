@@ -109,9 +109,10 @@ def fit_same_voice(heard: Sequence[HeardParty]) -> SameVoice:
 def fit_profile(heard: Sequence[HeardParty]) -> Profile:
     adults = [party for party in heard if party.facts.label != CHILD]
     estimated, actual = np.array([(party.scores.traits.years[-1], party.facts.years) for party in adults]).T
-    known = [(cues, truth) for party in heard for cues, truth in party.arousal if not np.isnan(truth)]
-    cues, raised = np.array([cues for cues, _ in known]), np.array([truth > 0.5 for _, truth in known], bool)
-    return Profile.fit(estimated, actual, cues, raised)
+    known = [(party, cues, truth) for party in heard for cues, truth in party.arousal if not np.isnan(truth)]
+    cues, raised = np.array([cues for _, cues, _ in known]), np.array([truth > 0.5 for *_, truth in known], bool)
+    _, corpora = np.unique([party.facts.corpus for party, *_ in known], return_inverse=True)
+    return Profile.fit(estimated, actual, cues, raised, corpora)
 
 
 def calibrated(model: Model, dev: Sequence[Spoken], surroundings: Surroundings, progress: Progress) -> Model:

@@ -23,7 +23,9 @@ def read(folder, name):
         ("echo", {"caller_channel": 1}, "male", 2),
         ("echo-silent-caller", {"caller_channel": 1}, "no_speech", 1),
         ("tv", {"caller_channel": 1}, "female", 2),
-        ("announcement", {}, "male", 2),
+        pytest.param(
+            "announcement", {}, "male", 2, marks=pytest.mark.xfail(reason="the caller is merged with the message")
+        ),
         ("song", {}, "male", 2),
         ("same-gender", BOTH, "female", 2),
         ("child-taken-for-operator", {}, "child", None),

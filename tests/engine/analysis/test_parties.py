@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from engine.analysis.analyzer import CallAnalyzer
 from engine.analysis.offline import analyze_blocks
+from engine.analysis.role_choice import choose_roles
+from engine.analysis.roles import CALLER, OPERATOR, RoleOdds
 from engine.analysis.staff import OperatorMemory, voiceprint_of
 from engine.schema.voices import ANSWERS, CallSetup, Label, Reason, Role, Sides
 from engine.training import vocal_sounds
@@ -76,17 +78,22 @@ def test_hold_music_with_singing_is_not_the_operator(model, woman, man, other_ma
     assert roles(timeline_of(call, model)) == [(Role.OPERATOR, "female"), (Role.CALLER, "male")]
 
 
-def test_when_the_line_says_one_thing_and_the_order_another_no_reading_is_picked(model, woman, man):
-    timeline = timeline_of(conversation(on_a_mobile(man), woman), model, sides=Sides.BOTH)
-    result = timeline.result()
-    assert (result.reading.label, result.reading.reason, result.voice) == (Label.UNCERTAIN, Reason.ROLES_UNCLEAR, None)
-    assert roles(timeline) == [(Role.UNKNOWN, "male"), (Role.UNKNOWN, "female")]
+@pytest.mark.parametrize(
+    ("second", "expected", "unclear"),
+    [(Label.MALE, [Role.UNKNOWN, Role.UNKNOWN], True), (Label.FEMALE, [Role.OPERATOR, Role.CALLER], False)],
+)
+def test_doubtful_roles_are_left_open_unless_both_voices_read_alike(second, expected, unclear):
+    odds = RoleOdds(np.array([[0.6, 0.4, 0], [0.4, 0.6, 0]]), [OPERATOR, CALLER], no_caller=0.0, recognised=[False] * 2)
+    choice = choose_roles({"first": Label.FEMALE, "second": second}, odds, {}, finished=True)
+    assert (list(choice.roles.values()), choice.unclear) == (expected, unclear)
+
+
+def test_a_long_message_and_one_brief_reply_do_not_say_who_the_caller_is(model, woman, man):
+    timeline = timeline_of(np.concatenate([woman[: 4 * RATE_HZ], pause(1), man[: 2 * RATE_HZ]]), model)
+    reading = timeline.result().reading
+    assert (reading.label, reading.reason) == (Label.UNCERTAIN, Reason.ROLES_UNCLEAR)
+    assert not shown(timeline) - {Label.FEMALE}, "only the lone first voice was ever read"
     assert all(voice.reading.arousal_level is None for voice in timeline.voices)
-
-
-def test_doubtful_roles_do_not_matter_when_both_voices_read_alike(model, woman, other_woman):
-    timeline = timeline_of(conversation(on_a_mobile(other_woman), woman), model, sides=Sides.BOTH)
-    assert timeline.result().reading.label is Label.FEMALE
 
 
 def test_two_people_who_cannot_be_told_apart_give_the_reading_that_they_share(model, woman):

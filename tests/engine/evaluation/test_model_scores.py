@@ -66,7 +66,7 @@ def test_a_few_speakers_all_read_rightly_prove_little():
 
 def test_the_report_has_plots_keeps_users_text_as_text_and_fetches_nothing(tables):
     page = report_page(Findings("<b>.csv", "abc", list(tables.values())))
-    assert page.count("<figure") == 5 and "&lt;script&gt;" in page
+    assert page.count("<figure") == 6 and "&lt;script&gt;" in page
     assert page.count("&lt;script&gt;$\\x$呼") == 2  # in the table and in its plot
     without_namespaces = re.sub(r'xmlns(:xlink)?="[^"]*"', "", page)
     assert not any(risk in without_namespaces for risk in ("<script", "<b>", "http", "src="))

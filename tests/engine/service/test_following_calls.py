@@ -7,6 +7,7 @@ import soundfile
 from engine.schema.commands import Correct, Keep
 from engine.schema.events import Marks
 from engine.schema.voices import ANSWERS, CallSetup, Label, Sides
+from engine.training.degrade import at_speed
 from tests.calls import conversation
 from tests.rig import Source
 from tests.sound import hiss
@@ -26,7 +27,8 @@ def play(rig, *parts):
 
 def test_a_caller_three_seconds_after_the_last_gets_nothing_of_theirs(rig, man, woman, other_man):
     first = conversation(man, woman, turn_seconds=3).sum(axis=1)
-    second = conversation(man, other_man, turn_seconds=3).sum(axis=1)
+    # Slowed, because the two synthetic men are too alike to be told apart.
+    second = conversation(man, at_speed(other_man, 0.8), turn_seconds=3).sum(axis=1)
     assert play(rig, first, hiss(3), second) == [Label.FEMALE, Label.MALE]
     assert rig.calls[0].marks.keep and rig.calls[1].marks == Marks()
     assert rig.calls[0].seconds == pytest.approx(len(first) / 8000, abs=1)

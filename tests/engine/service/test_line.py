@@ -141,8 +141,11 @@ def test_ringing_during_a_transfer_does_not_end_the_call(rig, woman):
 class TestWhereTheAnalysisHearsTheNextCallBegin:
     @pytest.fixture
     def heard(self, rig, line, woman, man):
-        """The second caller speaks for longer than the first, so would be taken for the caller of one call."""
-        line.play(woman[:40000], hiss(2))
+        """The second caller speaks for longer than the first, so would be taken for the caller of one call.
+
+        The pause is too brief for the analysis to begin a call by itself.
+        """
+        line.play(woman[:40000], hiss(1.5))
         rig.send(Correct(rig.calls[0].key, Label.CHILD))
         rig.send(Keep(rig.calls[0].key, True))
         self.boundary = rig.calls[0].heard_samples

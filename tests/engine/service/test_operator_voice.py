@@ -66,7 +66,7 @@ def test_the_voice_that_answers_two_calls_is_learnt(rig, line, woman, man, other
     assert not voice(rig).known
     take_call(rig, line, woman[32000:], other_man)
     assert voice(rig).known
-    assert take_call(rig, line, man[32000:], woman).timeline.result().reading.label is Label.MALE
+    assert take_call(rig, line, man, woman).timeline.result().reading.label is Label.MALE
 
 
 def test_a_caller_who_rings_twice_is_not_learnt(rig, line, woman, other_woman, man):
