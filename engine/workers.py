@@ -213,6 +213,7 @@ class Child:
         self._name = f"{_CHILD_PREFIX}{next(_child_numbers)}"
         self._inbox, its_outbox = context.Pipe(duplex=False)
         its_inbox, self._outbox = context.Pipe(duplex=False)
+        self._closing = threading.Lock()
         # Pickled apart, so that the child lowers its priority before it imports what the function needs.
         task = pickle.dumps((function, arguments))
         start = concurrent.process(name=self._name, context=context)(_run_child)  # type: ignore[call-overload]
@@ -240,7 +241,8 @@ class Child:
         return _result_of(self._future)
 
     def ask_to_stop(self) -> None:
-        self._outbox.close()
+        with self._closing:  # two threads may ask at once, and a descriptor must be closed only once
+            self._outbox.close()
 
     def stop(self, grace_seconds: float = 0.0) -> None:
         """Asks it to stop, kills it if it has not within the time, and returns when it has gone."""
