@@ -14,7 +14,7 @@ from models.heads import Heads
 from models.ivector import BackgroundModel, CosineScorer, TotalVariability
 from models.network import Network
 from models.pitch_rule import PitchRule
-from models.profile import Profile
+from models.profile import ProfileRules
 from models.same_voice import SameVoice
 
 Arrays = dict[str, NDArray[Any]]
@@ -43,7 +43,7 @@ class Model:
     """For the first reading, before the encoder has heard the voice."""
     fusion: Fusion
     same_voice: SameVoice
-    profile: Profile
+    profile: ProfileRules
 
     def parts(self) -> dict[str, Any]:
         return {part.name: getattr(self, part.name) for part in fields(self)}

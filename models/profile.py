@@ -52,7 +52,7 @@ def _arousal_step(cues: Array, raised: NDArray[np.bool_], corpora: Labels) -> tu
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class ProfileRules:
     """The thresholds of age, and the last step of arousal."""
 
     VERSION: ClassVar[int] = 1

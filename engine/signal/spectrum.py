@@ -17,6 +17,8 @@ _SHAPE_FLOOR = 1e-4
 
 
 class Spectrum:
+    """Turns a stream of samples into power spectra."""
+
     def __init__(self) -> None:
         self._history = Lookback(1)
 

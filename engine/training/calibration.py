@@ -14,13 +14,13 @@ from engine.analysis.reading import LEAST_SECONDS
 from engine.progress import Progress
 from engine.training.degrade import Surroundings
 from engine.training.examples import Recipe, Spoken
-from engine.training.parties import Parties, PartyFacts, in_batches
+from engine.training.parties import PartyFacts, PartySimulator, in_batches
 from engine.units import RATE_HZ
 from models.classes import CHILD, CLASSES
 from models.fusion import CLASS_SHARES, Fusion
 from models.model import Model
 from models.probability import Array
-from models.profile import Profile
+from models.profile import ProfileRules
 from models.same_voice import SECONDS, SameVoice, without_encoder
 
 # Calibration wants real voices, in the shares that the probabilities are to assume.
@@ -45,7 +45,7 @@ class HeardParty:
     """Each utterance's `arousal_cues`, and the truth."""
 
 
-def hear_parties(parties: Parties, model: Model, seeds: range) -> list[HeardParty]:
+def hear_parties(parties: PartySimulator, model: Model, seeds: range) -> list[HeardParty]:
     heard = []
     for seed in seeds:
         rng = np.random.default_rng([1, seed])
@@ -106,17 +106,17 @@ def fit_same_voice(heard: Sequence[HeardParty]) -> SameVoice:
     return SameVoice.fit(first, second, np.array(same))
 
 
-def fit_profile(heard: Sequence[HeardParty]) -> Profile:
+def fit_profile(heard: Sequence[HeardParty]) -> ProfileRules:
     adults = [party for party in heard if party.facts.label != CHILD]
     estimated, actual = np.array([(party.scores.traits.years[-1], party.facts.years) for party in adults]).T
     known = [(party, cues, truth) for party in heard for cues, truth in party.arousal if not np.isnan(truth)]
     cues, raised = np.array([cues for _, cues, _ in known]), np.array([truth > 0.5 for *_, truth in known], bool)
     _, corpora = np.unique([party.facts.corpus for party, *_ in known], return_inverse=True)
-    return Profile.fit(estimated, actual, cues, raised, corpora)
+    return ProfileRules.fit(estimated, actual, cues, raised, corpora)
 
 
 def calibrated(model: Model, dev: Sequence[Spoken], surroundings: Surroundings, progress: Progress) -> Model:
-    job = partial(hear_parties, Parties(dev, surroundings, _RECIPE), model)
+    job = partial(hear_parties, PartySimulator(dev, surroundings, _RECIPE), model)
     heard = in_batches(job, min(_MOST_PARTIES, len(dev) + 60), "calibration", progress)
     return replace(
         model,

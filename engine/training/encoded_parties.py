@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from engine.analysis.stretches import StretchCutter, encoded
 from engine.signal.chain import frames_of
 from engine.training.degrade import active_rms
-from engine.training.parties import Parties, PartyFacts
+from engine.training.parties import PartyFacts, PartySimulator
 from engine.training.sounds import Rng
 from engine.units import FRAME_SAMPLES, Floats, to_frames, to_samples
 from models.classes import NOT_SPEECH
@@ -56,7 +56,7 @@ def _features(samples: Floats, own: slice, words: bool, network: Network, encode
     return np.concatenate(parts) if parts else None
 
 
-def encode_parties(parties: Parties, network: Network, encoder: Encoder, seeds: range) -> list[EncodedParty]:
+def encode_parties(parties: PartySimulator, network: Network, encoder: Encoder, seeds: range) -> list[EncodedParty]:
     """One party for each seed, but for those in which nothing is heard."""
     found, neighbour = [], None
     for seed in seeds:

@@ -32,6 +32,8 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Spoken:
+    """A clip with its audio, and any raised versions of it."""
+
     clip: Clip
     samples: Floats
     versions: Sequence[Version] = ()
@@ -39,6 +41,8 @@ class Spoken:
 
 @dataclass(frozen=True)
 class Example:
+    """One piece of degraded audio, and what the streaming network should say of it."""
+
     samples: Floats
     """As it arrives on the line, before the telephone chain."""
     speaking: Flags
@@ -51,6 +55,8 @@ class Example:
 
 
 class Examples:
+    """Picks clips in the shares that a recipe gives, and makes examples of them."""
+
     def __init__(self, speech: Sequence[Spoken], surroundings: Surroundings, recipe: Recipe) -> None:
         self._speech = speech
         self._recipe = recipe

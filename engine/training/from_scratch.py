@@ -17,7 +17,7 @@ from engine.training.classic_scorers import fit_ivectors, fit_pitch_rule
 from engine.training.degrade import Surroundings
 from engine.training.encoded_parties import encode_parties
 from engine.training.examples import Examples, Recipe, Spoken
-from engine.training.parties import Parties, in_batches
+from engine.training.parties import PartySimulator, in_batches
 from engine.training.raised import raised_versions
 from models.model import Model
 from models.network import Network
@@ -71,7 +71,7 @@ def _with_scorers(model: Model, speech: Sequence[Spoken], surroundings: Surround
 
     speech = _with_raised_versions(speech, _HEADS_VERSIONS, _HEADS_RAISED_EVERY, progress)
     background, variability, cosine = fit_ivectors(speech, surroundings, model.network, progress)
-    job = partial(encode_parties, Parties(speech, surroundings, _HEADS_RECIPE), model.network, model.encoder)
+    job = partial(encode_parties, PartySimulator(speech, surroundings, _HEADS_RECIPE), model.network, model.encoder)
     parties = in_batches(job, min(_MOST_PARTIES, _PARTIES_PER_CLIP * len(speech)), "encoding", progress)
     return replace(
         model,

@@ -27,7 +27,7 @@ _DECADES = ("twenties", "thirties", "forties", "fifties", "sixties", "seventies"
 
 
 @dataclass(frozen=True, eq=False)
-class Utterance:
+class SimulatedTurn:
     """One turn as it arrives on the line."""
 
     samples: Floats
@@ -62,7 +62,7 @@ def _arousal(spoken: Spoken, raised: float) -> float:
     return np.nan if spoken.clip.emotion in _NEITHER_CALM_NOR_RAISED or raised > 0.2 else 0.0
 
 
-class Parties:
+class PartySimulator:
     """An endless supply of parties, with classes and changes in the shares that the recipe gives."""
 
     def __init__(self, speech: Sequence[Spoken], surroundings: Surroundings, recipe: Recipe) -> None:
@@ -70,12 +70,12 @@ class Parties:
         self._examples = Examples(speech, surroundings, recipe)
         self._raisable = Examples([spoken for spoken in speech if spoken.versions] or speech, surroundings, recipe)
 
-    def draw(self, most_utterances: int, rng: Rng) -> tuple[PartyFacts, list[Utterance]]:
+    def draw(self, most_utterances: int, rng: Rng) -> tuple[PartyFacts, list[SimulatedTurn]]:
         degrader, label = self._examples.degrader, self._examples.draw_label(rng)
         line = degrader.line(rng)
         if label == NOT_SPEECH:
             sounds = [degrader.apply(self._not_words(rng), rng, voices=False, line=line)[0] for _ in range(2)]
-            return PartyFacts(label), [Utterance(sound, np.nan) for sound in sounds]
+            return PartyFacts(label), [SimulatedTurn(sound, np.nan) for sound in sounds]
 
         source, speed = label, float(np.exp(rng.normal(0, self._recipe.speed_spread)))
         if rng.random() < self._recipe.resized_shares[label] or not self._examples.has(label):
@@ -86,7 +86,7 @@ class Parties:
         utterances = []
         for samples, arousal in self._turns(first, raising, rng):
             heard, _ = degrader.apply(at_speed(samples.astype(np.float32), speed), rng, line=line)
-            utterances.append(Utterance(heard, arousal))
+            utterances.append(SimulatedTurn(heard, arousal))
             if len(utterances) == most_utterances:
                 break
         years = years_of(first.clip.age) if first.clip.label == CLASSES[label] and not raising else np.nan

@@ -14,6 +14,8 @@ _BACKGROUND_ROUNDS, _VARIABILITY_ROUNDS = 15, 3
 
 
 class IVectors:
+    """The second paper's system: an i-vector for each gender, scored by cosine."""
+
     def __init__(self, components: int = 64, dimensions: int = 300) -> None:
         self._components, self._dimensions = components, dimensions
 

@@ -50,6 +50,8 @@ class _MaxEnt(ABC):
 
 
 class Trajectories(_MaxEnt):
+    """Reads the pitch contour as a text, with each rounded f0 value as a word."""
+
     def __init__(self, step_ms: int) -> None:
         self._step_ms = step_ms
 

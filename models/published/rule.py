@@ -15,6 +15,8 @@ def _mean_pitch_hz(utterances: Sequence[Utterance]) -> Array:
 
 
 class NearestMean:
+    """The first paper's rule: the class whose average f0 is nearest."""
+
     def fit(self, utterances: Sequence[Utterance], labels: Labels) -> Self:
         self._rule = PitchRule.fit(_mean_pitch_hz(utterances), labels)
         return self
@@ -24,6 +26,8 @@ class NearestMean:
 
 
 class MajorityClass:
+    """The baseline that always answers with the commonest class."""
+
     def fit(self, utterances: Sequence[Utterance], labels: Labels) -> Self:
         self._shares = np.bincount(labels) / len(labels)
         return self

@@ -72,6 +72,8 @@ class Utterance:
 
 
 class Scorer(Protocol):
+    """What every published system offers to the experiments."""
+
     def fit(self, utterances: Sequence[Utterance], labels: Labels) -> Self:
         """Labels count from 0, and each must occur."""
 
