@@ -202,7 +202,7 @@ def test_a_closed_standard_output_is_reported_once():
 
 def test_a_staff_recording_says_who_the_operator_is_when_the_caller_speaks_first(man, woman, tmp_path):
     soundfile.write(tmp_path / "operator.wav", woman[32000:], 8000)
-    call = conversation(man, woman, turn_seconds=3.5, turns=2).sum(axis=1)
+    call = conversation(man, woman, turn_seconds=2.5, turns=4).sum(axis=1)
     with listening("--rtp", "0", "--format", "jsonl", "--staff", tmp_path / "operator.wav") as (process, port):
         with socket.socket(type=socket.SOCK_DGRAM) as udp:
             for data in (*packets(call, ssrc=1, size=640), goodbye(1)):
