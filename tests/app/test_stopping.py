@@ -75,12 +75,18 @@ def program(tmp_path):
     return path
 
 
+def as_from_a_terminal():
+    """The tests may run under nohup or in the background, whose children inherit ignored signals."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
+
+
 @contextmanager
 def running(*command, **variables):
     """In a process group of its own, as a shell would start it."""
     environment = os.environ | {"PYTHONPATH": str(ROOT)} | variables
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
-    with subprocess.Popen(command, env=environment, **options) as process:
+    with subprocess.Popen(command, env=environment, preexec_fn=as_from_a_terminal, **options) as process:
         try:
             yield process
         finally:

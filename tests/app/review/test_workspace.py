@@ -31,7 +31,7 @@ def test_import_correct_and_export_by_keyboard(open_desk, library, woman, man, t
     desk.choose(tmp_path / "in")
     desk.finish()
     assert desk.workspace.imports.banner.label.text() == "Import finished: 2 added, 1 failed."
-    desk.press("Return")
+    desk.press("Home", "Return")  # the selection stays on whichever call was listed first
     assert desk.call_page.reading.headline.words == "One voice: woman"
     desk.press("1")
     assert desk.call_page.reading.headline.words == "Likely a woman"
