@@ -44,6 +44,8 @@ class CallAnalyzer:
         self._budgets = [EncoderBudget(apart and channel != setup.caller_channel) for channel in channels]
         self._conversation = Conversation(model, setup, staff)
         self._waiting = np.zeros((setup.channels, 0), np.float32)
+        self.hurried = False
+        """Set by a server that is falling behind: a plainer reading now is better than lost audio."""
         self._frame = self._reported_frame = 0
         self._own = self._next_call_reported = False
         self._heard: list[tuple[Floats, Floats, Flags]] = []
@@ -147,7 +149,7 @@ class CallAnalyzer:
         diarizer = self._conversation.diarizers[channel]
         if stretch.finished and words_only(pieces):
             seconds = len(frames) * FRAME_SECONDS
-            if self._budgets[channel].allows(seconds, unfamiliar=lambda: diarizer.may_be_someone_new(pieces)):
+            if self._budgets[channel].allows(seconds, lambda: diarizer.may_be_someone_new(pieces), self.hurried):
                 pieces = with_encoder(pieces, frames, speech, self._model)
         words = words_only(pieces)
         if stretch.finished:

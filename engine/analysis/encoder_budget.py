@@ -6,6 +6,7 @@ _FIRST_SECONDS = 25.0
 _OPERATORS_FIRST_SECONDS = 8.0
 _LATER_SHARE = 0.04
 _RESERVE_SECONDS = 4.0
+_HURRIED_SECONDS = 2.0
 
 
 class EncoderBudget:
@@ -16,12 +17,17 @@ class EncoderBudget:
 
     def __init__(self, operators_channel: bool) -> None:
         self._seconds = _OPERATORS_FIRST_SECONDS if operators_channel else _FIRST_SECONDS + _RESERVE_SECONDS
+        self._spent_seconds = 0.0
 
-    def allows(self, seconds: float, unfamiliar: Callable[[], bool]) -> bool:
-        """Whether to encode a stretch of this length. If so, it is paid for."""
+    def allows(self, seconds: float, unfamiliar: Callable[[], bool], hurried: bool = False) -> bool:
+        """Whether to encode a stretch of this length. If so, it is paid for.
+
+        When `hurried`, only a channel's first words and what may be someone new are encoded.
+        """
         self._seconds += _LATER_SHARE * seconds
         left = self._seconds - seconds
-        if left < 0 or (left < _RESERVE_SECONDS and not unfamiliar()):
+        sparing = left < _RESERVE_SECONDS or (hurried and self._spent_seconds >= _HURRIED_SECONDS)
+        if left < 0 or (sparing and not unfamiliar()):
             return False
-        self._seconds = left
+        self._seconds, self._spent_seconds = left, self._spent_seconds + seconds
         return True

@@ -18,6 +18,7 @@ from models.probability import Array
 
 _CROWD = 12
 """With more calls than this, each is analysed two hops at a time, which nearly halves the work."""
+_OVERLOAD_SECONDS = 0.08
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ class AnalysisWorker:
         if isinstance(message, CallOpened):
             kind = AnalysedPhoneCall if message.origin is Origin.PHONE else AnalysedCall
             call = kind(self._model, self._emit, message, self._staff)
+            call.overloaded = self._overloaded
             self.feeds[message.key] = Feed(self._schedule, call, message.setup, can_wait=not message.origin.real)
         elif isinstance(message, InputOpened):
             line = SoundCardLine(self._model, self._emit, message, self._own_sound, self._operator)
@@ -82,6 +84,9 @@ class AnalysisWorker:
             self._schedule.closed = True
             self._schedule.work.notify()
         self._thread.join(timeout_seconds)
+
+    def _overloaded(self) -> bool:
+        return len(self.feeds) > _CROWD and self.behind_seconds > _OVERLOAD_SECONDS
 
     def _emit(self, event: Event) -> None:
         self.last_event_at = time.monotonic()

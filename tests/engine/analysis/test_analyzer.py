@@ -119,3 +119,13 @@ def test_a_long_call_rests_the_encoder_and_still_notices_a_handover(model, woman
     assert 25 < sum(heard) < 35
     assert [voice.reading.label for voice in timeline.voices] == [Label.FEMALE, Label.MALE]
     assert timeline.readings[-2].reading.label is Label.MALE
+
+
+def test_in_a_hurry_the_encoder_hears_little_and_a_handover_is_still_read(model, woman, man, monkeypatch):
+    heard, encode = [], Encoder.encode
+    monkeypatch.setattr(Encoder, "encode", lambda self, mel: heard.append(len(mel) / 100) or encode(self, mel))
+    analyzer = CallAnalyzer(model, CallSetup(RATE_HZ, sides=Sides.CALLER_ONLY))
+    analyzer.hurried = True
+    analyzer.push(np.concatenate([woman, man]))
+    assert [voice.reading.label for voice in analyzer.finish().voices] == [Label.FEMALE, Label.MALE]
+    assert sum(heard) < 9
