@@ -12,7 +12,7 @@ from engine.evaluation.tables import Cell, Estimate, Plot, Table
 from engine.progress import Progress
 from engine.schema.voices import ANSWERS, Label, Reading
 from engine.training.corpus import Corpus, Excerpt
-from engine.training.manifest import Clip
+from engine.training.manifest import DECADES, Clip
 from engine.training.sampling import class_numbers
 from models.fusion import SCORERS
 from models.model import Model
@@ -21,7 +21,6 @@ from models.probability import Array, Labels
 _CHECKPOINTS_SECONDS = (0.5, 1, 2, 3, 5, 10)
 _SECONDS_EDGES = (1, 2, 4, 8, 16)
 _AGE_EDGES = (15, 20, 30, 40, 50, 60, 70)
-_DECADES = ("twenties", "thirties", "forties", "fifties", "sixties", "seventies", "eighties", "nineties")
 _BINS = 10
 _MOST_GROUPS = 80
 _NO_CHOICE = -1
@@ -110,8 +109,8 @@ def _gender(call: ClipReading) -> Group:
 
 def _age(call: ClipReading) -> Group:
     age = call.clip.age
-    if age in _DECADES:
-        return _band(20 + 10 * _DECADES.index(age), _AGE_EDGES, "", gap=1)
+    if age in DECADES:
+        return _band(20 + 10 * DECADES.index(age), _AGE_EDGES, "", gap=1)
     try:
         return _band(float(age.replace(",", ".")), _AGE_EDGES, "", gap=1)
     except ValueError:

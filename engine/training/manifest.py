@@ -12,6 +12,7 @@ from engine.training.spreadsheet import Row, Spreadsheet, read_spreadsheet
 from models.classes import CLASSES
 
 AROUSED_EMOTIONS = frozenset({"anger", "fear", "happiness", "surprise"})
+DECADES = ("twenties", "thirties", "forties", "fifties", "sixties", "seventies", "eighties", "nineties")
 
 _OPTIONAL = ("speaker", "split", "start", "end", "channel", "corpus", "gender", "age", "language", "emotion")
 _LABELS = {name: name for name in CLASSES} | {

@@ -10,6 +10,7 @@ from engine.errors import InputError
 from engine.progress import Progress
 from engine.training.degrade import Surroundings, at_speed
 from engine.training.examples import RESIZED_FROM, Examples, Recipe, Spoken
+from engine.training.manifest import DECADES
 from engine.training.sounds import Rng
 from engine.training.vocal_sounds import VOCAL
 from engine.units import Floats, to_samples
@@ -23,7 +24,6 @@ _MOST_WORKERS = 4  # each holds a copy of the corpus
 _LEAST_SAMPLES = to_samples(0.6)
 _UTTERANCE_SECONDS = (1.0, 2.6)
 _NEITHER_CALM_NOR_RAISED = frozenset({"sadness", "disgust"})
-_DECADES = ("twenties", "thirties", "forties", "fifties", "sixties", "seventies", "eighties", "nineties")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +48,8 @@ class PartyFacts:
 
 def years_of(age: str) -> float:
     """A manifest's age as a number: the middle of a band, and NaN for one that is not understood."""
-    if age in _DECADES:
-        return 25.0 + 10 * _DECADES.index(age)
+    if age in DECADES:
+        return 25.0 + 10 * DECADES.index(age)
     try:
         return float(np.mean([float(end) for end in age.replace(",", ".").split("-")]))
     except ValueError:
