@@ -28,16 +28,9 @@ class Profile:
         return self.languages[0] if len(self.languages) == 1 else None
 
 
-def without_arousal(reading: Reading) -> Reading:
-    """The law forbids inferring a worker's emotions, so this is all that may be known of an operator."""
-    if reading.arousal is None and reading.arousal_level is None:
-        return reading
-    return replace(reading, arousal=None, arousal_level=None)
-
-
 def voices_with_arousal_of(voices: Sequence[Voice], callers: Collection[int]) -> tuple[Voice, ...]:
-    return tuple(v if v.id in callers else replace(v, reading=without_arousal(v.reading)) for v in voices)
+    return tuple(v if v.id in callers else replace(v, reading=v.reading.without_arousal()) for v in voices)
 
 
 def history_with_arousal_of(readings: Sequence[ShownReading], callers: Collection[int]) -> tuple[ShownReading, ...]:
-    return tuple(r if r.voice in callers else replace(r, reading=without_arousal(r.reading)) for r in readings)
+    return tuple(r if r.voice in callers else replace(r, reading=r.reading.without_arousal()) for r in readings)

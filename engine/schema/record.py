@@ -15,7 +15,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from engine.schema.languages import UNKNOWN_LANGUAGE
-from engine.schema.profile import Profile, voices_with_arousal_of, without_arousal
+from engine.schema.profile import Profile, voices_with_arousal_of
 from engine.schema.roles import RoleStatements, caller_statements, result_with_roles
 from engine.schema.timeline import Timeline
 from engine.schema.voices import ANSWERS, AgeGroup, Arousal, CallResult, CallSetup, Label, Reading, Reason, Role
@@ -115,7 +115,7 @@ class CallAnalysis:
     def with_arousal_of(self, callers: Collection[int]) -> "CallAnalysis":
         """Everyone else's is erased."""
         result = self.result
-        reading = result.reading if result.voice in callers else without_arousal(result.reading)
+        reading = result.reading if result.voice in callers else result.reading.without_arousal()
         return replace(
             self, result=replace(result, reading=reading, voices=voices_with_arousal_of(result.voices, callers))
         )

@@ -118,6 +118,8 @@ class Reading:
 
     def without_arousal(self) -> "Reading":
         """For an operator, whose emotions the law forbids inferring. A raised voice is no reason to give either."""
+        if self.arousal is None and self.arousal_level is None and self.reason is not Reason.VOICE_RAISED:
+            return self
         reason = Reason.BETWEEN_RANGES if self.reason is Reason.VOICE_RAISED else self.reason
         return replace(self, arousal=None, arousal_level=None, reason=reason)
 

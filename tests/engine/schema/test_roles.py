@@ -108,3 +108,16 @@ def test_a_call_cut_short_while_the_screen_was_waiting_keeps_its_callers_reading
     timeline = conversation(OPERATOR, CALLER)
     timeline.readings.append(ShownReading(32_000, Reading(Label.WAITING)))
     assert record(timeline).label is Label.FEMALE
+
+
+def test_a_voice_named_as_the_operator_is_never_said_to_be_raised():
+    timeline = conversation(OPERATOR, CALLER)
+    raised = Reading(Label.UNCERTAIN, (0.5, 0.4, 0.1), 2.0, Reason.VOICE_RAISED)
+    timeline.voices = (timeline.voices[0], replace(timeline.voices[1], reading=raised))
+    kept = result_with_roles(timeline.result(), caller_statements(1, timeline.turns()))
+    assert kept.voices[1].reading.reason is Reason.VOICE_RAISED
+    swapped = swap(timeline)
+    for voices in (result_with_roles(timeline.result(), swapped).voices, shown_with_roles(timeline, swapped)[1]):
+        assert voices[1].role is OPERATOR and voices[1].reading.reason is Reason.BETWEEN_RANGES
+    stored = record(timeline).analysis.with_arousal_of({0})
+    assert stored.result.voices[1].reading.reason is Reason.BETWEEN_RANGES
