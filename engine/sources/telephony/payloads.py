@@ -87,12 +87,14 @@ class Codec:
     """Takes a payload that is not empty. There are no frames in one that holds only comfort noise."""
     joinable: bool = True
     """Whether the decoder takes several frames at once."""
+    redundant: bool = False
+    """Whether a packet may begin with frames that have been sent before (RFC 4867, section 4.1)."""
 
 
 DTMF, COMFORT_NOISE = Codec("DTMF"), Codec("comfort noise")
 _G722 = Codec("G.722", "g722", 16000)
-_AMR = Codec("AMR", "amrnb", split=partial(_amr, _AMR_BITS, False), joinable=False)
-_AMR_WB = Codec("AMR-WB", "amrwb", 16000, 2, partial(_amr, _AMR_WB_BITS, False), joinable=False)
+_AMR = Codec("AMR", "amrnb", split=partial(_amr, _AMR_BITS, False), joinable=False, redundant=True)
+_AMR_WB = Codec("AMR-WB", "amrwb", 16000, 2, partial(_amr, _AMR_WB_BITS, False), joinable=False, redundant=True)
 _OCTET_ALIGNED = {
     _AMR: replace(_AMR, split=partial(_amr, _AMR_BITS, True)),
     _AMR_WB: replace(_AMR_WB, split=partial(_amr, _AMR_WB_BITS, True)),

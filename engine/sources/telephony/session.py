@@ -72,8 +72,9 @@ class RecordingSession:
             self._ports.release(self._lines[number].port)
             self._lines[number].port = 0
         for number, line in lines.items():
+            if new_port := ports.get(number):
+                line.port, line.srtp = new_port, None  # RFC 4568: a new port is answered with a new key
             line.take_offer(offer[number])
-            line.port = ports.get(number) or line.port
         if self.call and lines.keys().isdisjoint(self._lines) and not (lines and self.metadata.participants):
             self._end_call(now)
         for number in self._lines.keys() - lines.keys():

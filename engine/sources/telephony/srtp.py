@@ -1,6 +1,7 @@
 """SRTP (RFC 3711), with keys from `a=crypto` (RFC 4568). No key may appear in a message or a `repr`."""
 
 import base64
+import math
 import re
 import secrets
 from dataclasses import dataclass, field
@@ -28,7 +29,13 @@ _SUITES = {
     "AEAD_AES_256_GCM": _Suite(Policy.SRTP_PROFILE_AEAD_AES_256_GCM, 44, (0, 0)),
 }
 _TAG = re.compile("[0-9]{1,9}")
-_KEY = re.compile(r"inline:([A-Za-z0-9+/]++)=*+(?:\|(?:2\^)?[0-9]++(?!:))?(?:\|([0-9]{1,20}):([1-9][0-9]?))?")
+_KEY = re.compile(
+    r"(?i:inline):(?P<key>[A-Za-z0-9+/]++)=*+"
+    r"(?:\|(?:2\^)?[0-9]++(?!:))?"  # its lifetime
+    r"(?:\|(?P<mki>[0-9]{1,20}):(?P<mki_bytes>[1-9][0-9]{0,2}))?",
+    re.ASCII,
+)
+_MOST_MKI_BYTES = 128
 _HARMLESS = ("-", "WSH=", "FEC_ORDER=", "KDR=0")
 """Session parameters that change nothing here. Any other weakens the protection, or is not known."""
 
@@ -46,19 +53,19 @@ class Crypto:
 def parse_crypto(value: str) -> Crypto | None:
     """None if it is malformed or not supported, for the next line may do."""
     words = value.split()
-    if len(words) < 3 or not _TAG.fullmatch(words[0]) or words[1] not in _SUITES:
+    if len(words) < 3 or not _TAG.fullmatch(words[0]) or words[1].upper() not in _SUITES:
         return None
-    tag, suite, inline, *parameters = words
-    size, keys = _SUITES[suite].key_bytes, {}
+    tag, suite, inline, parameters = words[0], words[1].upper(), words[2], words[3:]
+    keys = {}
     for text in inline.split(";")[:SRTP_KEYS]:
         match = _KEY.fullmatch(text)
-        if not match or len(match[1]) != -(-size * 4 // 3):
+        if not match or len(match["key"]) != math.ceil(_SUITES[suite].key_bytes * 4 / 3):
             return None
-        identifier, length = int(match[2] or 0), int(match[3] or 0)
-        if identifier >> 8 * length:
+        number, length = int(match["mki"] or 0), int(match["mki_bytes"] or 0)
+        if length > _MOST_MKI_BYTES or number >= 256**length or (mki := number.to_bytes(length)) in keys:
             return None
-        keys[identifier.to_bytes(length)] = base64.b64decode(match[1] + "==")
-    usable = len(set(map(len, keys))) == 1 and all(each.startswith(_HARMLESS) for each in parameters)
+        keys[mki] = base64.b64decode(match["key"] + "==")
+    usable = len(set(map(len, keys))) == 1 and all(each.upper().startswith(_HARMLESS) for each in parameters)
     return Crypto(tag, suite, keys) if usable else None
 
 

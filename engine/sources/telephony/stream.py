@@ -26,6 +26,7 @@ LONGEST_BURST_SECONDS = 0.7
 _REORDER_SECONDS = 0.06
 _MOST_HELD = 64
 _LATE_SAMPLES = to_samples(3.0)
+_REPEATED_SAMPLES = to_samples(1.0)  # a timestamp that goes back further is a new clock
 _BACKLOG_SAMPLES = to_samples(BACKLOG_SECONDS)
 _MOST_CANDIDATES = 1000
 _LEAST_GAP_SAMPLES = to_samples(0.1)  # shorter losses show only in the share of packets lost
@@ -209,15 +210,21 @@ class RtpStream:
         return missing * packet_samples >= _LEAST_GAP_SAMPLES
 
     def _append(self, packet: Packet, codec: Codec, frames: list[Frame], arrived_at: float) -> None:
-        samples = sum(count for _, count in frames)
         gap = difference(packet.timestamp, self._timestamp, 32) // codec.ticks
+        end = packet.timestamp + sum(count for _, count in frames) * codec.ticks
+        if codec.redundant and codec is self.codec and -_REPEATED_SAMPLES <= gap < 0:
+            _, frame_samples = frames[0]
+            frames, gap = frames[-gap // frame_samples :], 0
+            if not frames:
+                return
+        samples = sum(count for _, count in frames)
         pause = max(0.0, arrived_at - self.audio_at)
         if gap == 0:
             if self._patience < 1.3 * pause and pause < LONGEST_BURST_SECONDS:
                 self._patience = 1.3 * pause
         elif gap <= to_samples(min(pause, BACKLOG_SECONDS) + 1.0):  # a longer one is a new clock, not a silence
             self.pad(gap - self._padded)
-        self._timestamp, self._padded = packet.timestamp + samples * codec.ticks, 0
+        self._timestamp, self._padded = end, 0
         losing = self._count_missing(pause, samples)
         self.audio_at = max(self.audio_at, arrived_at)
         position = self._taken + self.buffered

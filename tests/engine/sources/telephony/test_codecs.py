@@ -80,6 +80,22 @@ def test_every_amr_mode_decodes_as_it_does_in_a_file(name, rate_hz, aligned):
     assert rig.audio()[delay:, 0] == pytest.approx(expected[: len(expected) - delay], abs=1e-4)
 
 
+@pytest.mark.parametrize(("name", "rate_hz"), [("AMR", 8000), ("AMR-WB", 16000)])
+@pytest.mark.parametrize(("earlier", "lost"), [((1,), None), ((1,), 6), ((2, 1), 6), ((2, None), None)], ids=str)
+def test_amr_frames_that_are_sent_again_are_heard_once_and_make_up_for_a_loss(name, rate_hz, earlier, lost):
+    random, ticks = np.random.default_rng(0), rate_hz // 50
+    frames = [(2, "".join(random.choice(["0", "1"], AMR_BITS[name][2]))) for _ in range(12)]
+    once = numbered(96, [amr_payload([frame], False) for frame in frames], ticks)
+    sent = once[:2]
+    for index, frame in enumerate(frames[2:], 2):
+        repeated = [frames[index - back] if back else (15, "") for back in earlier]
+        sent.append(packet(96, index, (index - earlier[0]) * ticks, amr_payload([*repeated, frame], False)))
+    if lost:
+        sent[lost] = None
+    heard, expected = (replay(each, f"{name}/{rate_hz}").audio() for each in (sent, once))
+    assert heard == pytest.approx(expected, abs=1e-4)
+
+
 def test_comfort_noise_in_amr_and_g729_is_silence_of_the_right_length():
     speech, noise = amr_payload([(7, "01" * 122)], False), amr_payload([(8, "1" * 39)], False)
     for encoding, talk, pause in (("AMR/8000", speech, noise), ("G729/8000", bytes(range(22)), b"\1\2")):

@@ -78,14 +78,31 @@ def test_each_suite_in_both_directions(suite, profile, key_bytes, tags, mki):
         crypto_line(rest=" UNAUTHENTICATED_SRTP"),
         crypto_line(rest=" KDR=1"),
         crypto_line(rest="|256:1"),
+        crypto_line(rest="|1:129"),
+        crypto_line(rest=f";inline:{base64.b64encode(OTHER_KEY).decode()}"),  # nothing tells the two apart
         "a=fingerprint:sha-256 00\r\n",
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_encryption_that_cannot_be_used_is_refused_and_named(line):
     rig = Rig()
     assert rig.ask(Dialog(), "INVITE", secure(line)) == 488
     assert "cannot hear the caller: the encryption" in rig.events(Notice)[0].text
+
+
+def test_a_crypto_line_may_be_in_any_case_and_have_the_longest_key_identifier():
+    line = crypto_line(suite="aes_cm_128_hmac_sha1_80", rest="|1:128 wsh=64").replace("inline", "INLINE")
+    [media] = parse_sdp(secure(line).encode())
+    assert (media.crypto.suite, media.crypto.keys) == ("AES_CM_128_HMAC_SHA1_80", {(1).to_bytes(128): KEY})
+
+
+def test_a_stream_that_is_given_another_port_is_answered_with_another_key():
+    rig, dialog = Rig(), Dialog()
+    rig.ask(dialog, "INVITE", secure(crypto_line()))
+    port, key = dialog.ports[0], answered(rig)[2]
+    rig.ask(dialog, "INVITE", offer("sendonly", formats="4", profile="RTP/SAVP", extra=crypto_line()))
+    rig.ask(dialog, "INVITE", secure(crypto_line()))
+    assert dialog.ports[0] not in (0, port) and answered(rig)[2] != key
 
 
 def test_keys_on_a_plain_profile_are_taken_up():
