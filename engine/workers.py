@@ -144,7 +144,7 @@ class _Pool:
 
     def _worker_died(self, task: _Task) -> bool:
         pid = self._busy_pids[task.slot]
-        gone = pid not in {0, *(child.pid for child in multiprocessing.active_children())}
+        gone = pid != 0 and all(child.pid != pid for child in multiprocessing.active_children())
         return gone and self._busy_pids[task.slot] == pid  # it may have finished and moved on meanwhile
 
     def _restart(self) -> bool:
@@ -223,7 +223,8 @@ class Child:
     @property
     def pid(self) -> int | None:
         """None once it has ended."""
-        return next((process.pid for process in self._processes()), None)
+        process = self._process()
+        return process.pid if process else None
 
     def send(self, message: Any) -> None:
         """A child that has ended, or been asked to, gets nothing."""
@@ -248,12 +249,13 @@ class Child:
         """Asks it to stop, kills it if it has not within the time, and returns when it has gone."""
         self.ask_to_stop()
         if futures.wait([self._future], grace_seconds).not_done:
-            for process in self._processes():
+            if process := self._process():
                 process.kill()
             futures.wait([self._future])
 
-    def _processes(self) -> list[multiprocessing.process.BaseProcess]:
-        return [process for process in multiprocessing.active_children() if process.name == self._name]
+    def _process(self) -> multiprocessing.process.BaseProcess | None:
+        """By its name, since pebble does not hand it over."""
+        return next((each for each in multiprocessing.active_children() if each.name == self._name), None)
 
 
 @atexit.register

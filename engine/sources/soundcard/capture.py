@@ -16,7 +16,7 @@ from engine.units import HOP_SAMPLES, RATE_HZ, Floats
 _HOP_SECONDS = HOP_SAMPLES / RATE_HZ
 _BLOCK_SECONDS = _HOP_SECONDS / 2  # a sound server may add a whole block of delay
 RESAMPLER_SECONDS = 0.003
-"""No more than this is held back when the rate changes."""
+"""The most audio that resampling holds back."""
 WATCH_SECONDS = 0.5
 RETRY_SECONDS = 1.5
 MUTE_SECONDS = 1.2
@@ -63,7 +63,7 @@ class Capture:
                 ) as stream:
                     self._capture(stream)
             except DeviceError as error:
-                self._report(str(error))
+                self._set_problem(str(error))
                 self._mark_gap()
                 self._closed.wait(RETRY_SECONDS)
         self._end_input()
@@ -81,7 +81,7 @@ class Capture:
             if not stream.active or mute_seconds > (MUTE_SECONDS if heard else START_SECONDS):
                 raise DeviceError(f"{self.input.device} has stopped delivering sound. It may be unplugged.")
             if heard:
-                self._report(None)
+                self._set_problem(None)
 
     def _prepare_line(self, rate_hz: int) -> None:
         if rate_hz == self._rate_hz:
@@ -130,7 +130,7 @@ class Capture:
             self._bytes, self._peaks = bytearray(), power if peaks is None else np.maximum(power, peaks)
             self._send(samples[:, self._columns])
 
-    def _report(self, problem: str | None) -> None:
+    def _set_problem(self, problem: str | None) -> None:
         if problem != self.problem:
             if not (problem and self.problem):
                 _log.warning("The input was lost" if problem else "The input is back")

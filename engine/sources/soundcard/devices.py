@@ -29,7 +29,7 @@ class Device:
     """A sound input or output."""
 
     name: str
-    """No other has it. Devices that are alike end in `, 1 of 2` and so on."""
+    """Unique. Devices that are alike end in `, 1 of 2` and so on."""
     index: int
     """Good only until the next `rescan`."""
     channels: int
@@ -75,7 +75,7 @@ def list_devices(direction: Direction) -> list[Device]:
 
 
 def _model(name: str) -> str:
-    """Without what changes on a replug."""
+    """A device's name without what changes when it is plugged in again."""
     return _CARD_NUMBER.sub("", _PLACE.sub("", name))
 
 

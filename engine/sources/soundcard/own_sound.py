@@ -15,7 +15,7 @@ _ALIKE = 0.7
 
 
 class OwnSound:
-    """What was just played. The player's thread calls `note`, and the analysis thread calls `removed_from`."""
+    """Removes what was just played from the input. The player's thread calls `note`; the analysis, `removed_from`."""
 
     def __init__(self) -> None:
         self._played = np.zeros(_PLAYED, np.float32)

@@ -5,6 +5,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -109,14 +111,12 @@ class Player:
 
     def _write_to(self, stream: Any) -> None:
         stream.start()
-        resampler, resampler_hz = None, 0
-        for samples, rate_hz in self._slices():
-            if resampler is None or rate_hz != resampler_hz:
-                resampler, resampler_hz = Resampler(rate_hz, round(stream.samplerate)), rate_hz
-            samples = np.nan_to_num(samples).clip(-1, 1)
-            self.own_sound.note(samples, rate_hz)
-            output = resampler.process(samples)
-            stream.write(np.repeat(output[:, None], stream.channels, axis=1))
+        for rate_hz, slices in groupby(self._slices(), key=itemgetter(1)):
+            resampler = Resampler(rate_hz, round(stream.samplerate))
+            for samples, _ in slices:
+                samples = np.nan_to_num(samples).clip(-1, 1)
+                self.own_sound.note(samples, rate_hz)
+                stream.write(np.repeat(resampler.process(samples)[:, None], stream.channels, axis=1))
 
     def _keep_time(self) -> None:
         started = due = time.monotonic()

@@ -2,7 +2,8 @@
 
 import re
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from ipaddress import ip_address, ip_network
 
@@ -38,6 +39,17 @@ def parse_media_ports(text: str) -> range:
 
 def family_of(host: str) -> socket.AddressFamily:
     return socket.AF_INET6 if ":" in host else socket.AF_INET
+
+
+@contextmanager
+def binding(text: str) -> Iterator[Address]:
+    """The address that a user wrote, with its host looked up. A failure to bind it becomes an `InputError`."""
+    host, port = parse_address(text)
+    try:
+        yield str(socket.getaddrinfo(host, port, family_of(host))[0][4][0]), port
+    except (OSError, UnicodeError) as error:
+        cause = (getattr(error, "strerror", None) or str(error)).partition(" (while")[0]
+        raise InputError(f"cannot listen on {text}: {cause}") from error
 
 
 def bind_udp(address: Address) -> socket.socket:

@@ -38,7 +38,7 @@ class PhoneCall:
         self.key, self.line, self.routing = new_key(), line, routing
         self.number = ""
         self.streams: dict[RtpStream, int] = {}
-        """With the channel of each."""
+        """The channel that each is heard on."""
         self.keeps_time = True
         """Whether time without packets becomes silence as it passes, and not only when they resume."""
         self.hung_up = False
@@ -62,12 +62,12 @@ class PhoneCall:
         self.streams[stream] = channel
 
     def retire(self, stream: RtpStream, now: float) -> None:
-        """The audio that it has already is still sent."""
+        """Takes a stream out of the call, once the audio that it has already has been sent."""
         stream.flush(now)
         self._retired.add(stream)
 
     def hang_up(self, now: float, timed_out: bool = False) -> None:
-        """If it `timed_out`, the wait after its last packet is no part of it."""
+        """A call that `timed_out` ends at its last packet, without the wait that followed."""
         self.hung_up = True
         for stream in self.streams:
             stream.flush(now)
@@ -91,8 +91,8 @@ class PhoneCall:
             self._outbox.events.append(AudioArrived(self.key, audio))
             self._sent_at, self._sent_samples = now, self._sent_samples + samples
         for stream in self.streams:
-            while stream.gaps:
-                self._outbox.events.append(PacketsLost(self.key, stream.gaps.pop(0)))
+            self._outbox.events += [PacketsLost(self.key, gap) for gap in stream.gaps]
+            stream.gaps.clear()
         for stream in list(self._retired):
             if stream.last_audio_sample <= self._sent_samples and len(self.streams) > 1:
                 self._retired.remove(stream)
@@ -148,7 +148,7 @@ class PhoneCall:
             self._outbox.events.append(DetailsChanged(self.key, details))
 
     def _unheard(self) -> str | None:
-        """Of the first stream that is, or may be, the caller's."""
+        """Why a stream that is, or may be, the caller's cannot be heard."""
         for stream, channel in self.streams.items():
             if stream.unheard and self.routing.caller_channel in (None, channel) and stream not in self._retired:
                 return stream.unheard
@@ -170,7 +170,7 @@ class OpenCalls:
         return len(self._calls) >= CALLS
 
     def open(self, call_id: str, routing: Routing, own_line: str, now: float) -> PhoneCall:
-        """It needs a stream before the next tick."""
+        """Add a stream to the new call before the next tick."""
         taken = {call.line for call in self._calls if not call.hung_up}
         free = next(line for number in itertools.count(1) if (line := f"Line {number}") not in taken)
         call = PhoneCall(own_line or free, routing, self.outbox, now)

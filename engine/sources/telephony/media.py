@@ -15,7 +15,7 @@ from engine.units import RATE_HZ
 
 
 class MediaLine:
-    """An `m=` line that offers audio, whether or not it was accepted."""
+    """This server's end of an `m=` line that offers audio, whether or not it was accepted."""
 
     def __init__(
         self, offer: Media, name: bytes, on_packet: Callable[["MediaLine", Packet | None, float], None]

@@ -93,9 +93,9 @@ def updated(known: Metadata, data: bytes, offered: Set[str] = frozenset()) -> Me
         used = {key for person in participants.values() for key in person.sends}
         used |= {_identifier(each, "stream") for each in root.findall("stream")}
         streams = {key: stream for key, stream in streams.items() if key in used}
-    _within_limit(len(sessions), len(participants), len(streams))
+    _check_limit(len(sessions), len(participants), len(streams))
     stopped = bool(ended) and not sessions
-    return Metadata(sessions, {} if stopped else _with_numbers(root, participants), streams, stopped)
+    return Metadata(sessions, {} if stopped else _with_calling_marks(root, participants), streams, stopped)
 
 
 def _streams(root: Element, known: dict[str, RecordedStream]) -> dict[str, RecordedStream]:
@@ -131,7 +131,7 @@ def _participants(
         gone = (left[key] or person.sessions or sessions) if key in left else set()
         remaining = sessions - ended - gone
         if remaining or not (sessions or key in left):
-            _within_limit(len(remaining))
+            _check_limit(len(remaining))
             participants[key] = replace(person, sessions=frozenset(remaining))
         else:
             del participants[key]
@@ -151,9 +151,9 @@ def _without_superseded(
     return {key: each for key, each in participants.items() if key in current or labels(each) <= untaken}
 
 
-def _with_numbers(root: Element, participants: dict[str, Participant]) -> dict[str, Participant]:
+def _with_calling_marks(root: Element, participants: dict[str, Participant]) -> dict[str, Participant]:
     """Marks those whom a vendor's extension names. On a call that the recorded user made, the caller is the called."""
-    words = {word for each in root.iter() for word in (each.tag, _clean(each.text).lower() * (each.tag == "calltype"))}
+    words = {each.tag for each in root.iter()} | {_clean(each.text).lower() for each in root.iter("calltype")}
     outgoing = bool(words & _ORIGINATING) and not words & _TERMINATING
     marks = {"fromhdr": True, "callingpartynumber": not outgoing, "calledpartynumber": outgoing}
     if words & (_ORIGINATING | _TERMINATING):
@@ -186,11 +186,11 @@ def _parse(data: bytes) -> Element:
         element.tag = element.tag.rpartition("}")[2].lower()
     if root.tag not in ("recording", "recording_metadata"):
         raise MalformedError("metadata has no recording element")
-    _within_limit(*(len(root.findall(tag)) for tag in ("session", "participant", "participantsessionassoc")))
+    _check_limit(*(len(root.findall(tag)) for tag in ("session", "participant", "participantsessionassoc")))
     return root
 
 
-def _within_limit(*counts: int) -> None:
+def _check_limit(*counts: int) -> None:
     if max(counts) > METADATA_ENTRIES:
         raise MalformedError("metadata has too many sessions, participants or streams")
 
@@ -210,7 +210,7 @@ def _with_streams(element: Element, participant: Participant) -> Participant:
     sends, receives = (
         frozenset(_clean("".join(each.itertext())) for each in element.findall(tag)) for tag in ("send", "recv")
     )
-    _within_limit(len(sends), len(receives))
+    _check_limit(len(sends), len(receives))
     return replace(participant, sends=sends, receives=receives)
 
 

@@ -5,14 +5,13 @@ handled here, and the service's process gets one message for all of them.
 """
 
 import asyncio
-import socket
 import sys
 import threading
 import time
 from contextlib import closing, suppress
 
 from engine.errors import InputError
-from engine.sources.telephony.addresses import Address, AllowList, family_of, parse_address, parse_media_ports
+from engine.sources.telephony.addresses import Address, AllowList, binding, parse_media_ports
 from engine.sources.telephony.call import OpenCalls
 from engine.sources.telephony.config import PhoneConfig
 from engine.sources.telephony.outbox import Outbox
@@ -53,29 +52,21 @@ class Exchange:
 
 
 def _listen(config: PhoneConfig, exchange: Exchange, transports: Transports) -> dict[str, Address]:
-    def siprec(address: Address) -> Address:
-        address = transports.listen_tcp(address)
-        transports.listen_udp(address)
-        return address
-
-    def siprec_tls(address: Address) -> Address:
-        return transports.listen_tcp(address, tls_context(config.certificate, config.key, config.client_ca))
-
-    def rtp(address: Address) -> Address:
-        return exchange.ports.listen(address, exchange.plain.receiver)
-
+    """The addresses that were bound, by the name of the setting."""
     if config.client_ca and (config.siprec or config.rtp):
         raise InputError("client certificates guard only TLS, so turn the SIPREC and plain RTP addresses off")
     bound = {}
-    for listen, text in ((siprec, config.siprec), (siprec_tls, config.siprec_tls), (rtp, config.rtp)):
-        if text:
-            host, port = parse_address(text)
-            try:
-                host = str(socket.getaddrinfo(host, port, family_of(host))[0][4][0])
-                bound[listen.__name__] = listen((host, port))
-            except (OSError, UnicodeError) as error:
-                cause = (getattr(error, "strerror", None) or str(error)).partition(" (while")[0]
-                raise InputError(f"cannot listen on {text}: {cause}") from error
+    if config.siprec:
+        with binding(config.siprec) as address:
+            bound["siprec"] = transports.listen_tcp(address)
+            transports.listen_udp(bound["siprec"])
+    if config.siprec_tls:
+        with binding(config.siprec_tls) as address:
+            tls = tls_context(config.certificate, config.key, config.client_ca)
+            bound["siprec_tls"] = transports.listen_tcp(address, tls)
+    if config.rtp:
+        with binding(config.rtp) as address:
+            bound["rtp"] = exchange.ports.listen(address, exchange.plain.receiver)
     return bound
 
 

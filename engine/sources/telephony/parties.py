@@ -18,7 +18,7 @@ class Parties:
     """Who is heard on which of a session's streams. Streams go by the number of their `m=` line."""
 
     sides: Sides = Sides.UNKNOWN
-    """For where the caller has no stream alone."""
+    """Who is heard, where no stream carries the caller alone."""
     caller_stream: int | None = None
     """The one that carries the caller alone, or `NO_STREAM` if each is known to carry only others."""
     senders: dict[int, frozenset[str]] = field(default_factory=dict)
@@ -28,9 +28,9 @@ class Parties:
     redundant: frozenset[int] = frozenset()
     """Those of them that mix in a caller who has a stream alone."""
     awaited: bool = False
-    """Some clients offer the second party's stream only once they answer."""
+    """Whether the second party's stream is still to come. Some clients offer it only once they answer."""
     caller: Participant | None = None
-    """As last seen, so it outlasts their absence."""
+    """As last seen: it stays while the metadata leaves them out."""
     number: str = ""
     line: str = ""
     """The operator's own number. It is stored, so it is set only when it matches the centre's patterns."""
@@ -44,7 +44,7 @@ def find_parties(metadata: Metadata, labels: Mapping[int, str], config: PhoneCon
         mixed = frozenset(labels)  # what it held before stays in the call
     operators = _operators(people, config)
     if before.caller:
-        caller = _again(before.caller, people)
+        caller = _find_again(before.caller, people)
         centre = [person for person in people if person is not caller]
     else:
         caller, centre = _sort_people(people, operators)
@@ -69,12 +69,9 @@ def find_parties(metadata: Metadata, labels: Mapping[int, str], config: PhoneCon
         # On hold, and as a call ends, the metadata stops saying who sends what.
         caller_stream = None if earlier in mixed and (config.caller_stream is None or len(people) > 2) else earlier
     shown = [caller] if caller else [person for person in people if person not in centre]
+    sides = config.sides if len(labels) == 1 else Sides.UNKNOWN
     return Parties(
-        sides=Sides.BOTH
-        if mixed
-        else config.sides
-        if len(labels) == 1 or config.sides is Sides.BOTH
-        else Sides.UNKNOWN,
+        sides=Sides.BOTH if mixed or config.sides is Sides.BOTH else sides,
         caller_stream=caller_stream,
         senders={stream: frozenset(person.key for person in sending) for stream, sending in senders.items()},
         mixed=mixed,
@@ -106,12 +103,11 @@ def _chosen_stream(streams: list[int], config: PhoneConfig, before: Parties) -> 
 
 def _operators(people: Sequence[Participant], config: PhoneConfig) -> list[Participant]:
     operators = [person for person in people if _matches(person, config.operators)]
-    return (
-        [] if len(operators) == len(people) > 1 else operators
-    )  # a controller may put everyone in the centre's domain
+    # A controller may put everyone in the centre's domain, and then the patterns tell nothing.
+    return [] if len(operators) == len(people) > 1 else operators
 
 
-def _again(known: Participant, people: Sequence[Participant]) -> Participant | None:
+def _find_again(known: Participant, people: Sequence[Participant]) -> Participant | None:
     """An address may be rewritten or shared, and a key may change in a transfer."""
     same = [person for person in people if set(person.addresses) & set(known.addresses)]
     return same[0] if len(same) == 1 else next((person for person in people if person.key == known.key), None)

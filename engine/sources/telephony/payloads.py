@@ -49,12 +49,12 @@ def _amr(sizes: tuple[int, ...], aligned: bool, payload: bytes) -> list[Frame]:
         if bits > left:
             raise MalformedError("an AMR payload is shorter than its table of contents says")
         value = whole >> (left - bits) & ((1 << bits) - 1)
-        left -= bits + aligned * (-bits % 8)
+        left -= bits + (-bits % 8 if aligned else 0)
         return value
 
-    take(4)
+    take(4)  # the mode request
     entries = [take(6)]
-    while entries[-1] & 0x20:
+    while entries[-1] & 0x20:  # another follows
         if len(entries) == AMR_FRAMES:
             raise MalformedError("an AMR payload has too many frames")
         entries.append(take(6))
@@ -64,7 +64,7 @@ def _amr(sizes: tuple[int, ...], aligned: bool, payload: bytes) -> list[Frame]:
         if kind >= len(sizes) and kind not in _AMR_EMPTY_TYPES:
             raise MalformedError("an AMR payload has an unknown frame type")
         bits = sizes[kind] if kind < len(sizes) else 0
-        stored = bytes([kind << 3 | 4]) + (take(bits) << (-bits % 8)).to_bytes(-(-bits // 8))
+        stored = bytes([kind << 3 | 4]) + (take(bits) << (-bits % 8)).to_bytes((bits + 7) // 8)
         frames.append((stored if undamaged and kind < len(sizes) - 1 else b"", _AMR_SAMPLES))
     if left >= 8:
         raise MalformedError("an AMR payload is longer than its table of contents says")

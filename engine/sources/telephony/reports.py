@@ -10,7 +10,7 @@ _MOST_BEHIND = 100  # RFC 3550's MAX_MISORDER
 
 
 class Reception:
-    """What has arrived of a stream's latest source."""
+    """Counts what arrives from a stream's latest source, and writes the receiver reports on it."""
 
     def __init__(self, name: bytes) -> None:
         """`name` is the CNAME, which a session's streams share."""

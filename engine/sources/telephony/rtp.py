@@ -23,7 +23,7 @@ class Packet(NamedTuple):
 
 
 def difference(value: int, since: int, bits: int) -> int:
-    """Of counters that wrap around."""
+    """The signed distance between two values of a counter that wraps around."""
     half = 1 << (bits - 1)
     return (value - since + half) % (2 * half) - half
 

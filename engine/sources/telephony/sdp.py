@@ -30,7 +30,7 @@ _RTCP = re.compile(r"a=rtcp:([0-9]{1,5})(?: .*+)?")
 
 @dataclass(frozen=True)
 class Media:
-    """One `m=` line."""
+    """What the client says of one stream: an `m=` line and its attributes."""
 
     kind: str
     address: Address

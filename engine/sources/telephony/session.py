@@ -88,11 +88,8 @@ class RecordingSession:
             if number < len(answer):
                 media = answer[number]
                 sending, crypto = media.sending and media.offers_audio, media.crypto or line.offer.crypto
-                line.take_offer(
-                    replace(
-                        line.offer, address=media.address, rtcp_port=media.rtcp_port, sending=sending, crypto=crypto
-                    )
-                )
+                moved = replace(line.offer, address=media.address, rtcp_port=media.rtcp_port)
+                line.take_offer(replace(moved, sending=sending, crypto=crypto))
 
     def describe(self, offer: Sequence[Media] | None) -> str:
         """The answer to an offer. Asked for an offer instead, it is ready to receive on every stream."""
@@ -103,8 +100,8 @@ class RecordingSession:
             line = self._lines.get(number)
             keys = [line.srtp.answer()] if line and line.srtp else []
             described += describe_media(media, line.port if line else 0, *keys)
-        self._version += described != self._described
-        self._described = described
+        if described != self._described:
+            self._version, self._described = self._version + 1, described
         return describe_session(self._host, self._origin, self._version) + described
 
     def take_metadata(self, document: bytes, now: float) -> None:
@@ -150,12 +147,14 @@ class RecordingSession:
         return not self.call or (self._sending and now - self.heard_at > SILENT_END_SECONDS)
 
     def tick(self, now: float) -> None:
-        if self.call and now >= self._report_at:
+        if not self.call:
+            return
+        if now >= self._report_at:
             self._report_at = now + REPORT_SECONDS * random.uniform(0.5, 1.5)  # RFC 3550, so that they do not bunch
             for line in self._lines.values():
                 if report := line.report(now):
                     self._ports.send_report(line.port, *report)
-        if self.call and now - self.heard_at > SILENT_END_SECONDS:
+        if now - self.heard_at > SILENT_END_SECONDS:
             # A call on hold may send nothing, and say nothing of it either.
             may_be_held = self.call.has_audio or self.metadata.participants or not self._sending
             if not may_be_held or now - self.heard_at > HELD_END_SECONDS:

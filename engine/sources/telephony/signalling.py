@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from engine.sources.telephony import metadata
@@ -31,7 +32,7 @@ _Dialog = tuple[str, str]
 
 @dataclass(frozen=True)
 class Link:
-    """Where a request came from."""
+    """Where a request came from, and how to answer it."""
 
     transport: str
     peer: Address
@@ -51,8 +52,8 @@ class _Reply:
     to: Address
     cseq: int
     first_at: float
+    repeat_at: float
     wait_seconds: float = _T1_SECONDS
-    waited_seconds: float = 0.0
 
 
 class Signalling:
@@ -94,9 +95,9 @@ class Signalling:
         for dialog, reply in list(self._unacknowledged.items()):
             if now - reply.first_at > _TRANSACTION_SECONDS:
                 del self._unacknowledged[dialog]
-            elif now - reply.first_at >= reply.waited_seconds + reply.wait_seconds:
-                reply.waited_seconds += reply.wait_seconds
+            elif now >= reply.repeat_at:
                 reply.wait_seconds = min(2 * reply.wait_seconds, _T2_SECONDS)
+                reply.repeat_at += reply.wait_seconds
                 reply.link.send(reply.data, reply.to)
         for dialog, session in list(self._sessions.items()):
             session.tick(now)
@@ -106,6 +107,10 @@ class Signalling:
     def close(self, now: float) -> None:
         for dialog in list(self._sessions):
             self._close(dialog, now)
+
+    @property
+    def _full(self) -> bool:
+        return len(self._sessions) >= CALLS or self._calls.full
 
     def _close(self, dialog: _Dialog, now: float) -> None:
         self._sessions.pop(dialog).close(now)
@@ -119,11 +124,10 @@ class Signalling:
             status, headers, body = refusal.status, refusal.headers, ""
             self._outbox.note(Count.REQUESTS_REFUSED, f"answered {link.peer[0]} with {status}: {refusal.why}")
         session = self._sessions.get(dialog)
-        data = build_response(
-            request, status, link.peer, session.tag if session else secrets.token_hex(8), headers, body
-        )
+        tag = session.tag if session else secrets.token_hex(8)
+        data = build_response(request, status, link.peer, tag, headers, body)
         to = link.peer if "rport" in request.via else (link.peer[0], request.via_port)
-        reply = _Reply(data, link, to, request.cseq, now)
+        reply = _Reply(data, link, to, request.cseq, now, now + _T1_SECONDS)
         if status == 200 and request.method == "INVITE":
             self._unacknowledged[dialog] = reply
         return reply
@@ -136,9 +140,8 @@ class Signalling:
         if request.method == "CANCEL" and session:  # its INVITE has been answered, so it changes nothing
             return (), ""
         if unknown := request.options("require").difference(_EXTENSIONS):
-            raise _RefusalError(
-                420, "a required extension is not supported", f"Unsupported: {', '.join(sorted(unknown))}"
-            )
+            header = f"Unsupported: {', '.join(sorted(unknown))}"
+            raise _RefusalError(420, "a required extension is not supported", header)
         if request.method == "OPTIONS" and not request.tag("to"):
             return _CAPABILITIES, ""
         if session is None and request.method == "INVITE" and not request.tag("to"):
@@ -164,9 +167,9 @@ class Signalling:
             raise _RefusalError(421, "the INVITE is not for a recording session", "Require: siprec")
         if "application/sdp" not in parts:
             raise _RefusalError(488, "the INVITE has no offer")
-        if len(self._sessions) >= CALLS or self._calls.full:
+        if self._full:
             self._drop_idle_session(now)
-        if len(self._sessions) >= CALLS or self._calls.full:
+        if self._full:
             raise _RefusalError(503, "too many calls")
         session = RecordingSession(request.call_id, link.local[0], self._config, self._calls, self._ports)
         session.cseq = request.cseq
@@ -189,9 +192,9 @@ class Signalling:
                     raise _RefusalError(503, "no media port is free")
         self._take_metadata(session, parts, link, now)
         session.settle(now, may_open=offer is not None)
-        secure = link.transport == "tls" and "sips:" in request.header("contact").lower()
-        uri = f"sips:callerscope@{format_address(link.local)}"
-        if not secure:
+        if link.transport == "tls" and "sips:" in request.header("contact").lower():
+            uri = f"sips:callerscope@{format_address(link.local)}"
+        else:
             uri = f"sip:callerscope@{format_address(link.local)};transport={link.transport}"
         headers = (f"Contact: <{uri}>;+sip.srs", *_CAPABILITIES, *_session_timer(request))
         return headers, session.describe(offer) if offer is not None or request.method == "INVITE" else ""
@@ -204,13 +207,11 @@ class Signalling:
     def _take_extras(self, session: RecordingSession, request: SipRequest, link: Link, now: float) -> None:
         """The body of a request that must take effect whatever its body holds."""
         answer = None
-        try:
+        with suppress(_RefusalError):  # counted already
             parts = self._parts(request)
             self._take_metadata(session, parts, link, now)
             if request.method == "ACK" and (answer := self._description(parts)):
                 session.take_answer(answer)
-        except _RefusalError:
-            pass  # counted already
         session.settle(now, may_open=bool(answer))
 
     def _take_metadata(self, session: RecordingSession, parts: dict[str, bytes], link: Link, now: float) -> None:
@@ -238,18 +239,15 @@ class Signalling:
 
     def _drop_idle_session(self, now: float, sparing: RecordingSession | None = None) -> bool:
         """Makes room by forgetting the longest-silent abandoned session, and one with no call first."""
-        sessions = self._sessions.items()
-        idle = {
-            key: (bool(each.call), each.heard_at)
-            for key, each in sessions
-            if each.abandoned(now) and each is not sparing
-        }
-        if idle:
-            dialog = min(idle, key=idle.__getitem__)
-            self._sessions[dialog].time_out(now)
-            self._close(dialog, now)
-            self._calls.tick(now, hurry=idle[dialog][0])  # its call counts until its last audio has gone
-        return bool(idle)
+        idle = {key: each for key, each in self._sessions.items() if each.abandoned(now) and each is not sparing}
+        if not idle:
+            return False
+        dialog = min(idle, key=lambda key: (bool(idle[key].call), idle[key].heard_at))
+        had_call = bool(idle[dialog].call)
+        idle[dialog].time_out(now)
+        self._close(dialog, now)
+        self._calls.tick(now, hurry=had_call)  # its call counts until its last audio has gone
+        return True
 
 
 def _session_timer(request: SipRequest) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ from engine.sources.telephony.rtp import is_rtcp
 class _Suite(NamedTuple):
     profile: int
     key_bytes: int
-    """With its salt."""
+    """Of the master key and its salt together."""
     after_mki: tuple[int, int]
     """The bytes that follow the key's identifier, in RTP and in RTCP. With GCM it comes last (RFC 7714)."""
 

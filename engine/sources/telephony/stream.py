@@ -53,16 +53,15 @@ class RtpStream:
         self.successor: RtpStream | None = None
         """The stream of the source that has replaced this one's, where that means another call."""
         self._outbox, self._one_source = outbox, one_source
-        self._taken = 0
-        self._missing = 0
+        self._taken = self._padded = 0  # samples
+        self._missing = 0  # packets, since the last audio
         self._negotiated_at = -math.inf
         self._refusal: str | None = None
         self._trouble, self._troubled_packets = "", 0
-        self._sequence = self._timestamp = 0
-        self._padded = 0
-        self._patience = 0.12
-        self._held: dict[int, tuple[Packet, float]] = {}
-        self._candidates: list[Packet] = []
+        self._sequence = self._timestamp = 0  # that the next packet should have
+        self._quiet_seconds = 0.12  # grows for a sender that works in bursts
+        self._held: dict[int, tuple[Packet, float]] = {}  # by sequence number, until the earlier ones come
+        self._candidates: list[Packet] = []  # of another source, or after a jump in sequence
         self._decoder: Decoder | None = None
         self._undecoded: list[Frame] = []
         self._decoded: list[Floats] = []
@@ -88,7 +87,7 @@ class RtpStream:
         self._taken = sample
 
     def quiet(self, now: float) -> bool:
-        return now - self.audio_at > self._patience
+        return now - self.audio_at > self._quiet_seconds
 
     def receive(self, packet: Packet, now: float) -> None:
         self._outbox.counts[Count.PACKETS] += 1
@@ -101,8 +100,8 @@ class RtpStream:
             if len(packet.payload) > _DTMF_BYTES:
                 self.cannot_hear(unsupported_words(codec))
         if packet.ssrc == self.ssrc and 0 <= ahead <= MOST_AHEAD and packet.sequence not in self._held:
-            if self._candidates:
-                self._discard_candidates()
+            self._outbox.counts[Count.PACKETS_DISCARDED] += len(self._candidates)
+            self._candidates = []
             self._held[packet.sequence] = packet, now
             self._release(now)
         elif not codec.decoder or self._is_late(packet) or len(self._candidates) >= _MOST_CANDIDATES:
@@ -145,10 +144,6 @@ class RtpStream:
         age = difference(self._timestamp, packet.timestamp, 32)
         late = 0 < age <= _LATE_SAMPLES * (self.codec.ticks if self.codec else 1)
         return packet.ssrc == self.ssrc and (packet.sequence in self._held or late)
-
-    def _discard_candidates(self) -> None:
-        self._outbox.counts[Count.PACKETS_DISCARDED] += len(self._candidates)
-        self._candidates = []
 
     def _follow_candidates(self, now: float) -> None:
         self._release(math.inf)
@@ -220,8 +215,8 @@ class RtpStream:
         samples = sum(count for _, count in frames)
         pause = max(0.0, arrived_at - self.audio_at)
         if gap == 0:
-            if self._patience < 1.3 * pause and pause < LONGEST_BURST_SECONDS:
-                self._patience = 1.3 * pause
+            if pause < LONGEST_BURST_SECONDS:
+                self._quiet_seconds = max(self._quiet_seconds, 1.3 * pause)
         elif gap <= to_samples(min(pause, BACKLOG_SECONDS) + 1.0):  # a longer one is a new clock, not a silence
             self.pad(gap - self._padded)
         self._timestamp, self._padded = end, 0
@@ -233,7 +228,8 @@ class RtpStream:
         if self.buffered + samples > _BACKLOG_SAMPLES:
             self._outbox.note(Count.OVER_LIMIT, "dropped audio that came much faster than real time")
             mark = Gap(max(0, position - samples), position)  # nothing stands in for it, so this marks the place
-            self.gaps += [mark] * (mark not in self.gaps)
+            if mark not in self.gaps:
+                self.gaps.append(mark)
             return
         if codec is not self.codec:
             self._decode()

@@ -4,7 +4,8 @@ import asyncio
 import socket
 import ssl
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,22 +25,24 @@ def tls_context(certificate: str, key: str, client_ca: str) -> ssl.SSLContext:
         raise InputError("SIP over TLS needs a certificate")
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     files = " and ".join(filter(None, (certificate, key)))
-    try:
+    with _loading(files, "it must be a PEM certificate with its own unencrypted key"):
         # Without a password, OpenSSL would ask the terminal for one.
         context.load_cert_chain(Path(certificate).expanduser(), Path(key).expanduser() if key else None, password="")
-    except ssl.SSLError as error:
-        raise InputError(f"cannot use {files}: it must be a PEM certificate with its own unencrypted key") from error
-    except OSError as error:
-        raise InputError(f"cannot read {files}: {error.strerror}") from error
     if client_ca:
         context.verify_mode = ssl.CERT_REQUIRED
-        try:
+        with _loading(client_ca, "it must hold PEM certificates"):
             context.load_verify_locations(Path(client_ca).expanduser())
-        except ssl.SSLError as error:
-            raise InputError(f"cannot use {client_ca}: it must hold PEM certificates") from error
-        except OSError as error:
-            raise InputError(f"cannot read {client_ca}: {error.strerror}") from error
     return context
+
+
+@contextmanager
+def _loading(files: str, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except ssl.SSLError as error:
+        raise InputError(f"cannot use {files}: {advice}") from error
+    except OSError as error:
+        raise InputError(f"cannot read {files}: {error.strerror}") from error
 
 
 class Transports:
