@@ -1,7 +1,6 @@
 """`callerscope listen`: calls from the phone system in, one result line each out."""
 
 import argparse
-import json
 import logging
 import queue
 import sys
@@ -10,26 +9,23 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from app.commands import options
+from app.commands.event_lines import EventLines
 from app.commands.line_writer import LineWriter
-from app.commands.terminal import error_row, result_row, table_heading
+from app.commands.result_lines import ResultLines
 from app.logs import DiscreetFormatter
 from app.settings import Settings
 from app.stopping import on_stop_request
 from engine.errors import InputError
 from engine.library import Library
-from engine.results import result_line
-from engine.schema.events import CallEvent, CallForgotten, Event, Notice, ServiceStatus
-from engine.schema.wording import counted, gap_words
-from engine.schema.words import WordsOptions, WordsStatus
+from engine.schema.events import Event, Notice, ServiceStatus
+from engine.schema.wording import counted
+from engine.schema.words import WordsStatus
 from engine.service.service import CallService
-from engine.service.state import CallBoard, LiveCall
 from engine.service.upkeep import Upkeep
 from engine.sources.telephony.addresses import format_address
 from engine.sources.telephony.config import PhoneConfig
 from engine.staff_files import read_staff
 
-_FAILED = "the call's analysis failed"
-_PASSED_OVER = "Whisper passed over some speech"
 _STOP_CHECK_SECONDS = 0.1
 _PROTOCOLS = {"siprec": "SIPREC over UDP and TCP", "siprec_tls": "SIPREC over TLS", "rtp": "plain RTP"}
 
@@ -51,7 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_sides_option(parser)
     options.add_staff_option(parser)
     options.add_words_options(parser)
-    parser.add_argument("--format", choices=("table", "jsonl"), default="table", help="jsonl: one JSON object a call")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--format", choices=("table", "jsonl"), default="table", help="jsonl: one JSON object a call")
+    output.add_argument("--events", action="store_true", help="a JSON line whenever a call starts, changes or ends")
     options.add_library_option(parser)
     options.add_model_option(parser)
 
@@ -80,9 +78,14 @@ def run(arguments: argparse.Namespace) -> int:
     keep_audio = bool(arguments.library) and settings.keep_audio
     stops: queue.SimpleQueue[None] = queue.SimpleQueue()  # unlike an Event, safe to use from a signal handler
     with on_stop_request(lambda: stops.put(None)), ExitStack() as running:
-        printer = running.enter_context(closing(_Printer(arguments.format, model.version, whisper)))
+        printer = running.enter_context(closing(_Printer()))
         service = CallService(model, printer.follow, arguments.library, holds_audio=keep_audio, staff=staff)
         service.keeps_all_audio = keep_audio
+        if arguments.events:
+            service.clients.append(EventLines(service.board, printer.results.write).follow)
+        else:
+            lines = ResultLines(service.board, printer.results.write, arguments.format, model.version, whisper)
+            service.clients.append(lines.follow)
         if arguments.library:
             running.callback(Upkeep(arguments.library, settings.inherited_retention).close)
         try:
@@ -106,13 +109,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 class _Printer(logging.Handler):
-    """The service's client: prints each call when it has ended and its words are in, and notices. Nothing waits."""
+    """The command's two outputs, and a client of the service that tells of problems. Nothing waits."""
 
-    def __init__(self, layout: str, model_version: str, whisper: WordsOptions | None) -> None:
+    def __init__(self) -> None:
         super().__init__(logging.WARNING)
-        self._table, self._model_version = layout == "table", model_version
-        self._wants_words, self._behind = bool(whisper and whisper.words), False
-        self._board, self._status = CallBoard(), ServiceStatus()
+        self._behind, self._status = False, ServiceStatus()
         self._messages = LineWriter(sys.stderr)
         self.results = LineWriter(sys.stdout, lambda cause: self.tell(f"cannot print result lines: {cause}"))
         self.setFormatter(DiscreetFormatter())
@@ -130,35 +131,13 @@ class _Printer(logging.Handler):
         super().close()
 
     def follow(self, event: Event) -> None:
-        if isinstance(event, CallEvent):
-            if (call := self._board.apply(event)) and isinstance(event, CallForgotten):
-                self.results.write(self._line(call))
-        elif isinstance(event, Notice):
+        if isinstance(event, Notice):
             self.tell(event.text)
         elif isinstance(event, WordsStatus):
             if event.problem or (event.behind and not self._behind):
                 self.tell(event.problem or "language and words are behind, so result lines will be late")
             self._behind = bool(event.behind)
         elif isinstance(event, ServiceStatus):
-            if self._table and event.phone_addresses and not self._status.phone_addresses:
-                self.results.write(table_heading("CALL"))
             if event.saving_problem != self._status.saving_problem:
                 self.tell(event.saving_problem or "calls are being saved again")
             self._status = event
-
-    def _line(self, call: LiveCall) -> str:
-        """Result lines end up in files, so they leave the caller's number out."""
-        name, heard = call.source_id, call.transcript
-        if self._wants_words:
-            heard = replace(heard, phrases=heard.phrases or ())
-        unheard = call.details.unheard and f"cannot hear the caller: {call.details.unheard}"
-        warning = "; ".join(filter(None, (unheard, gap_words(call.gaps), _PASSED_OVER * heard.incomplete)))
-        if call.failed:
-            return error_row(name, _FAILED) if self._table else json.dumps({"path": name, "error": _FAILED})
-        result = call.final_timeline().result()
-        if self._table:
-            return result_row(name, result, warning, heard)
-        line = result_line(name, result, self._model_version, heard)
-        line |= {"line": call.line, "started_at": call.started_at.isoformat(timespec="seconds")}
-        line |= {"codec": call.details.codec, "loss": call.details.loss}
-        return json.dumps(line | ({"warning": warning} if warning else {}))

@@ -241,8 +241,12 @@ class CallSaved(_CallEvent, frozen=True):
     with_audio: bool
 
 
+class CallSettled(_CallEvent, frozen=True):
+    """An ended call's result is final: it cannot be rejoined, and no more words will come."""
+
+
 class CallForgotten(_CallEvent, frozen=True):
-    """The service has let go of an ended call. No more words will come, and it takes no more commands for it."""
+    """The service has let go of an ended call, and takes no more commands for it."""
 
 
 class ReplayReady(_CallEvent, frozen=True, eq=False):
@@ -290,6 +294,7 @@ CallEvent = (
     | TranscriptChanged
     | MarksChanged
     | CallSaved
+    | CallSettled
     | CallForgotten
     | ReplayReady
 )

@@ -84,14 +84,20 @@ def reading_detail(reading: Reading) -> str:
     return REASONS[reading.reason] if reading.reason else _DETAILS.get(reading.label, "By the sound of the voice")
 
 
-def confidence_words(reading: Reading) -> str:
-    """`95%` or `Moderate` for an answer, and nothing otherwise.
+def confidence_band(reading: Reading) -> str | None:
+    """`high` or `moderate` for an answer.
 
     Each label has a threshold of its own, so a low figure on an answer could be below that of an uncertain call.
     """
     if not reading.confidence or reading.label not in ANSWERS:
-        return ""
-    return percent(reading.confidence) if reading.confidence >= _HIGH_CONFIDENCE else "Moderate"
+        return None
+    return "high" if reading.confidence >= _HIGH_CONFIDENCE else "moderate"
+
+
+def confidence_words(reading: Reading) -> str:
+    """`95%` or `Moderate` for an answer, and nothing otherwise."""
+    band = confidence_band(reading) or ""
+    return percent(reading.confidence or 0) if band == "high" else band.capitalize()
 
 
 def speech_words(reading: Reading) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -34,7 +35,9 @@ class CallSaver:
         self._withdrawn: set[str] = set()
         self._journals: dict[str, LiveJournal] = {}
         self._library: Library | None = None
-        self._urgent = self._asked = self._closed = False
+        self._urgent: dict[str, None] = {}
+        """The keys of the calls that do not wait for the next round, in order."""
+        self._asked = self._closed = False
         self._thread = threading.Thread(target=self._run, name="saver", daemon=True)
         self._thread.start()
 
@@ -42,11 +45,11 @@ class CallSaver:
         """The call has changed. If it was `rewritten`, what has been saved of it no longer holds."""
         if rewritten:
             self._journals.pop(held.call.key, None)
-        wakes = urgent or not self._changed
-        self._changed[held.call.key] = held
-        self._urgent |= urgent
-        if wakes:
+        if urgent:
+            self._urgent[held.call.key] = None
+        if urgent or not self._changed:
             self._wake.notify()
+        self._changed[held.call.key] = held
 
     def withdraw(self, held: HeldCall) -> None:
         """Erases a call that has become part of another."""
@@ -67,16 +70,21 @@ class CallSaver:
         return len(self._changed)
 
     def _run(self) -> None:
-        last = False
+        last, round_at = False, 0.0
         while not last:
             with self._wake:
                 self._wake.wait_for(lambda: self._changed or self._asked or self._closed)
+                round_at = round_at or time.monotonic() + (RETRY_SECONDS if self.problem else SAVE_SECONDS)
                 self._wake.wait_for(
                     lambda: self._asked or self._closed or (self._urgent and not self.problem),
-                    RETRY_SECONDS if self.problem else SAVE_SECONDS,
+                    round_at - time.monotonic(),
                 )
-                asked, last, keys = self._asked, self._closed, list(self._changed)
-                self._urgent = self._asked = False
+                asked, last = self._asked, self._closed
+                if asked or last or time.monotonic() >= round_at:
+                    keys, round_at = list(self._changed), 0.0
+                else:
+                    keys = [key for key in self._urgent if key in self._changed]
+                self._urgent, self._asked = {}, False
             problem = self._save_singly(keys) if self.problem else self._save(keys)
             if problem != self.problem:
                 self.problem = problem
@@ -101,10 +109,12 @@ class CallSaver:
         """In one transaction. Returns what went wrong, for the user."""
         if not keys:
             return None
+        batch, entries = {}, []
         try:
-            with self._wake:
-                batch = {key: self._changed.pop(key) for key in keys}
-                entries = [self._entry(held) for held in batch.values()]
+            for key in keys:
+                with self._wake:  # for one call at a time, or a hundred would hold up every reading
+                    batch[key] = self._changed.pop(key)
+                    entries.append(self._entry(batch[key]))
             self._library = self._library or Library(self._path)
             saved = self._library.save_live(entries)
         except Exception as error:

@@ -1,5 +1,6 @@
 """The call service. It has no Qt: the window and `callerscope listen` are its clients."""
 
+import math
 import threading
 import time
 from collections.abc import Sequence
@@ -35,6 +36,7 @@ from engine.schema.events import (
     CallRejoined,
     CallRewound,
     CallSaved,
+    CallSettled,
     CallSplit,
     Emit,
     Event,
@@ -60,6 +62,7 @@ from engine.words.worker import WordsWorker
 from models.model import Model
 from models.probability import Array
 
+_ROUTINE = (AudioArrived, CallAnalysed)
 _STALL_SECONDS = 5.0
 LAST_WORDS_SECONDS = 5.0
 """How long closing waits for Whisper to finish."""
@@ -68,14 +71,15 @@ LAST_WORDS_SECONDS = 5.0
 class CallService:
     """Owns the running calls, what the operator says of them, their audio, and their saving.
 
-    Any thread may call `receive` and `handle`, and neither waits for the library. `publish` is given every event, in
-    order and one at a time, on whichever thread caused it, and must not wait either.
+    Any thread may call `receive` and `handle`, and neither waits for the library. Each of `clients` is given every
+    event, in order and one at a time, on whichever thread caused it, and must not wait either. It holds `lock`
+    meanwhile, so it may read `board` and need not fold the events again.
     """
 
     def __init__(
         self,
         model: Model,
-        publish: Emit,
+        client: Emit,
         library_path: Path | None = None,
         *,
         holds_audio: bool = True,
@@ -89,23 +93,27 @@ class CallService:
         """
         self.keeps_all_audio = False
         """Whether calls that begin from now on are kept without anyone asking."""
-        self._publish, self._holds_audio = publish, holds_audio
-        self._lock = threading.RLock()
-        self._board = CallBoard()
+        self.linger_seconds = 0.0
+        """For how long an ended call can still be kept and corrected, unless another begins on its line."""
+        self.clients, self._holds_audio = [client], holds_audio
+        self.lock = threading.RLock()
+        self.board = CallBoard()
         self._held: dict[str, HeldCall] = {}
+        self._lingering: dict[str, tuple[str, float]] = {}
+        """By line: the key of the call that ended last, and when."""
         self._carried: dict[str, Marks] = {}
         """For calls that a split or a client is about to open."""
         self._words: WordsWorker | None = None
         self.words_options: WordsOptions | None = None
         self._watched: tuple[str, ...] = ()
-        self._status = ServiceStatus()
+        self.status = ServiceStatus()
         self._closed = threading.Event()
         self._operator = OperatorVoice(model, voice_path)
         self.worker = AnalysisWorker(model, self._apply, staff, own_sound or OwnSound(), self._operator)
         self.sources = Sources(self.receive, self._report_status)
         self._health = HealthWatch(self.worker)
         self._saver = library_path and CallSaver(
-            library_path, model.version, self._lock, self._apply, self._report_status
+            library_path, model.version, self.lock, self._apply, self._report_status
         )
         self._watchdog = threading.Thread(target=self._watch_health, name="health", daemon=True)
         self._watchdog.start()
@@ -114,17 +122,17 @@ class CallService:
         """Starts, changes or stops the finding of language and words. Call it on the thread that made the service."""
         if options == self.words_options:
             return
-        with self._lock:
+        with self.lock:
             unfinished = list(filter(self._awaits_words, self._held))
             stopping, self._words, self.words_options = self._words, None, options
         if stopping:
             stopping.close()
-        with self._lock:
+        with self.lock:
             self._publish(WordsStatus())
             for key, held in list(self._held.items()):
                 if key in unfinished:
                     self._apply(TranscriptChanged(key, replace(held.call.transcript, incomplete=True)))
-                self._forget_if_unwanted(key)
+                self._let_go(key)
             if options:
                 self._words = WordsWorker(options, self._apply)
                 self._words.put_first(self._watched)
@@ -146,7 +154,7 @@ class CallService:
             self._operator.save()
         elif isinstance(command, ForgetVoice):
             self._operator.forget()
-        with self._lock:
+        with self.lock:
             match command:
                 case _ if isinstance(command, MarkCommand):
                     if held := self._held.get(command.key):
@@ -159,7 +167,7 @@ class CallService:
                     if self._words:
                         self._words.put_first(command.keys)
                     for key in before:
-                        self._forget_if_unwanted(key)
+                        self._let_go(key)
                 case SaveNow() if self._saver:
                     self._saver.save_now()
                 case SaveNow():
@@ -173,14 +181,15 @@ class CallService:
         self._watchdog.join()
         self.sources.close()
         self.worker.close(_STALL_SECONDS)
-        with self._lock:
-            for key in self._board.in_progress:  # left by an analysis that has stalled
+        with self.lock:
+            for key in self.board.in_progress:  # left by an analysis that has stalled
                 self._apply(AnalysisFailed(key))
                 self._apply(CallEnded(key, interrupted=True))
         deadline = time.monotonic() + LAST_WORDS_SECONDS
         while any(map(self._awaits_words, list(self._held))) and time.monotonic() < deadline:
             time.sleep(0.05)
         self.find_words(None)
+        self._end_lingering(ended_before=math.inf)
         return self._saver.close() if self._saver else 0
 
     def _marks_after(self, command: MarkCommand, held: HeldCall) -> Marks:
@@ -204,14 +213,18 @@ class CallService:
         if marks != held.call.marks:
             self._apply(MarksChanged(held.call.key, marks))
 
+    def _publish(self, event: Event) -> None:
+        for client in self.clients:
+            client(event)
+
     def _apply(self, event: Event) -> None:
-        with self._lock:
+        with self.lock:
             if not isinstance(event, CallEvent):
                 self._publish(event)
                 if isinstance(event, WordsStatus) and event.problem:  # calls that were waiting for it
                     for key in list(self._held):
-                        self._forget_if_unwanted(key)
-            elif not (call := self._board.apply(event)):
+                        self._let_go(key)
+            elif not (call := self.board.apply(event)):
                 if isinstance(event, CallSaved):  # of a call that has been forgotten since it ended
                     self._publish(event)
             else:
@@ -224,11 +237,13 @@ class CallService:
                 if self._words and call.origin is not Origin.DEMO:  # which brings its script
                     _note_for_words(self._words, held, event)
                 self._publish(event)
-                self._act_on(event, held)
+                if not isinstance(event, _ROUTINE):
+                    self._act_on(event, held)
 
     def _act_on(self, event: CallEvent, held: HeldCall) -> None:
         match event:
             case CallOpened():
+                self._stop_lingering(event.line)
                 self._mark(held, self._carried.pop(event.key, Marks()))
             case CallSplit():
                 own, self._carried[event.next_key] = held.marks_split_at(event.sample)
@@ -239,18 +254,35 @@ class CallService:
                 if self._saver:
                     self._saver.withdraw(absorbed)
                 self._apply(CallForgotten(key))
+            case CallEnded() if self.linger_seconds:
+                self._stop_lingering(held.call.line)
+                self._lingering[held.call.line] = event.key, time.monotonic()
+                self._let_go(event.key)
             case CallEnded() | RejoinExpired() | TranscriptChanged():
-                self._forget_if_unwanted(event.key)
+                self._let_go(event.key)
             case CallForgotten():
                 del self._held[event.key]
 
-    def _forget_if_unwanted(self, key: str) -> None:
-        held = self._held.get(key)
-        if not held or not held.call.ended or held.call.recent or key in self._watched or self._awaits_words(key):
+    def _let_go(self, key: str) -> None:
+        """Settles a call and then forgets it, as far as nothing stands in the way."""
+        call = self.board.calls.get(key)
+        if not call or not call.ended or call.recent or self._awaits_words(key):
             return
-        if self._words and (last := self._words.forget(key)) and last != held.call.transcript:
+        if self._words and (last := self._words.forget(key)) and last != call.transcript:
             self._apply(TranscriptChanged(key, last))  # the worker's own event was still on its way
-        self._apply(CallForgotten(key))
+        if not call.settled:
+            self._apply(CallSettled(key))
+        if key not in self._watched and key not in self._lingering.get(call.line, ()):
+            self._apply(CallForgotten(key))
+
+    def _stop_lingering(self, line: str) -> None:
+        if line in self._lingering:
+            self._let_go(self._lingering.pop(line)[0])
+
+    def _end_lingering(self, ended_before: float) -> None:
+        with self.lock:
+            for line in [line for line, (_, ended_at) in self._lingering.items() if ended_at < ended_before]:
+                self._stop_lingering(line)
 
     def _awaits_words(self, key: str) -> bool:
         return self._words is not None and self._words.busy_with(key)
@@ -258,10 +290,11 @@ class CallService:
     def _watch_health(self) -> None:
         while not self._closed.wait(CHECK_SECONDS):
             self._health.check()
+            self._end_lingering(ended_before=time.monotonic() - self.linger_seconds)
             self._report_status()
 
     def _report_status(self) -> None:
-        with self._lock:
+        with self.lock:
             problem = self._saver.problem if self._saver else None
             status = replace_fields(
                 self.sources.status(),
@@ -269,16 +302,14 @@ class CallService:
                 saving_problem=problem,
                 operator_voice=self._operator.status,
             )
-            if status != self._status:
-                self._status = status
+            if status != self.status:
+                self.status = status
                 self._publish(status)
 
 
 def _note_for_saving(saver: CallSaver, held: HeldCall, event: CallEvent) -> None:
     match event:
-        case AudioArrived() | CallAnalysed() | AnalysisFailed() | CallOpened() | SidesChanged():
-            saver.note(held)
-        case TranscriptChanged():
+        case AudioArrived() | CallAnalysed() | AnalysisFailed() | CallOpened() | SidesChanged() | TranscriptChanged():
             saver.note(held)
         case MarksChanged() | CallEnded():
             saver.note(held, urgent=True)

@@ -1,6 +1,7 @@
 """Folds events into the state of each call. The service and each of its clients have a board of their own."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from engine.schema.events import (
     CallRejoined,
     CallRewound,
     CallSaved,
+    CallSettled,
     DetailsChanged,
     Marks,
     MarksChanged,
@@ -28,11 +30,25 @@ from engine.schema.profile import Profile
 from engine.schema.record import Answers, Gap
 from engine.schema.roles import result_with_roles, shown_with_roles
 from engine.schema.timeline import NO_VOICE, Timeline
-from engine.schema.voices import Label, Role, ShownReading, Turn, Voice
-from engine.schema.words import NOTHING_HEARD, TranscriptChanged
+from engine.schema.voices import Label, Reason, Role, ShownReading, Turn, Voice
+from engine.schema.wording import confidence_band
+from engine.schema.words import NOTHING_HEARD, TranscriptChanged, languages_of
 from engine.units import FRAME_SAMPLES, RATE_HZ
 
 _UNMEASURED_DB = -100.0
+
+
+class Summary(NamedTuple):
+    """What is said of a call's caller just now. Unlike the figures behind it, it changes seldom."""
+
+    label: Label | None = None
+    reason: Reason | None = None
+    confidence: str | None = None
+    corrected: bool = False
+    role: Role | None = None
+    """Of the voice that is read."""
+    role_assumed: bool = False
+    profile: Profile = Profile()
 
 
 class LiveCall:
@@ -52,8 +68,11 @@ class LiveCall:
         self.failed = False
         """Its timeline stops short, and its last reading must not be taken for the call's."""
         self.saved: CallSaved | None = None
+        self.settled = False
         self._answered_sample = 0
         self._turns: tuple[Turn, ...] | None = None
+        self._languages: dict[int | None, tuple[str, ...]] = {}
+        """By voice, for as long as the turns and the transcript stay the same."""
 
     @property
     def ended(self) -> bool:
@@ -72,10 +91,12 @@ class LiveCall:
     @property
     def _answers_in_doubt(self) -> bool:
         """Since the operator last spoke of the caller, the analysis has begun to wait for what may be the next one."""
+        if self.origin is not Origin.SOUND_CARD or self.failed:
+            return False
         shown = self.timeline.shown
         waiting = shown.reading.label is Label.WAITING and shown.sample > self._answered_sample
         had_a_caller = any(voice.role is not Role.OPERATOR for voice in self.timeline.voices)
-        return waiting and had_a_caller and self.origin is Origin.SOUND_CARD and not self.failed
+        return waiting and had_a_caller
 
     @property
     def answers(self) -> Answers:
@@ -91,11 +112,23 @@ class LiveCall:
 
     def profile(self, shown: ShownReading, voices: tuple[Voice, ...]) -> Profile:
         """Takes what `standing` gives. Only a voice that is known to be a caller's may be called distressed."""
-        languages = self.transcript.languages
-        found = Profile.of(shown.reading, shown.voice, languages, self.turns if languages else ())
+        if self.transcript.languages and shown.voice not in self._languages:
+            self._languages[shown.voice] = languages_of(shown.voice, self.transcript.languages, self.turns)
+        found = Profile(shown.reading.age_group, shown.reading.arousal, self._languages.get(shown.voice, ()))
         profile = self.answers.applied_to(found)
         of_a_caller = any(voice.id == shown.voice and voice.role is Role.CALLER for voice in voices)
-        return profile if of_a_caller else replace(profile, arousal=None)
+        return replace(profile, arousal=None) if profile.arousal and not of_a_caller else profile
+
+    def summary(self) -> Summary:
+        correction = self.answers.label
+        if self.failed:
+            return Summary(correction, corrected=bool(correction))
+        shown, voices = self.standing()
+        reading, profile = shown.reading, self.profile(shown, voices)
+        role, assumed = next(((v.role, v.role_assumed) for v in voices if v.id == shown.voice), (None, False))
+        if correction:
+            return Summary(correction, None, None, True, role, assumed, profile)
+        return Summary(reading.label, reading.reason, confidence_band(reading), False, role, assumed, profile)
 
     def standing(self) -> tuple[ShownReading, tuple[Voice, ...]]:
         """The large reading and the voices, with the roles that the operator has stated."""
@@ -131,11 +164,11 @@ class LiveCall:
                     self._add_gap(Gap(start, self.heard_samples))
             case CallAnalysed():
                 update = event.update
-                if update.attributions or update.merges or update.voices != self.timeline.voices:
-                    self._turns = None
+                if update.attributions or update.merges or _ids(update.voices) != _ids(self.timeline.voices):
+                    self._forget_turns()
                 self.timeline.apply(update)
             case TranscriptChanged():
-                self.transcript = event.transcript
+                self.transcript, self._languages = event.transcript, {}
             case PacketsLost():
                 self._add_gap(event.gap)
             case SidesChanged():
@@ -149,7 +182,8 @@ class LiveCall:
             case CallRewound():
                 self.timeline = event.applied_to(self.timeline)
                 self.heard_samples, self.gaps = event.sample, self.gaps_before(event.sample)
-                self.transcript, self._turns = self.transcript.before(event.sample), None
+                self.transcript = self.transcript.before(event.sample)
+                self._forget_turns()
             case CallRejoined():
                 self.ending, self.recent, self.saved = None, False, None
             case RejoinExpired():
@@ -160,6 +194,11 @@ class LiveCall:
                 self.marks = event.marks
             case CallSaved():
                 self.saved = event
+            case CallSettled():
+                self.settled = True
+
+    def _forget_turns(self) -> None:
+        self._turns, self._languages = None, {}
 
     def _add_gap(self, gap: Gap) -> None:
         """Gaps that touch, as when two streams lose the same stretch, are one."""
@@ -169,6 +208,10 @@ class LiveCall:
             last = self.gaps.pop()
             gap = Gap(min(last.start_sample, gap.start_sample), max(last.end_sample, gap.end_sample))
         self.gaps.append(gap)
+
+
+def _ids(voices: tuple[Voice, ...]) -> list[int]:
+    return [voice.id for voice in voices]
 
 
 class CallBoard:
