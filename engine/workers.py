@@ -249,9 +249,13 @@ class Child:
         """Asks it to stop, kills it if it has not within the time, and returns when it has gone."""
         self.ask_to_stop()
         if futures.wait([self._future], grace_seconds).not_done:
-            if process := self._process():
-                process.kill()
-            futures.wait([self._future])
+            self.kill()
+
+    def kill(self) -> None:
+        """Returns when it has gone. Unlike `stop`, this is safe while another thread is sending."""
+        if process := self._process():
+            process.kill()
+        futures.wait([self._future])
 
     def _process(self) -> multiprocessing.process.BaseProcess | None:
         """By its name, since pebble does not hand it over."""

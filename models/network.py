@@ -1,5 +1,6 @@
 """Runs the streaming network with onnxruntime."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from models.probability import sigmoid
 
 Floats = NDArray[np.float32]
+Past = tuple[Floats, ...]
+"""What each layer remembers of one stream."""
 
 
 def session_of(graph: NDArray[np.uint8]) -> onnxruntime.InferenceSession:
@@ -43,16 +46,36 @@ class Network:
     def feature_count(self) -> int:
         return int(self._head.get_inputs()[0].shape[1])
 
-    def silence(self) -> dict[str, Floats]:
+    @cached_property
+    def silence(self) -> Past:
         """The past of a stream that has just begun."""
-        return {past.name: np.zeros(past.shape, np.float32) for past in self._encoder.get_inputs()[2:]}
+        return tuple(np.zeros((1, *past.shape[1:]), np.float32) for past in self._encoder.get_inputs()[2:])
 
-    def encode(self, shape: Floats, loudness: Floats, past: dict[str, Floats]) -> tuple[Floats, Floats, Floats]:
-        """Each frame's features, probability of speech and attention. Moves `past` on."""
-        features, gates, *future = self._encoder.run(None, {"shape": shape[None], "loudness": loudness[None], **past})
-        past.update(zip(list(past), future, strict=True))
-        speech, attention = sigmoid(gates).T
-        return features, speech, attention
+    @cached_property
+    def reach_frames(self) -> int:
+        """How far back it sees."""
+        return sum(layer.shape[1] for layer in self.silence)
+
+    @cached_property
+    def _input_shapes(self) -> dict[str, list[int | str]]:
+        return {each.name: each.shape for each in self._encoder.get_inputs()}
+
+    def encode(self, shape: Floats, loudness: Floats, pasts: Sequence[Past]) -> tuple[tuple[Floats, ...], list[Past]]:
+        """Each frame's features, probability of speech and attention, and each stream's next past.
+
+        Arrays are (frame, stream, ...).
+        """
+        inputs = [shape.swapaxes(0, 1), loudness.T, *map(np.concatenate, zip(*pasts, strict=True))]
+        names = self._input_shapes
+        if names["shape"][0] == 1:  # the graphs of 0.1.0 take one stream at a time
+            singly = zip(*(each[:, None] for each in inputs), strict=True)
+            runs = (self._encoder.run(None, dict(zip(names, each, strict=True))) for each in singly)
+            features, gates, *future = map(np.concatenate, zip(*runs, strict=True))
+        else:
+            features, gates, *future = self._encoder.run(None, dict(zip(names, inputs, strict=True)))
+        speech, attention = sigmoid(gates).reshape(len(pasts), -1, 2).T
+        features = features.reshape(len(pasts), len(shape), -1).swapaxes(0, 1)
+        return (features, speech, attention), list(zip(*(layer[:, None] for layer in future), strict=True))
 
     def describe(self, pooled: Floats) -> tuple[Floats, Floats, Floats]:
         """For each row of mean features: class logits, (raised, clean) from 0 to 1, and a unit voiceprint."""

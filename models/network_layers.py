@@ -95,8 +95,9 @@ class VoiceNetwork(nn.Module):
         past = self.encoder.silence(1)
         names = ["shape", "loudness", *(f"past{i}" for i in range(len(past)))]
         frames = (torch.zeros(1, 5, BINS), torch.zeros(1, 5), *past)
+        axes = {name: {0: "streams"} if name.startswith("past") else {0: "streams", 1: "frames"} for name in names}
         return (
-            exported(self.encoder, frames, names, {"shape": {1: "frames"}, "loudness": {1: "frames"}}),
+            exported(self.encoder, frames, names, axes),
             exported(self.head, (torch.zeros(2, _POOLED_SIZE),), ["pooled"], {"pooled": {0: "voices"}}),
         )
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import permutations
+from functools import partial
+from itertools import islice, permutations
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from engine.analysis.encoder_budget import EncoderBudget
 from engine.analysis.pieces import Piece, pieces_of, with_encoder, words_only
 from engine.analysis.stretches import Stretch, StretchCutter
 from engine.schema.voices import CallSetup, Merge, Role, ShownReading, Sides, Turn, Update
-from engine.signal.chain import SignalChain, whole_hops
+from engine.signal.chain import ChainState, Frames, run_chain, whole_hops
 from engine.signal.frame_buffer import FrameBuffer
 from engine.signal.telephone import TelephoneLine
 from engine.units import BLOCK_SAMPLES, FRAME_SAMPLES, FRAME_SECONDS, HOP_SAMPLES, Flags, Floats, to_frames
@@ -34,14 +35,14 @@ class CallAnalyzer:
     def __init__(self, model: Model, setup: CallSetup, staff: Sequence[Array] = ()) -> None:
         self._model, channels = model, range(setup.channels)
         self._lines = [TelephoneLine(setup.rate_hz) for _ in channels]
-        self._chains = [SignalChain(model.network) for _ in channels]
+        self._chains = [ChainState() for _ in channels]
+        self._framed: list[Frames] = []
         self._crosstalk = Crosstalk(setup.channels)
         self._recent = [FrameBuffer(_REACH_FRAMES) for _ in channels]
         self._drowned = np.zeros((setup.channels, 0), bool)
         self._cutters = [StretchCutter() for _ in channels]
         self._echo_paths = {pair: echo.EchoPath() for pair in permutations(channels, 2)}
-        apart = setup.caller_channel is not None and setup.channels > 1
-        self._budgets = [EncoderBudget(apart and channel != setup.caller_channel) for channel in channels]
+        self._budgets = [EncoderBudget() for _ in channels]
         self._conversation = Conversation(model, setup, staff)
         self._waiting = np.zeros((setup.channels, 0), np.float32)
         self.hurried = False
@@ -60,19 +61,41 @@ class CallAnalyzer:
 
     def push(self, samples: Floats) -> Update | None:
         """Takes (sample,) or (sample, channel) at full scale 1. None until there is a whole 80 ms hop."""
-        self._receive(samples, last=False)
-        ready = self._waiting.shape[1] // HOP_SAMPLES * HOP_SAMPLES
+        self.receive(samples)
+        return self.catch_up()
+
+    def receive(self, samples: Floats, last: bool = False) -> None:
+        """The first half of `push`. Between the two, a server can call `frame_together`."""
+        columns = samples.reshape(-1, self.setup.channels).T
+        if not np.abs(columns).max(initial=0) < _LOUDEST:  # NaN fails this too
+            columns = np.nan_to_num(columns).clip(-_LOUDEST, _LOUDEST)
+        band = [line.process(column, last) for line, column in zip(self._lines, columns, strict=True)]
+        self._waiting = np.concatenate([self._waiting, band], axis=1)
+
+    @staticmethod
+    def frame_together(analyzers: Sequence["CallAnalyzer"]) -> None:
+        """Runs the next block of several calls through one model's signal chain. If it fails, nothing has changed."""
+        ready = [each for each in analyzers if each._ready_samples and not each._framed]
         if not ready:
-            return None
-        hops, self._waiting = self._waiting[:, :ready], self._waiting[:, ready:]
-        self._analyse(hops)
-        return self._update()
+            return
+        states = [state for each in ready for state in each._chains]
+        blocks = [block for each in ready for block in each._waiting[:, : each._ready_samples]]
+        results = iter(run_chain(ready[0]._model.network, states, blocks))
+        for each in ready:
+            each._framed, each._chains = map(list, zip(*islice(results, len(each._chains)), strict=True))
+            each._waiting = each._waiting[:, each._ready_samples :]
+
+    def catch_up(self) -> Update | None:
+        """The second half of `push`."""
+        self._analyse()
+        return self._update() if self._heard else None
 
     def finish(self) -> Update:
         """Ends the call. The reading shown last is that of the caller who spoke longest."""
-        self._receive(np.zeros(0, np.float32), last=True)
+        self.receive(np.zeros(0, np.float32), last=True)
         if self._waiting.size:
-            self._analyse(whole_hops(self._waiting))
+            self._waiting = whole_hops(self._waiting)
+        self._analyse()
         self._close_stretches()
         self._conversation.finish(self._frame)
         self._review(self._frame)
@@ -95,17 +118,14 @@ class CallAnalyzer:
         operators = [speaker for speaker, role in self._conversation.roles.items() if role is Role.OPERATOR]
         return max(operators, key=lambda speaker: speaker.seconds).voiceprint if operators else None
 
-    def _receive(self, samples: Floats, last: bool) -> None:
-        columns = samples.reshape(-1, self.setup.channels).T
-        if not np.abs(columns).max(initial=0) < _LOUDEST:  # NaN fails this too
-            columns = np.nan_to_num(columns).clip(-_LOUDEST, _LOUDEST)
-        band = [line.process(column, last) for line, column in zip(self._lines, columns, strict=True)]
-        self._waiting = np.concatenate([self._waiting, band], axis=1)
+    @property
+    def _ready_samples(self) -> int:
+        return min(BLOCK_SAMPLES, self._waiting.shape[1] // HOP_SAMPLES * HOP_SAMPLES)
 
-    def _analyse(self, hops: Floats) -> None:
-        for first in range(0, hops.shape[1], BLOCK_SAMPLES):
-            block = hops[:, first : first + BLOCK_SAMPLES]
-            channels = [chain.process(samples) for chain, samples in zip(self._chains, block, strict=True)]
+    def _analyse(self) -> None:
+        while self._framed or self._ready_samples:
+            self.frame_together([self])
+            channels, self._framed = self._framed, []
             compared = self._crosstalk.process(channels)
             drawn = compared.speech & ~compared.faint
             pitch_hz = np.where(drawn, [frames.pitch_hz for frames in channels], np.float32(np.nan))
@@ -146,17 +166,20 @@ class CallAnalyzer:
             return []
         drowned = self._drowned[channel, span.start - self._frame :][: len(speech)]
         pieces = pieces_of(frames, speech, drowned, span.start, self._model)
-        diarizer = self._conversation.diarizers[channel]
-        if stretch.finished and words_only(pieces):
-            seconds = len(frames) * FRAME_SECONDS
-            if self._budgets[channel].allows(seconds, lambda: diarizer.may_be_someone_new(pieces), self.hurried):
-                pieces = with_encoder(pieces, frames, speech, self._model)
         words = words_only(pieces)
+        if stretch.finished and words and self._worth_encoding(channel, pieces, len(frames) * FRAME_SECONDS):
+            pieces = with_encoder(pieces, frames, speech, self._model)
+            words = words_only(pieces)
         if stretch.finished:
             self._conversation.noise_seconds[channel] += sum(
                 each.evidence.seconds for each in pieces if each not in words
             )
         return words
+
+    def _worth_encoding(self, channel: int, pieces: list[Piece], seconds: float) -> bool:
+        unfamiliar = partial(self._conversation.diarizers[channel].may_be_someone_new, pieces)
+        operators = self._conversation.setup_in_force.caller_channel not in (None, channel)
+        return self._budgets[channel].allows(seconds, unfamiliar, operators, self.hurried)
 
     def _review(self, frame: int) -> None:
         self._conversation.review(frame)

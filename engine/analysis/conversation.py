@@ -108,13 +108,13 @@ class Conversation:
         self.shown = self._to_show(described, turns, choice.unclear, frame)
 
     @property
-    def _setup_in_force(self) -> CallSetup:
+    def setup_in_force(self) -> CallSetup:
         """Where all the sound is on one channel, or copied to each, a channel's number cannot say who is speaking."""
         mixed = self.duplicated or self.setup.channels == 1
         return replace(self.setup, caller_channel=None) if mixed else self.setup
 
     def _set_expectations(self, diarizer: Diarizer) -> None:
-        setup = self._setup_in_force
+        setup = self.setup_in_force
         alone = not any(other.speakers for other in self.diarizers if other is not diarizer)
         diarizer.both_sides = alone and setup.sides is not Sides.CALLER_ONLY and setup.caller_channel is None
         a_call = setup.sides is Sides.BOTH or sum(each.seconds for each in diarizer.speakers) > _LIKELY_A_CALL_SECONDS
@@ -143,7 +143,7 @@ class Conversation:
 
     def _parties(self, turns: Sequence[SpeakerTurn], frame: int) -> list[Speaker]:
         """The voices that take part in the call, in the order in which they first spoke."""
-        starts, caller_channel = first_frames(turns), self._setup_in_force.caller_channel
+        starts, caller_channel = first_frames(turns), self.setup_in_force.caller_channel
         self._readings = {speaker: self._reading_of(speaker) for speaker in starts}
         heard = [each for each in sorted(starts, key=starts.__getitem__) if self._readings[each].probabilities]
         # A cough or a click is not the voice that answered the call.
@@ -160,7 +160,7 @@ class Conversation:
         """Also gives the speakers whose roles are known, and not only assumed."""
         if not speakers:
             return RoleChoice({}), []
-        setup = self._setup_in_force
+        setup = self.setup_in_force
         child = np.array([self._readings[each].probabilities for each in speakers])[:, CHILD]
         odds = role_odds(speakers, child, turns, setup, self._staff, self._model.same_voice)
         for speaker, probabilities in zip(speakers, odds.probabilities, strict=True):

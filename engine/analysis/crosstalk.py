@@ -39,7 +39,7 @@ class Crosstalk:
     """Keeps what it has seen of a call's channels so far."""
 
     def __init__(self, channels: int) -> None:
-        self._levels = Lookback(_ECHO_FRAMES - 1)
+        self._levels = Lookback()
         self._itself = np.eye(channels, dtype=bool)
         self._spoken = np.zeros(channels)
         self._copied = np.zeros(channels)
@@ -60,7 +60,7 @@ class Crosstalk:
         duplicate = copied > 0.6 * spoken
         speech &= ~duplicate
 
-        recent = self._levels.extend(np.where(speech, level_db, _SILENT_DB).T)
+        recent = self._levels.extend("levels", np.where(speech, level_db, _SILENT_DB).T, _ECHO_FRAMES - 1)
         lately = windows(recent, _ECHO_FRAMES)
         now_db = lately[-_OWN_FRAMES:].max(axis=0)
         drowned = now_db < self._loudest_other(now_db) - _DROWNED_DB

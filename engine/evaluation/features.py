@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from engine.progress import Progress
-from engine.signal.cepstra import Cepstra
+from engine.signal.cepstra import mel_cepstra
 from engine.signal.chain import whole_hops
-from engine.signal.pitch import PitchTracker
-from engine.signal.spectrum import Spectrum
-from engine.signal.speech import SpeechDetector
+from engine.signal.pitch import track_pitch
+from engine.signal.spectrum import power_spectra
+from engine.signal.speech import detect_speech
 from engine.signal.telephone import telephone_band
 from engine.training.corpus import Corpus, Excerpt
 from engine.training.manifest import Clip
@@ -24,15 +24,15 @@ _PITCH_LAG_STEPS = 2
 def utterance_of(samples: Floats, steps_ms: Iterable[int]) -> Utterance:
     """Speech is found by energy alone, as in the papers, so nothing here depends on a model."""
     line = whole_hops(telephone_band(samples))
-    power = Spectrum().process(line)
-    speech, level_db, _ = SpeechDetector().process(power)
+    power = power_spectra(line)
+    speech, level_db, _ = detect_speech(power)
     contours = {
-        step: PitchTracker(step / 1000).process(line, speech)[np.repeat(speech, FRAME_MS // step)] for step in steps_ms
+        step: track_pitch(line, speech, None, step / 1000)[np.repeat(speech, FRAME_MS // step)] for step in steps_ms
     }
     halves = np.pad(np.abs(line).reshape(-1, FRAME_SAMPLES // 2).max(axis=1), (_PITCH_LAG_STEPS + 1, 0))
     # Over two steps, so that the lowest voice has a whole period in each.
     peaks = np.maximum(halves[:-1], halves[1:])[:-_PITCH_LAG_STEPS]
-    cepstra = Cepstra(COEFFICIENTS).process(power)
+    cepstra = mel_cepstra(power, count=COEFFICIENTS)
     return Utterance(cepstra[speech], level_db[speech], peaks[np.repeat(speech, 2)], contours)
 
 

@@ -39,7 +39,6 @@ class AnalysedCall:
         self._model, self._emit, self._staff = model, emit, staff
         self._setup = replace(opened.setup, rate_hz=RATE_HZ)
         self._analyzer: CallAnalyzer | None = None
-        self.overloaded: Callable[[], bool] = lambda: False
 
     def hear(self, audio: Floats, lost: bool, arrived: float | None, analysed: Floats | None = None) -> Update | None:
         """`analysed` stands in for `audio` in the analysis alone."""
@@ -87,7 +86,6 @@ class AnalysedCall:
             return None
         try:
             self._analyzer = self._analyzer or CallAnalyzer(self._model, self._setup, self._staff)
-            self._analyzer.hurried = self.overloaded()
             update = step(self._analyzer)
         except Exception:
             self.fail()

@@ -15,6 +15,7 @@ from engine.schema.events import CallEnded, CallEvent
 from engine.schema.voices import CallSetup
 from engine.service.analysis import AnalysedCall
 from engine.service.line import SoundCardLine
+from engine.service.phone_call import AnalysedPhoneCall
 from engine.signal.resampler import Resampler
 from engine.sources.soundcard.capture import RESAMPLER_SECONDS
 from engine.units import HOP_SAMPLES, RATE_HZ, Floats
@@ -44,7 +45,6 @@ class Schedule:
         self.work = threading.Condition(self.lock)
         self.room = threading.Condition(self.lock)
         self.due: dict[Feed, float] = {}
-        self.hops_per_turn = 1
         self.dropped_seconds = 0.0
         self.closed = False
 
@@ -56,7 +56,7 @@ class Feed(Generic[Listener]):
         """If the analysis is too far behind, a source that `can_wait` is held up. Another's oldest audio is skipped."""
         self._can_wait = can_wait
         self._schedule, self._rate_hz, self._channels = schedule, setup.rate_hz, setup.channels
-        self._listener: Listener = listener
+        self.listener: Listener = listener
         self._queue: deque[_Block | Callable[[], None]] = deque()
         self._queued = self._pushed = self._hops_taken = 0
         self._held_back = 0 if setup.rate_hz == RATE_HZ else round(RESAMPLER_SECONDS * RATE_HZ)
@@ -81,7 +81,7 @@ class Feed(Generic[Listener]):
         """The listener gets it after the audio pushed so far."""
         if isinstance(message, CallEnded):
             self.later(lambda: self._pass_on(self._rest[:0], self._rest_arrived, last=True))
-        self.later(lambda: self._listener.handle(message))
+        self.later(lambda: self.listener.handle(message))
 
     def later(self, work: Callable[[], None]) -> None:
         """Runs `work` on the analysis thread, after the audio pushed so far."""
@@ -97,7 +97,7 @@ class Feed(Generic[Listener]):
             self._make_due()
 
     def _hops_wanted(self, newest: Floats | None) -> int:
-        return self._schedule.hops_per_turn
+        return 1
 
     def _hops(self) -> int:
         return max(0, self._pushed * RATE_HZ // self._rate_hz - self._held_back) // HOP_SAMPLES
@@ -129,9 +129,11 @@ class Feed(Generic[Listener]):
                 if blocks := [item for item in items if isinstance(item, _Block)]:
                     self._hear(blocks)
                 for work in filter(callable, items):
+                    if isinstance(self.listener, AnalysedPhoneCall):
+                        self.listener.catch_up()
                     work()
             except Exception:
-                self._listener.fail()
+                self.listener.fail()
 
     def _hear(self, blocks: list[_Block]) -> None:
         arrived = self._rest_arrived if len(self._rest) else blocks[0].arrived
@@ -151,7 +153,7 @@ class Feed(Generic[Listener]):
         whole = len(audio) if last else len(audio) // HOP_SAMPLES * HOP_SAMPLES
         self._rest = audio[whole:].copy()
         if whole:
-            self._listener.hear(audio[:whole], lost, arrived)
+            self.listener.hear(audio[:whole], lost, arrived)
 
 
 class LineFeed(Feed[SoundCardLine]):
@@ -161,7 +163,7 @@ class LineFeed(Feed[SoundCardLine]):
 
     def _hops_wanted(self, newest: Floats | None) -> int:
         """An idle line is looked at once a second, but at once if it grows louder."""
-        if not self._listener.idle:
+        if not self.listener.idle:
             return 1
         if newest is None or not len(newest):
             return _IDLE_HOPS

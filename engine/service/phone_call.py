@@ -1,13 +1,24 @@
-"""A phone call's analysis, held to what the phone system knows: a caller who cannot be heard or picked out."""
+"""A phone call's analysis: done together with other calls', and held to what the phone system knows of the caller."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from engine.analysis.analyzer import CallAnalyzer
 from engine.schema.commands import AnalysisCommand
-from engine.schema.events import CallAnalysed, CallDetails, CallEvent, CallOpened, DetailsChanged, Emit, Event
+from engine.schema.events import (
+    AudioArrived,
+    CallAnalysed,
+    CallDetails,
+    CallEvent,
+    CallOpened,
+    DetailsChanged,
+    Emit,
+    Event,
+)
 from engine.schema.voices import Label, Reading, Reason, Role, ShownReading, Update
 from engine.service.analysis import AnalysedCall
-from engine.units import FRAME_SAMPLES
+from engine.units import FRAME_SAMPLES, Floats
 from models.model import Model
 from models.probability import Array
 
@@ -23,6 +34,25 @@ class AnalysedPhoneCall(AnalysedCall):
         self._found = ShownReading(0, Reading(Label.LISTENING))
         """The analyzer's own latest reading."""
         self._shown: ShownReading | None = None
+
+    def hear(self, audio: Floats, lost: bool, arrived: float | None, analysed: Floats | None = None) -> None:
+        """The audio waits for `catch_up`, so that it can be analysed with other calls'."""
+        self._emit(AudioArrived(self.key, audio, lost, arrived))
+        self._analyse(lambda analyzer: analyzer.receive(audio))
+
+    @staticmethod
+    def catch_up_together(calls: Sequence["AnalysedPhoneCall"], hurried: bool) -> None:
+        analyzers = [call._analyzer for call in calls if call._analyzer]
+        for analyzer in analyzers:
+            analyzer.hurried = hurried
+        with suppress(Exception):  # each call then tries alone, so that only the one at fault fails
+            CallAnalyzer.frame_together(analyzers)
+        for call in calls:
+            call.catch_up()
+
+    def catch_up(self) -> None:
+        if self._analyzer:
+            self._analyse(CallAnalyzer.catch_up)
 
     def handle(self, message: CallEvent | AnalysisCommand) -> None:
         super().handle(message)

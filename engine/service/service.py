@@ -53,10 +53,10 @@ from engine.schema.words import TranscriptChanged, WordsOptions, WordsStatus
 from engine.service.health import CHECK_SECONDS, HealthWatch
 from engine.service.held import HeldCall
 from engine.service.operator_voice import OperatorVoice
+from engine.service.pool import AnalysisPool
 from engine.service.saver import CallSaver
 from engine.service.sources import Sources
 from engine.service.state import CallBoard
-from engine.service.worker import AnalysisWorker
 from engine.sources.soundcard.own_sound import OwnSound
 from engine.words.worker import WordsWorker
 from models.model import Model
@@ -109,7 +109,7 @@ class CallService:
         self.status = ServiceStatus()
         self._closed = threading.Event()
         self._operator = OperatorVoice(model, voice_path)
-        self.worker = AnalysisWorker(model, self._apply, staff, own_sound or OwnSound(), self._operator)
+        self.worker = AnalysisPool(model, self._apply, staff, own_sound or OwnSound(), self._operator)
         self.sources = Sources(self.receive, self._report_status)
         self._health = HealthWatch(self.worker)
         self._saver = library_path and CallSaver(

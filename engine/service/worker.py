@@ -1,9 +1,10 @@
-"""The one thread that analyses every live call."""
+"""The one thread that analyses a process's live calls."""
 
 import logging
+import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from engine.schema.commands import AnalysisCommand, LearnVoice
 from engine.schema.events import AudioArrived, CallEnded, CallEvent, CallOpened, Emit, Event, InputOpened, Origin
@@ -16,9 +17,9 @@ from engine.sources.soundcard.own_sound import OwnSound
 from models.model import Model
 from models.probability import Array
 
-_CROWD = 12
-"""With more calls than this, each is analysed two hops at a time, which nearly halves the work."""
-_OVERLOAD_SECONDS = 0.08
+_CROWD = 8
+_MOST_BUSY, _MEMORY_SECONDS = 0.7, 0.5
+"""With a crowd of calls, the encoder is spared once the thread has lately worked for this share of the time."""
 
 _log = logging.getLogger(__name__)
 
@@ -40,6 +41,9 @@ class AnalysisWorker:
         self._own_sound, self._operator = own_sound, operator
         self._schedule = Schedule()
         self._serving_since: float | None = None
+        self._busy_share, self._served_at = 0.0, time.monotonic()
+        self.after_round: Callable[[], None] = lambda: None
+        """Called on the thread, each time that it has served all the calls that were waiting."""
         self._thread = threading.Thread(target=self._run, name="analysis", daemon=True)
         self._thread.start()
 
@@ -48,7 +52,6 @@ class AnalysisWorker:
         if isinstance(message, CallOpened):
             kind = AnalysedPhoneCall if message.origin is Origin.PHONE else AnalysedCall
             call = kind(self._model, self._emit, message, self._staff)
-            call.overloaded = self._overloaded
             self.feeds[message.key] = Feed(self._schedule, call, message.setup, can_wait=not message.origin.real)
         elif isinstance(message, InputOpened):
             line = SoundCardLine(self._model, self._emit, message, self._own_sound, self._operator)
@@ -85,9 +88,6 @@ class AnalysisWorker:
             self._schedule.work.notify()
         self._thread.join(timeout_seconds)
 
-    def _overloaded(self) -> bool:
-        return len(self.feeds) > _CROWD and self.behind_seconds > _OVERLOAD_SECONDS
-
     def _emit(self, event: Event) -> None:
         self.last_event_at = time.monotonic()
         try:
@@ -96,17 +96,25 @@ class AnalysisWorker:
             _log.exception("An event could not be delivered")
 
     def _run(self) -> None:
-        while self._serve_next():
-            pass
+        while feeds := self._next_round():
+            began = time.monotonic()
+            for feed in feeds:
+                feed.run()
+            calls = [feed.listener for feed in feeds if isinstance(feed.listener, AnalysedPhoneCall)]
+            AnalysedPhoneCall.catch_up_together(calls, len(self.feeds) > _CROWD and self._busy_share > _MOST_BUSY)
+            self._serving_since = None
+            self.after_round()
+            self._note_busy_since(began)
 
-    def _serve_next(self) -> bool:
+    def _next_round(self) -> list[Feed]:
+        """Waits for work. There is none once the worker is closed and all is done."""
         schedule = self._schedule
         with schedule.lock:
-            self._serving_since = None
             schedule.work.wait_for(lambda: schedule.due or schedule.closed)
-            if not schedule.due:
-                return False
-            feed, self._serving_since = next(iter(schedule.due.items()))
-            schedule.hops_per_turn = 2 if len(self.feeds) > _CROWD else 1
-        feed.run()
-        return True
+            self._serving_since = next(iter(schedule.due.values()), None)
+            return list(schedule.due)
+
+    def _note_busy_since(self, began: float) -> None:
+        now = time.monotonic()
+        rested = self._busy_share * math.exp((self._served_at - began) / _MEMORY_SECONDS)
+        self._busy_share, self._served_at = 1 - (1 - rested) * math.exp((began - now) / _MEMORY_SECONDS), now

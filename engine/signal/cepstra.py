@@ -20,17 +20,13 @@ _CENTRES = np.linspace(_LOWEST_MEL, _HIGHEST_MEL, _FILTERS + 2)
 _FILTER_BANK = np.maximum(0, 1 - np.abs(_mel(BIN_HZ)[:, None] - _CENTRES[1:-1]) / np.diff(_CENTRES)[0]).astype(
     np.float32
 )
+_COSINES = np.sqrt(2 / _FILTERS) * np.cos(np.outer(np.arange(_FILTERS) + 0.5, range(_FILTERS)) * np.pi / _FILTERS)
+_COSINES = _COSINES.astype(np.float32)
 
 
-class Cepstra:
-    """Leaves out the zeroth coefficient, which is the level of the call."""
-
-    def __init__(self, count: int = 19) -> None:
-        angles = np.outer(np.arange(_FILTERS) + 0.5, np.arange(1, count + 1)) * np.pi / _FILTERS
-        self._cosines = (np.cos(angles) * np.sqrt(2 / _FILTERS)).astype(np.float32)
-        self._history = Lookback(_DELTA_FRAMES)
-
-    def process(self, power: Floats) -> Floats:
-        """For each frame, `count` coefficients and then their deltas."""
-        cepstra = np.log(power @ _FILTER_BANK) @ self._cosines
-        return np.concatenate([cepstra, cepstra - self._history.extend(cepstra)[:-_DELTA_FRAMES]], axis=1)
+def mel_cepstra(power: Floats, past: Lookback | None = None, count: int = 19) -> Floats:
+    """For each frame, `count` coefficients and then their deltas. The zeroth, which is the level, is left out."""
+    rows = np.log(power.reshape(-1, len(BIN_HZ)) @ _FILTER_BANK) @ _COSINES[:, 1 : count + 1]
+    cepstra = rows.reshape(*power.shape[:-1], count)
+    earlier = (past or Lookback()).extend("cepstra", cepstra, _DELTA_FRAMES)[:-_DELTA_FRAMES]
+    return np.concatenate([cepstra, cepstra - earlier], axis=-1)

@@ -1,5 +1,7 @@
 """The little of the past that a streaming stage needs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from engine.units import Floats
@@ -13,16 +15,24 @@ def windows(rows: Floats, length: int) -> Floats:
 
 
 class Lookback:
-    """Puts the last rows of earlier blocks in front of each new one."""
+    """Puts the last rows of earlier blocks in front of each new one, for any number of named signals.
 
-    def __init__(self, rows: int) -> None:
-        self._rows = rows
-        self._tail: Floats | None = None
+    Time is the first axis. Where there are several streams, they are the second.
+    """
 
-    def extend(self, block: Floats) -> Floats:
+    def __init__(self, tails: dict[str, Floats] | None = None) -> None:
+        self.tails = tails or {}
+
+    def extend(self, name: str, block: Floats, rows: int) -> Floats:
         """Before the first block, its first row stands in for the past, so nothing starts with a step."""
-        if self._tail is None:
-            self._tail = np.repeat(block[:1], self._rows, axis=0)
-        joined = np.concatenate([self._tail, block])
-        self._tail = joined[len(block) :].copy()
+        tail = self.tails[name] if name in self.tails else np.repeat(block[:1], rows, axis=0)
+        joined = np.concatenate([tail, block])
+        self.tails[name] = joined[len(block) :].copy()
         return joined
+
+    @classmethod
+    def side_by_side(cls, streams: Sequence["Lookback"]) -> "Lookback":
+        return cls({name: np.concatenate([each.tails[name] for each in streams], axis=1) for name in streams[0].tails})
+
+    def of_stream(self, index: int) -> "Lookback":
+        return Lookback({name: tail[:, index : index + 1] for name, tail in self.tails.items()})

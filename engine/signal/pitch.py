@@ -4,7 +4,7 @@ import numpy as np
 import parselmouth
 from numpy.typing import NDArray
 
-from engine.signal.lookback import Lookback
+from engine.signal.lookback import Lookback, windows
 from engine.units import FRAME_SECONDS, HOP_FRAMES, HOP_SAMPLES, RATE_HZ, Flags, Floats
 
 FLOOR_HZ, CEILING_HZ = 65.0, 650.0
@@ -31,36 +31,37 @@ def _envelopes(pieces: Floats) -> NDArray[np.floating]:
     return np.fft.irfft(np.fft.rfft(rectified)[:, : len(_FUNDAMENTALS)] * _FUNDAMENTALS)
 
 
-class PitchTracker:
-    """Praat sees one hop at a time, on a fixed grid.
+def _praat(envelope: NDArray[np.floating], step_seconds: float) -> NDArray[np.void]:
+    # An envelope repeats at twice the period nearly as well, hence the high octave cost. That cost also
+    # counts against calling a low voice voiced, hence the low threshold.
+    pitch = parselmouth.Sound(envelope, _ENVELOPE_RATE_HZ).to_pitch_ac(
+        step_seconds, FLOOR_HZ, 4, voicing_threshold=0.15, octave_cost=0.13, pitch_ceiling=CEILING_HZ
+    )
+    return pitch.selected_array
 
-    Its answer depends on the piece it is given, and it holds the GIL for as long as the piece takes.
+
+def track_pitch(
+    samples: Floats, speech: Flags, past: Lookback | None = None, step_seconds: float = FRAME_SECONDS
+) -> Floats:
+    """f0 at each step; NaN where unvoiced or where `speech` is not set.
+
+    Takes whole hops, as (sample,) with (frame,), or as (stream, sample) with (frame, stream). Praat sees one hop at a
+    time, on a fixed grid: its answer depends on the piece it is given, and it holds the GIL while it works.
     """
-
-    def __init__(self, step_seconds: float = FRAME_SECONDS) -> None:
-        self._step_seconds = step_seconds
-        self._per_hop = round(HOP_FRAMES * FRAME_SECONDS / step_seconds)
-        # Praat's window is three periods at the floor. This length fits exactly `_per_hop` of them.
-        seconds = (self._per_hop - 1) * step_seconds + 3 / FLOOR_HZ + min(0.004, step_seconds / 2)
-        spare = round((_PIECE_SAMPLES / RATE_HZ - seconds) * _ENVELOPE_RATE_HZ)
-        self._heard = slice(spare // 2, spare // 2 - spare)
-        self._history = Lookback(_PIECE_SAMPLES - HOP_SAMPLES)
-
-    def process(self, samples: Floats, speech: Flags) -> Floats:
-        """f0 at each step of whole hops of telephone speech; NaN where unvoiced or where `speech` is not set."""
-        joined = self._history.extend(samples)
-        found = np.zeros((len(samples) // HOP_SAMPLES, self._per_hop), [("frequency", "f8"), ("strength", "f8")])
-        if hops := np.flatnonzero(speech.reshape(-1, HOP_FRAMES).any(axis=1)).tolist():
-            pieces = np.array([joined[hop * HOP_SAMPLES :][:_PIECE_SAMPLES] for hop in hops])
-            found[hops] = [self._praat(piece) for piece in _envelopes(pieces)[:, self._heard].astype(np.float64)]
-        pitch_hz, strength = found["frequency"].ravel(), found["strength"].ravel()
-        voiced = (pitch_hz > 0) & (strength > np.interp(pitch_hz, *_LEAST_STRENGTH))
-        return np.where(voiced & np.repeat(speech, self._per_hop // HOP_FRAMES), pitch_hz, np.nan).astype(np.float32)
-
-    def _praat(self, envelope: NDArray[np.floating]) -> NDArray[np.void]:
-        # An envelope repeats at twice the period nearly as well, hence the high octave cost. That cost also
-        # counts against calling a low voice voiced, hence the low threshold.
-        pitch = parselmouth.Sound(envelope, _ENVELOPE_RATE_HZ).to_pitch_ac(
-            self._step_seconds, FLOOR_HZ, 4, voicing_threshold=0.15, octave_cost=0.13, pitch_ceiling=CEILING_HZ
-        )
-        return pitch.selected_array
+    per_hop, streams = round(HOP_FRAMES * FRAME_SECONDS / step_seconds), speech.shape[1:]
+    # Praat's window is three periods at the floor. This length fits exactly `per_hop` of them.
+    seconds = (per_hop - 1) * step_seconds + 3 / FLOOR_HZ + min(0.004, step_seconds / 2)
+    spare = round((_PIECE_SAMPLES / RATE_HZ - seconds) * _ENVELOPE_RATE_HZ)
+    joined = (past or Lookback()).extend("samples", samples.T, _PIECE_SAMPLES - HOP_SAMPLES)
+    spoken = speech.reshape(-1, HOP_FRAMES, *streams).any(axis=1)
+    pitch_hz = np.full((len(speech) // HOP_FRAMES, per_hop, *streams), np.nan, np.float32)
+    if spoken.any():
+        pieces = windows(joined, _PIECE_SAMPLES).T[..., ::HOP_SAMPLES, :].swapaxes(0, -2)[spoken]
+        envelopes = _envelopes(pieces)[:, spare // 2 : spare // 2 - spare].astype(np.float64)
+        found = np.empty((len(pieces), per_hop), [("frequency", "f8"), ("strength", "f8")])
+        for index, envelope in enumerate(envelopes):
+            found[index] = _praat(envelope, step_seconds)
+        hz = found["frequency"]
+        voiced = (hz > 0) & (found["strength"] > np.interp(hz, *_LEAST_STRENGTH))
+        pitch_hz.swapaxes(1, -1)[spoken] = np.where(voiced, hz, np.nan)
+    return np.where(np.repeat(speech, per_hop // HOP_FRAMES, axis=0), pitch_hz.reshape(-1, *streams), np.float32("nan"))

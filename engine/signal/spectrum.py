@@ -16,19 +16,14 @@ _WINDOW *= np.sqrt(2 / (WINDOW_SAMPLES * np.sum(_WINDOW**2)))
 _SHAPE_FLOOR = 1e-4
 
 
-class Spectrum:
-    """Turns a stream of samples into power spectra."""
-
-    def __init__(self) -> None:
-        self._history = Lookback(1)
-
-    def process(self, samples: Floats) -> Floats:
-        """Power by frame and bin, for a whole number of frames."""
-        halves = self._history.extend(samples.reshape(-1, FRAME_SAMPLES))
-        spectrum = np.fft.rfft(np.concatenate([halves[:-1], halves[1:]], axis=1) * _WINDOW)[:, BINS]
-        return (np.abs(spectrum) ** 2 + POWER_FLOOR).astype(np.float32, copy=False)
+def power_spectra(samples: Floats, past: Lookback | None = None) -> Floats:
+    """Takes whole frames, as (sample,) or (stream, sample). Gives (frame, bin) or (frame, stream, bin)."""
+    rows = samples.reshape(*samples.shape[:-1], -1, FRAME_SAMPLES).swapaxes(0, -2)
+    halves = (past or Lookback()).extend("frames", rows, 1)
+    spectrum = np.fft.rfft(np.concatenate([halves[:-1], halves[1:]], axis=-1) * _WINDOW)[..., BINS]
+    return (np.abs(spectrum) ** 2 + POWER_FLOOR).astype(np.float32, copy=False)
 
 
 def spectral_shape(power: Floats) -> Floats:
     """Log power against each frame's own mean, so that the level of the call says nothing."""
-    return np.log(power * (power.shape[1] / power.sum(axis=1, keepdims=True)) + _SHAPE_FLOOR)
+    return np.log(power * (power.shape[-1] / power.sum(axis=-1, keepdims=True)) + _SHAPE_FLOOR)

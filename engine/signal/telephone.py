@@ -28,13 +28,13 @@ class TelephoneLine:
 
     def __init__(self, rate_hz: int = RATE_HZ) -> None:
         self._resampler = Resampler(rate_hz, RATE_HZ)
-        self._history = Lookback(len(_TAPS) - 1)
+        self._history = Lookback()
 
     def process(self, samples: Floats, last: bool = False) -> Floats:
         samples = self._resampler.process(samples, last)
         if not len(samples):
             return samples
-        return np.convolve(self._history.extend(samples), _TAPS, "valid")
+        return np.convolve(self._history.extend("samples", samples, len(_TAPS) - 1), _TAPS, "valid")
 
 
 def telephone_band(samples: Floats, rate_hz: int = RATE_HZ) -> Floats:

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from engine.signal.spectrum import Spectrum, spectral_shape
-from engine.signal.speech import SpeechDetector
+from engine.signal.spectrum import power_spectra, spectral_shape
+from engine.signal.speech import detect_speech
 from engine.signal.telephone import telephone_band
 from engine.training.degrade import CLEAN_SNR_DB
 from engine.training.examples import NO_SPEAKER, Examples
@@ -38,10 +38,10 @@ class _Batches:
 
     def _fresh(self, rng: np.random.Generator) -> dict[str, Any]:
         example = self._examples.draw(_FRAMES, rng)
-        power = Spectrum().process(telephone_band(example.samples))
+        power = power_spectra(telephone_band(example.samples))
         return {
             "shape": spectral_shape(power).astype(np.float16),
-            "loudness": SpeechDetector().process(power)[2],
+            "loudness": detect_speech(power)[2],
             "speaking": example.speaking.astype(np.float32),
             "own": np.arange(_FRAMES) >= example.own_frame,
             "label": example.label,

@@ -28,6 +28,7 @@ from engine.units import HOP_SAMPLES, RATE_HZ, to_samples
 _PAST_STREAMS = 16
 _LEVEL_SAMPLES = to_samples(0.06)
 _LONGEST_LAG_SECONDS = 1.0
+_CROWD = 16  # with more calls, each is sent two hops at a time, which nearly halves the work of all that follows
 _FASTEST = 5  # times real time: a file sent all at once must not crowd other calls out of the analysis
 
 
@@ -75,7 +76,7 @@ class PhoneCall:
         if timed_out:
             self._end_sample = max(stream.last_audio_sample for stream in (*self._past, *self.streams)) or None
 
-    def tick(self, now: float, hurry: bool = False) -> bool:
+    def tick(self, now: float, hurry: bool = False, least_hops: int = 1) -> bool:
         """Sends what is ready. False once the call has ended and nothing is left."""
         if not self.hung_up:
             self._level(now)
@@ -84,7 +85,8 @@ class PhoneCall:
         last = self.hung_up and allowed == ready
         self._describe(now, last)
         # The analysis works in whole hops, so anything less would only wake it for nothing.
-        if samples := ready if last else allowed // HOP_SAMPLES * HOP_SAMPLES:
+        hops = allowed // HOP_SAMPLES
+        if samples := ready if last else hops * HOP_SAMPLES * (hops >= least_hops):
             audio = np.zeros((samples, self.routing.count), np.float32)
             for stream, channel in self.streams.items():
                 audio[:, channel] += stream.take(samples)
@@ -185,7 +187,7 @@ class OpenCalls:
 
     def _goes_on(self, call: PhoneCall, now: float, hurry: bool) -> bool:
         try:
-            return call.tick(now, hurry)
+            return call.tick(now, hurry, least_hops=2 if len(self) > _CROWD else 1)
         except Exception as error:
             self.outbox.fault(error)
             self.outbox.events.append(CallEnded(call.key, interrupted=True))

@@ -1,10 +1,10 @@
 """What the network process has to report: events of calls, notices, and its counts."""
 
-import traceback
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from engine.errors import fault_words
 from engine.schema.events import Event, Notice, Origin
 
 _MOST_NOTICES = 200
@@ -46,9 +46,8 @@ class Outbox:
             self.events.append(Notice(Origin.PHONE, text))
 
     def fault(self, error: Exception) -> None:
-        """For a fault in one message or call, which must not harm the others. Its text could quote a number."""
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        self.note(Count.INTERNAL_ERRORS, f"internal error: {type(error).__name__} in {place.name}, line {place.lineno}")
+        """For a fault in one message or call, which must not harm the others."""
+        self.note(Count.INTERNAL_ERRORS, f"internal error: {fault_words(error)}")
 
     def take(self) -> list[Event]:
         events, self.events = self.events, []

@@ -21,8 +21,12 @@ CALLER = CallSetup(8000, sides=Sides.CALLER_ONLY)
 
 
 def test_a_failed_call_shows_on_its_tile_and_the_rest_go_on(sound, open_desk, monkeypatch, woman):
-    push = CallAnalyzer.push
-    monkeypatch.setattr(CallAnalyzer, "push", lambda self, audio: push(self, audio) if audio.any() else 1 / 0)
+    receive = CallAnalyzer.receive
+    monkeypatch.setattr(
+        CallAnalyzer,
+        "receive",
+        lambda self, audio, **last: 1 / 0 if audio.size and not audio.any() else receive(self, audio, **last),
+    )
     desk = open_desk()
     desk.press("2", Qt.KeyboardModifier.ControlModifier)
     first, second = (Source.call(desk.session.service, CALLER, f"Line {n}", source_id=f"{NUMBER}-{n}") for n in (1, 2))
@@ -58,15 +62,16 @@ def test_a_call_that_was_open_can_be_kept_after_it_ends(sound, open_desk, woman)
 
 
 def test_unclear_roles_show_both_readings_until_the_operator_settles_them(sound, open_desk, monkeypatch, woman, man):
-    push = CallAnalyzer.push
+    catch_up = CallAnalyzer.catch_up
 
-    def unsure(self, audio):
-        update = push(self, audio)
+    def unsure(self):
+        if not (update := catch_up(self)):
+            return None
         voices = tuple(replace(voice, role=Role.UNKNOWN, role_assumed=False) for voice in update.voices)
         unclear = ShownReading(0, Reading(Label.UNCERTAIN, reason=Reason.ROLES_UNCLEAR))
         return replace(update, voices=voices, readings=(unclear,))
 
-    monkeypatch.setattr(CallAnalyzer, "push", unsure)
+    monkeypatch.setattr(CallAnalyzer, "catch_up", unsure)
     desk = open_desk()
     desk.window.show_page(Page.LINES)
     source = Source.call(desk.session.service, CallSetup(8000, 2))

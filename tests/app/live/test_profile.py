@@ -45,18 +45,18 @@ def choose_label(desk, words):
 
 @pytest.fixture
 def every_voice_old_and_distressed(monkeypatch):
-    push = CallAnalyzer.push
+    catch_up = CallAnalyzer.catch_up
 
     def marked(each):
         return replace(each, reading=replace(each.reading, age_group=AgeGroup.OLDER, arousal=Arousal.RAISED))
 
-    def pushed(self, audio):
-        if update := push(self, audio):
+    def caught_up(self):
+        if update := catch_up(self):
             voices = tuple(marked(voice) if voice.role is not Role.OPERATOR else voice for voice in update.voices)
             readings = tuple(marked(shown) if shown.voice is not None else shown for shown in update.readings)
             return replace(update, voices=voices, readings=readings)
 
-    monkeypatch.setattr(CallAnalyzer, "push", pushed)
+    monkeypatch.setattr(CallAnalyzer, "catch_up", caught_up)
 
 
 def test_labels_show_live_and_on_the_wall_and_can_be_corrected(sound, open_desk, every_voice_old_and_distressed, man):

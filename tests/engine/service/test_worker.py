@@ -9,6 +9,7 @@ from engine.analysis.offline import analyze_blocks
 from engine.schema.events import AudioArrived, Origin, SidesChanged
 from engine.schema.voices import CallSetup, Label, Sides
 from engine.service.feed import QUEUE_SECONDS
+from engine.service.pool import OWN_CALLS
 from tests.rig import Source
 from tests.sound import eventually
 
@@ -36,12 +37,19 @@ def test_the_whole_audio_is_held_in_order(rig, woman):
 
 
 def test_one_calls_exception_leaves_the_others_running(rig, monkeypatch, woman, man):
-    push = CallAnalyzer.push
-    monkeypatch.setattr(CallAnalyzer, "push", lambda self, audio: 1 / 0 if audio.shape[1] == 2 else push(self, audio))
+    together = CallAnalyzer.frame_together
+
+    def failing(analyzers):
+        return 1 / 0 if any(each.setup.channels == 2 for each in analyzers) else together(analyzers)
+
+    monkeypatch.setattr(CallAnalyzer, "frame_together", staticmethod(failing))
     broken, sound = Source.call(rig.service, CallSetup(8000, 2)), Source.call(rig.service)
     for _ in range(2):
-        broken.play(np.stack([woman[:8000]] * 2, axis=1))
-        sound.play(man[:24000])
+        release = sound.stall()  # so that both are served in one round
+        broken.push(np.stack([woman[:8000]] * 2, axis=1))
+        sound.push(man[:24000])
+        release.set()
+        eventually(lambda: rig.service.worker.behind_seconds == 0)
     rig.close()
     failed, fine = rig.calls
     assert failed.failed and failed.ended and failed.seconds == 2
@@ -97,8 +105,8 @@ def test_what_the_phone_system_says_reaches_the_call_in_order(rig, woman):
 
 
 def test_closing_ends_every_call_and_every_thread(rig, woman):
-    sources = [Source.call(rig.service) for _ in range(20)]
+    sources = [Source.call(rig.service) for _ in range(OWN_CALLS)]
     rig.close()
     sources[0].push(woman)
-    assert [call.ended for call in rig.calls] == [True] * 20
+    assert [call.ended for call in rig.calls] == [True] * OWN_CALLS
     assert not {"analysis", "health"} & {thread.name for thread in threading.enumerate()}

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.signal.chain import frames_of, whole_hops
-from engine.signal.pitch import PitchTracker
-from engine.signal.spectrum import Spectrum
-from engine.signal.speech import SpeechDetector
+from engine.signal.chain import ChainState, Frames, frames_of, run_chain, whole_hops
+from engine.signal.pitch import track_pitch
+from engine.signal.spectrum import power_spectra
+from engine.signal.speech import detect_speech
 from engine.signal.telephone import TelephoneLine, telephone_band
-from engine.units import FRAME_SAMPLES, RATE_HZ
+from engine.units import FRAME_SAMPLES, HOP_SAMPLES, RATE_HZ
 
 
 def tone(hz, rate_hz=RATE_HZ, seconds=1.0):
@@ -35,12 +35,12 @@ def test_the_line_does_not_notice_where_blocks_end(rate_hz, cuts):
 
 
 def test_a_frames_bins_add_up_to_its_power():
-    assert Spectrum().process(tone(1000)).sum(axis=1)[2:] == pytest.approx(0.5, rel=0.01)
+    assert power_spectra(tone(1000)).sum(axis=1)[2:] == pytest.approx(0.5, rel=0.01)
 
 
 def test_a_steady_tone_is_not_speech_and_syllables_are(woman):
     def detected(samples):
-        return SpeechDetector().process(Spectrum().process(whole_hops(samples)))[0]
+        return detect_speech(power_spectra(whole_hops(samples)))[0]
 
     assert detected(telephone_band(woman)).mean() > 0.7
     assert not detected(tone(1000, seconds=2))[25:].any()
@@ -51,7 +51,7 @@ def test_a_steady_tone_is_not_speech_and_syllables_are(woman):
 @pytest.mark.parametrize("hz", [70, 110, 180, 300, 450, 600])
 def test_pitch_is_found_without_its_fundamental(hz, step_seconds):
     voice = whole_hops(telephone_band(sum(tone(hz * k, seconds=0.48) / k for k in range(1, 3400 // hz))))
-    pitch_hz = PitchTracker(step_seconds).process(voice, np.ones(len(voice) // FRAME_SAMPLES, bool))
+    pitch_hz = track_pitch(voice, np.ones(len(voice) // FRAME_SAMPLES, bool), step_seconds=step_seconds)
     assert len(pitch_hz) == round(0.48 / step_seconds)
     assert pitch_hz[len(pitch_hz) // 4 :] == pytest.approx(hz, rel=0.03)
 
@@ -60,3 +60,25 @@ def test_the_contour_has_gaps_outside_speech(model, man):
     frames = frames_of(np.concatenate([np.zeros(RATE_HZ, np.float32), man]), model.network)
     assert np.isnan(frames.pitch_hz[~frames.speech]).all()
     assert 90 < np.nanmedian(frames.pitch_hz) < 150
+
+
+@settings(max_examples=5, deadline=None, derandomize=True)
+@given(st.lists(st.lists(st.integers(1, 3), min_size=4, max_size=4), min_size=20, max_size=20))
+def test_channels_that_go_through_the_chain_together_do_not_affect_each_other(model, woman, man, hops):
+    pause = np.zeros(2 * RATE_HZ, np.float32)
+    lines = [
+        telephone_band(np.concatenate(parts)) for parts in ([woman], [man], [pause, man], [man[:3000], pause, woman])
+    ]
+    states, rests, rounds = [ChainState()] * 4, lines, []
+    for counts in hops:
+        blocks, rests = zip(
+            *(np.split(rest, [count * HOP_SAMPLES]) for rest, count in zip(rests, counts, strict=True)), strict=True
+        )
+        frames, states = zip(*run_chain(model.network, states, blocks), strict=True)
+        rounds.append(frames)
+    for line, blocks in zip(lines, zip(*rounds, strict=True), strict=True):
+        together = Frames.joined(blocks)
+        [(alone, _)] = run_chain(model.network, [ChainState()], [line[: together.samples.size]])
+        np.testing.assert_array_equal(together.speech, alone.speech)
+        for name in ("pitch_hz", "level_db", "cepstra", "features", "attention"):
+            np.testing.assert_allclose(*(getattr(each, name)[alone.speech] for each in (together, alone)), atol=0.01)

@@ -53,9 +53,10 @@ def test_training_resumes_and_its_network_streams(examples, tmp_path):
     trainer = NetworkTrainer(examples, 3, tmp_path / "weights.pt")
     assert len(list(trainer.run())) == 1
     network = Network(*(np.frombuffer(graph, np.uint8) for graph in trainer.graphs()))
-    shape, loudness = np.random.default_rng(0).normal(size=(60, 128)).astype(np.float32), np.ones(60, np.float32)
-    past = network.silence()
-    streamed = [network.encode(shape[i : i + 4], loudness[:4], past)[0] for i in range(0, 60, 4)]
-    np.testing.assert_allclose(
-        np.concatenate(streamed), network.encode(shape, loudness, network.silence())[0], atol=1e-4
-    )
+    shape, loudness = np.random.default_rng(0).normal(size=(60, 2, 128)).astype("f4"), np.ones((60, 2), "f4")
+    pasts, streamed = [network.silence] * 2, []
+    for first in range(0, 60, 4):
+        (features, *_), pasts = network.encode(shape[first : first + 4], loudness[:4], pasts)
+        streamed.append(features[:, 1:])
+    (whole, *_), _ = network.encode(shape[:, 1:], loudness[:, 1:], [network.silence])
+    np.testing.assert_allclose(np.concatenate(streamed), whole, atol=1e-4)

@@ -1,0 +1,167 @@
+"""An `AnalysisWorker` in a child process, for phone calls."""
+
+import gc
+import logging
+import math
+import queue
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from engine.errors import fault_words
+from engine.schema.commands import AnalysisCommand
+from engine.schema.events import (
+    AnalysisFailed,
+    AudioArrived,
+    CallAnalysed,
+    CallEnded,
+    CallEvent,
+    CallOpened,
+    Emit,
+    Event,
+    PacketsLost,
+)
+from engine.schema.record import Gap
+from engine.service.operator_voice import OperatorVoice
+from engine.service.worker import AnalysisWorker
+from engine.sources.soundcard.own_sound import OwnSound
+from engine.workers import Child, Parent, Stopped
+from models.model import Model
+from models.probability import Array
+
+HUNG_SECONDS = 30.0
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Report:
+    """What the child sends after each round."""
+
+    events: list[CallEvent] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    behind_seconds: float = 0.0
+    dropped_seconds: float = 0.0
+
+
+class WorkerProcess:
+    """The parent's side. A source's events go straight on to `emit`, and the child adds only what it finds.
+
+    So if the child dies or hangs, its calls lose their analysis, and nothing else.
+    """
+
+    def __init__(self, model: Model, emit: Emit, staff: Sequence[Array]) -> None:
+        self.alive = True
+        self.child = Child(_serve)
+        self._emit, self._report = emit, _Report()
+        self._lock = threading.Lock()
+        self._calls: dict[str, CallEnded | None] = {}
+        """Until the child has ended each, with the source's ending if that has come."""
+        self._unanswered_since = math.inf
+        self._outbox: queue.SimpleQueue[CallEvent | AnalysisCommand | None] = queue.SimpleQueue()
+        threading.Thread(target=self._send, args=(model, staff), name="to-worker", daemon=True).start()
+        self._reader = threading.Thread(target=self._read, name="from-worker", daemon=True)
+        self._reader.start()
+
+    @property
+    def call_count(self) -> int:
+        return len(self._calls)
+
+    @property
+    def behind_seconds(self) -> float:
+        return self._report.behind_seconds + max(0, time.monotonic() - self._unanswered_since) if self.alive else 0
+
+    @property
+    def dropped_seconds(self) -> float:
+        return self._report.dropped_seconds
+
+    def submit(self, message: CallEvent | AnalysisCommand) -> None:
+        """Never waits for the child."""
+        if isinstance(message, CallEvent) and not isinstance(message, CallEnded):
+            self._emit(message)
+        with self._lock:
+            if alive := self.alive:
+                if isinstance(message, CallOpened | CallEnded):
+                    self._calls[message.key] = message if isinstance(message, CallEnded) else None
+                self._unanswered_since = min(self._unanswered_since, time.monotonic())
+                self._outbox.put(message)
+        if not alive and isinstance(message, CallOpened | CallEnded):
+            self._fail(message.key, message if isinstance(message, CallEnded) else None)
+        elif alive and time.monotonic() - self._unanswered_since > HUNG_SECONDS:
+            self.child.kill()
+
+    def close(self, timeout_seconds: float | None) -> None:
+        """Waits until the last events are out."""
+        self._outbox.put(None)
+        self._reader.join(timeout_seconds)
+        self.child.kill()
+        self._reader.join()
+
+    def _send(self, model: Model, staff: Sequence[Array]) -> None:
+        self.child.send((model, staff))
+        while True:
+            messages = [self._outbox.get(), *(self._outbox.get() for _ in range(self._outbox.qsize()))]
+            self.child.send([each for each in messages if each is not None])
+            if None in messages:
+                return self.child.ask_to_stop()
+
+    def _read(self) -> None:
+        for report in self.child.messages():
+            self._report, self._unanswered_since = report, math.inf
+            for fault in report.faults:
+                _log.error(f"A call's analysis failed: {fault}")
+            for event in report.events:
+                if isinstance(event, CallEnded):
+                    del self._calls[event.key]
+                self._emit(event)
+        with self._lock:
+            self.alive = False
+        self._outbox.put(None)
+        if self._calls:
+            _log.error("A worker process was lost, and its calls' analysis with it")
+        for key, ending in self._calls.items():
+            self._fail(key, ending)
+
+    def _fail(self, key: str, ending: CallEnded | None) -> None:
+        self._emit(AnalysisFailed(key))
+        if ending:
+            self._emit(ending)
+
+
+def _serve(parent: Parent) -> None:
+    logging.disable()  # the parent keeps the log
+    model, staff = parent.receive()
+    findings: list[CallEvent] = []
+    faults: list[str] = []
+    heard_samples: dict[str, int] = {}
+
+    def collect(event: Event) -> None:
+        if isinstance(event, AudioArrived):
+            start = heard_samples.get(event.key, 0)
+            heard_samples[event.key] = start + len(event.samples)
+            if event.lost:  # the parent has that audio, but must know that it was not analysed
+                findings.append(PacketsLost(event.key, Gap(start, heard_samples[event.key])))
+        elif isinstance(event, CallAnalysed | AnalysisFailed | CallEnded):
+            findings.append(event)
+            if isinstance(event, CallEnded):
+                heard_samples.pop(event.key, None)
+            elif isinstance(event, AnalysisFailed) and (error := sys.exception()):
+                faults.append(fault_words(error))
+
+    def report() -> None:
+        with suppress(Stopped):
+            parent.send(_Report(findings, faults, worker.behind_seconds, worker.dropped_seconds))
+        findings.clear()
+        faults.clear()
+
+    worker = AnalysisWorker(model, collect, staff, OwnSound(), OperatorVoice(model, None))
+    worker.after_round = report
+    gc.freeze()  # a full collection of all that is loaded would hold up every call
+    with suppress(Stopped):
+        while True:
+            for message in parent.receive():
+                worker.submit(message)
+    worker.close()
