@@ -4,13 +4,13 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
 from engine.errors import InputError
 from engine.library import Library
+from engine.schema.location import Location
 from engine.workers import Child, Parent, WorkerLost
 
 Then = Callable[[Any], object]
@@ -83,14 +83,14 @@ class TaskThread(QObject):
 class LibraryThread(TaskThread):
     """A task thread with a connection of its own to the library, which it opens for its first task."""
 
-    def __init__(self, parent: QObject, path: Path | None) -> None:
+    def __init__(self, parent: QObject, location: Location | None) -> None:
         super().__init__(parent)
-        self._path = path
+        self._location = location
         self._library: Library | None = None
 
     def ask(self, task: Callable[[Library], Any], then: Then, failed: Failed) -> Future[Any] | None:
         def with_library() -> Any:
-            self._library = self._library or Library(self._path)
+            self._library = self._library or Library(self._location)
             return task(self._library)
 
         return self.run(with_library, then, failed)

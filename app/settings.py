@@ -12,6 +12,7 @@ from msgspec import Meta
 from engine.errors import InputError
 from engine.schema import codec
 from engine.schema.languages import LANGUAGES
+from engine.schema.location import DatabaseUrl, Location
 from engine.schema.queries import InheritedRetention
 from engine.schema.voices import Sides
 from engine.schema.words import WordsOptions
@@ -66,6 +67,8 @@ class Settings:
     theme: ThemeName = ThemeName.DARK
     model_path: Path | None = None
     library_path: Path | None = None
+    library_url: DatabaseUrl | None = None
+    """A shared library, in place of the file."""
     keep_audio: bool = False
     own_languages: tuple[str, ...] = ("en",)
     """Those that need no interpreter, as ISO 639 codes."""
@@ -81,6 +84,10 @@ class Settings:
             raise ValueError("caller_stream must be from 0 to 255")
         if unknown := {*self.own_languages, *self.expected_languages} - LANGUAGES.keys():
             raise ValueError(f"{min(unknown)} is not the code of a language that Whisper knows")
+
+    @property
+    def library(self) -> Location | None:
+        return self.library_url or self.library_path
 
     def words_options(self, use: WhisperUse) -> WordsOptions | None:
         """None if it is off, or no speech model is installed."""

@@ -16,6 +16,7 @@ from engine.library import Library
 from engine.library.importing import Importer
 from engine.library.journal import LiveJournal
 from engine.library.pending import ImportOptions, request_import
+from engine.schema.location import DatabaseUrl
 from engine.schema.queries import Query
 from engine.schema.record import Answers
 from engine.schema.roles import swap_statements
@@ -27,6 +28,7 @@ from engine.units import FRAME_SAMPLES, RATE_HZ, to_frames
 
 COMMAND = [sys.executable, "-m", "app"]
 NOON = datetime(2024, 3, 5, 12, tzinfo=UTC)
+only_sqlite = pytest.mark.parametrize("library", ["sqlite"], indirect=True)
 _PITCHES_HZ = {Label.FEMALE: 210, Label.MALE: 110, Label.CHILD: 300, Label.UNCERTAIN: 160}
 
 
@@ -146,9 +148,14 @@ def bundle_of(library, path):
 
 
 def on_disk(library):
-    """Read by another process: closing a descriptor on the file here would drop this one's locks."""
+    """A file's bytes, or all that a server's tables hold."""
+    if isinstance(library.location, DatabaseUrl):
+        tables = library.database.column("SELECT tablename FROM pg_tables WHERE schemaname = 'callerscope'")
+        values = (value for table in tables for row in library.database.rows(f"SELECT * FROM {table}") for value in row)
+        return b" ".join(value if isinstance(value, bytes) else str(value).encode() for value in values)
+    # By another process: closing a descriptor on the file here would drop this one's locks.
     script = "import sys; [sys.stdout.buffer.write(open(name, 'rb').read()) for name in sys.argv[1:]]"
-    names = [path for path in (library.path, f"{library.path}-wal") if os.path.exists(path)]  # noqa: PTH110
+    names = [path for path in (library.location, f"{library.location}-wal") if os.path.exists(path)]  # noqa: PTH110
     return subprocess.run([sys.executable, "-Sc", script, *names], capture_output=True, check=True).stdout
 
 

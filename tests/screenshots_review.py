@@ -71,7 +71,7 @@ def main():
         with Library(Path(scratch, "library.sqlite")) as library:
             fill(library, model, Path(scratch))
             example = int(library.find(Query(EXAMPLE))[0])
-        window = MainWindow(model, Settings(live_whisper=WhisperUse.OFF), library.path, live_sources=False)
+        window = MainWindow(model, Settings(live_whisper=WhisperUse.OFF), library.location, live_sources=False)
         window.resize(1340, 720)
         window.show()
         window.show_page(Page.REVIEW)

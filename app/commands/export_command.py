@@ -8,7 +8,7 @@ from app.commands import options
 from app.commands.terminal import ProgressBar, printable
 from engine.errors import InputError
 from engine.exports.formats import FORMATS, AlreadyExists, export
-from engine.library import Library
+from engine.library import Library, library_exists
 from engine.schema.queries import Query
 from engine.schema.record import FINAL_LABELS, ReviewState
 from engine.schema.voices import AgeGroup, Arousal, Label
@@ -74,8 +74,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"cannot tell the format from the name {arguments.target}: give --format")
     if arguments.span and name != "audio":
         raise InputError("--span is only for audio")
-    if not (path := options.chosen_library_path(arguments)).exists():
-        raise InputError(f"there is no library at {path}")
+    if not library_exists(location := options.chosen_library(arguments)):
+        raise InputError(f"there is no library at {location}")
     query = Query(
         arguments.search,
         arguments.first_day,
@@ -94,7 +94,7 @@ def run(arguments: argparse.Namespace) -> int:
         ids=arguments.call and tuple(arguments.call),
         descending=False,
     )
-    with Library(path) as library, ProgressBar() as progress:
+    with Library(location) as library, ProgressBar() as progress:
         if query.ids and (missing := set(query.ids) - set(library.find(Query()).tolist())):
             raise InputError(f"call {min(missing)} is not in the library")
         ids = library.find(query).tolist()

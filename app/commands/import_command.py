@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     if (arguments.again or arguments.restore_deleted) and not arguments.paths:
         raise InputError("name the recordings, folders or bundles to import")
     model = options.chosen_model(arguments)
-    with Library(options.chosen_library_path(arguments)) as library, ProgressBar() as bar:
+    with Library(options.chosen_library(arguments)) as library, ProgressBar() as bar:
 
         def report(outcome: ImportOutcome) -> None:
             if outcome.message:

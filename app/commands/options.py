@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from app.settings import Settings, WhisperUse
 from engine.errors import InputError
 from engine.schema.languages import language_codes
+from engine.schema.location import Location, parse_location
 from engine.schema.voices import Sides
 from engine.schema.words import WordsOptions
 from engine.words.installed import NOT_INSTALLED
@@ -27,8 +28,16 @@ def add_model_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", type=Path, metavar="FILE", help="a model made by `callerscope train`")
 
 
+def _location(text: str) -> Location:
+    try:
+        return parse_location(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
 def add_library_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--library", type=Path, metavar="FILE", help="the call library to use")
+    what = "the call library to use: a file, or postgresql://USER@HOST/DATABASE"
+    parser.add_argument("--library", type=_location, metavar="FILE|URL", help=what)
 
 
 def add_caller_channel_option(parser: argparse.ArgumentParser) -> None:
@@ -116,10 +125,10 @@ def chosen_model(arguments: argparse.Namespace) -> "Model":
     return open_model(arguments.model or Settings.load().model_path)
 
 
-def chosen_library_path(arguments: argparse.Namespace) -> Path:
+def chosen_library(arguments: argparse.Namespace) -> Location:
     from engine.library import default_library_path
 
-    return arguments.library or Settings.load().library_path or default_library_path()
+    return arguments.library or Settings.load().library or default_library_path()
 
 
 def file_options(arguments: argparse.Namespace) -> "FileOptions":

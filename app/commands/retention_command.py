@@ -6,7 +6,7 @@ from dataclasses import replace
 from app.commands import options
 from app.settings import Settings
 from engine.errors import InputError
-from engine.library import Library
+from engine.library import Library, library_exists
 from engine.schema.queries import MOST_RETENTION_DAYS
 from engine.schema.wording import expiry_words, retention_words
 
@@ -29,9 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     changes = {name: days for name, days in vars(arguments).items() if name in ("call_days", "audio_days")}
-    if not (path := options.chosen_library_path(arguments)).exists() and not changes:
-        raise InputError(f"there is no library at {path}")
-    with Library(path) as library:
+    if not library_exists(location := options.chosen_library(arguments)) and not changes:
+        raise InputError(f"there is no library at {location}")
+    with Library(location) as library:
         before = library.retention(Settings.load().inherited_retention)
         limits = replace(before, **changes)
         losses = expiry_words(library.expiry(limits))

@@ -20,6 +20,7 @@ from app.review.dialogs import Dialogs, pop_up
 from engine.library import DamagedCall, Library
 from engine.library.originals import find_again
 from engine.schema.languages import LANGUAGES, UNKNOWN_LANGUAGE, language_name
+from engine.schema.location import Location
 from engine.schema.record import Answers, CallRecord, Review
 from engine.schema.roles import caller_statements, swap_statements
 from engine.schema.timeline import Timeline
@@ -74,12 +75,12 @@ class CallReview(QObject):
     """Back to the list, from the call with this number."""
     failed = Signal(str)
 
-    def __init__(self, dialogs: Dialogs, library_path: Path | None, model: Model, player: Player) -> None:
+    def __init__(self, dialogs: Dialogs, location: Location | None, model: Model, player: Player) -> None:
         super().__init__(dialogs.parent)
         self.page = page = CallPage()
-        self.sound = sound = CallSound(page, library_path, model, player)
+        self.sound = sound = CallSound(page, location, model, player)
         self.call: CallRecord | None = None
-        self._dialogs, self._thread = dialogs, LibraryThread(self, library_path)
+        self._dialogs, self._thread = dialogs, LibraryThread(self, location)
         self._ids: Ids = np.zeros(0, np.int64)
         self._index = 0
         self._heard, self._searched = NOTHING_HEARD, ""

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -11,6 +10,7 @@ from app.background import LibraryThread, TaskThread
 from engine.analysis.offline import read_span
 from engine.library import Library
 from engine.library.originals import NOT_KEPT, CallAudio, OriginalMissing
+from engine.schema.location import Location
 from engine.schema.record import CallRecord
 from engine.schema.voices import Reading
 from engine.schema.wording import reading_with_confidence, span_words, trouble_words, voice_name
@@ -31,7 +31,7 @@ class CallSound(QObject):
 
     failed = Signal(str)
 
-    def __init__(self, page: CallPage, library_path: Path | None, model: Model, player: Player) -> None:
+    def __init__(self, page: CallPage, location: Location | None, model: Model, player: Player) -> None:
         super().__init__(page)
         self._page, self._lanes, self._model, self._player = page, page.lanes, model, player
         self.listening = Listening(0, 0, 0)
@@ -40,8 +40,8 @@ class CallSound(QObject):
         self._audio: CallAudio | None = None
         self._trace: Trace | None = None
         self._rate_hz, self.loaded = RATE_HZ, False
-        self._loader, self._reader = LibraryThread(self, library_path), TaskThread(self)
-        self._auditor, self._audited = LibraryThread(self, library_path), set[tuple[float, float]]()
+        self._loader, self._reader = LibraryThread(self, location), TaskThread(self)
+        self._auditor, self._audited = LibraryThread(self, location), set[tuple[float, float]]()
         self._playing, self._loading = QTimer(self, interval=33), QTimer(self, interval=250)
         self._settled = QTimer(self, interval=120, singleShot=True)
         self._playing.timeout.connect(self._follow)

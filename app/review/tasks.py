@@ -10,14 +10,15 @@ from engine.library.importing import Importer
 from engine.library.outcomes import ImportOutcome
 from engine.library.pending import PendingImport
 from engine.progress import Progress
+from engine.schema.location import Location
 from engine.schema.words import WordsOptions
 from engine.sources.files.options import FileOptions
 from engine.workers import usable_cores
 from models.model import Model
 
 
-def with_library(path: Path | None, task: Callable[[Library, Progress], Any], progress: Progress) -> Any:
-    with Library(path) as library:
+def with_library(location: Location | None, task: Callable[[Library, Progress], Any], progress: Progress) -> Any:
+    with Library(location) as library:
         return task(library, progress)
 
 

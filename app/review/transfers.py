@@ -18,6 +18,7 @@ from engine.exports.formats import FORMATS, ExportOutcome
 from engine.library.outcomes import ImportOutcome, ImportStatus, summary
 from engine.library.pending import ImportOptions, PendingImport, forget_import, pending_imports, request_import
 from engine.schema.codec import legible
+from engine.schema.location import Location
 from engine.schema.record import CallRecord
 from engine.schema.voices import Sides
 from engine.schema.wording import counted
@@ -54,11 +55,11 @@ class Transfer(QObject):
 
     changed = Signal()
 
-    def __init__(self, doing: str, dialogs: Dialogs, library_path: Path | None) -> None:
+    def __init__(self, doing: str, dialogs: Dialogs, location: Location | None) -> None:
         super().__init__(dialogs.parent)
         self.banner = Banner(doing)
         self.job: Job | None = None
-        self._doing, self._dialogs, self._library_path = doing, dialogs, library_path
+        self._doing, self._dialogs, self._location = doing, dialogs, location
 
     @property
     def busy(self) -> bool:
@@ -71,7 +72,7 @@ class Transfer(QObject):
             self.changed.emit()
             then(result)
 
-        self.job = job = Job(self, partial(with_library, self._library_path, task))
+        self.job = job = Job(self, partial(with_library, self._location, task))
         self.banner.say("", {"Cancel": self.cancel}, None)
         self.banner.show_progress(f"{self._doing}…", None)
         job.progressed.connect(self._show_progress)
@@ -105,10 +106,10 @@ class Transfer(QObject):
 class Imports(Transfer):
     """Imports, in the order asked."""
 
-    def __init__(self, dialogs: Dialogs, library_path: Path | None, model: Model) -> None:
-        super().__init__("Importing", dialogs, library_path)
+    def __init__(self, dialogs: Dialogs, location: Location | None, model: Model) -> None:
+        super().__init__("Importing", dialogs, location)
         self.options = FileOptions()
-        self._model, self._thread = model, LibraryThread(self, library_path)
+        self._model, self._thread = model, LibraryThread(self, location)
         self._waiting: deque[PendingImport] = deque()
         self._outcomes: list[ImportOutcome] = []
         self._sentences: list[str] = []
@@ -211,8 +212,8 @@ def _with_partners(paths: Sequence[Path]) -> list[Path]:
 class Reanalyses(Transfer):
     """Analyses calls again with the window's model, and keeps what people said of them."""
 
-    def __init__(self, dialogs: Dialogs, library_path: Path | None, model: Model) -> None:
-        super().__init__("Analysing", dialogs, library_path)
+    def __init__(self, dialogs: Dialogs, location: Location | None, model: Model) -> None:
+        super().__init__("Analysing", dialogs, location)
         self.options = FileOptions()
         self._model = model
 
@@ -256,8 +257,8 @@ class Reanalyses(Transfer):
 class Exports(Transfer):
     """Writes calls to a file or a folder."""
 
-    def __init__(self, dialogs: Dialogs, library_path: Path | None) -> None:
-        super().__init__("Exporting", dialogs, library_path)
+    def __init__(self, dialogs: Dialogs, location: Location | None) -> None:
+        super().__init__("Exporting", dialogs, location)
 
     def offer(
         self,

@@ -20,6 +20,7 @@ from app.settings import Settings, WhisperUse
 from app.words_dialog import WordsDialog
 from engine.library import DamagedCall, Library
 from engine.library.search import call_number
+from engine.schema.location import Location
 from engine.schema.queries import AuditEntry, Query
 from engine.schema.record import CallRecord
 from engine.schema.statistics import Statistics
@@ -85,16 +86,16 @@ def _revision(library: Library) -> int:
 class ReviewWorkspace(QWidget):
     """Where a supervisor finds, hears, checks and exports stored calls."""
 
-    def __init__(self, model: Model, library_path: Path | None, settings: Settings, player: Player) -> None:
+    def __init__(self, model: Model, location: Location | None, settings: Settings, player: Player) -> None:
         super().__init__()
-        self._reader = LibraryThread(self, library_path)
-        self._watcher, self._deleter = LibraryThread(self, library_path), LibraryThread(self, library_path)
+        self._reader = LibraryThread(self, location)
+        self._watcher, self._deleter = LibraryThread(self, location), LibraryThread(self, location)
         self._listing: Future[Any] | None = None
         self.dialogs = dialogs = Dialogs(self)
         self.page, self.message = LibraryPage(), Banner("Message")
-        self.review = CallReview(dialogs, library_path, model, player)
-        self.imports, self.exports = Imports(dialogs, library_path, model), Exports(dialogs, library_path)
-        self.reanalyses = Reanalyses(dialogs, library_path, model)
+        self.review = CallReview(dialogs, location, model, player)
+        self.imports, self.exports = Imports(dialogs, location, model), Exports(dialogs, location)
+        self.reanalyses = Reanalyses(dialogs, location, model)
         self._transfers = (self.imports, self.reanalyses, self.exports)
         self._banners = (*(each.banner for each in self._transfers), self.message)
         self._pages = QStackedLayout()

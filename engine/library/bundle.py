@@ -190,12 +190,12 @@ def _receive(
         tombstones, limits = library.tombstones, library.retention()
         if restore:
             tombstones.remove_call(call.uid, call.originals)
-        if tombstones.has_audio(call.uid) or call.first_stored_at.timestamp() < cut_off(limits.audio_days):
+        if tombstones.has_audio(call.uid) or call.first_stored_at.timestamp() < cut_off(library, limits.audio_days):
             flac, heard = None, NOTHING_HEARD
         known = library.call(library.id_with_uid(call.uid) or library.id_with_content(call.originals))
         if known is None:
             if tombstones.has_call(call.uid, call.originals) or call.first_stored_at.timestamp() < cut_off(
-                limits.call_days
+                library, limits.call_days
             ):
                 return ImportStatus.DELETED
             call_id = library.save(call, packed, flac)

@@ -1,139 +1,82 @@
-"""The library's file, and everything that is particular to SQLite. The SQL elsewhere in the library is standard."""
+"""What the library needs of a database. `sqlite.py` and `postgres.py` know the dialects; other SQL is standard."""
 
-import glob
-import os
-import sqlite3
 import threading
-import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import platformdirs
+from typing import Any, ClassVar
 
 from engine.errors import InputError
+from engine.schema.location import Location
+from engine.schema.queries import Rights
 
-Connection = sqlite3.Connection
-
-COLUMN_TYPES = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB"}
-CONTAINS = "instr({}, ?) > 0"
-CASELESS = "{} COLLATE NOCASE"
-JOINED = "group_concat({})"
-"""A column's values as one text, with commas between."""
-LOCAL_HOUR = "strftime('%Y-%m-%d %H', {}, 'unixepoch', 'localtime')"
-LOCAL_TIME = "time({}, 'unixepoch', 'localtime')"
-UNINDEXED = "+{}"
-
-_APPLICATION_ID = int.from_bytes(b"CSCP")
-_BUSY_SECONDS = 20
-_SCRUB_WAIT_SECONDS, _SCRUB_RETRY_SECONDS = 0.1, 0.5
-_WRITER = "-writer-"
-_PRAGMAS = (
-    "synchronous = FULL",
-    "secure_delete = ON",
-    "foreign_keys = ON",
-    "temp_store = MEMORY",
-    "cache_size = -32000",
-    f"journal_size_limit = {8 * 2**20}",
-)
-
-sqlite3.register_adapter(np.int64, int)  # lists of calls are arrays, and SQLite would take an element for a blob
+BUSY_SECONDS = 20
+"""How long a writer waits for its turn."""
 
 
 class LibraryError(InputError):
-    """The library could not be read or written. Whatever was being saved is not saved at all."""
+    """The library could not be read or written. Whatever was being saved is not saved in part."""
 
 
-def default_library_path() -> Path:
-    return platformdirs.user_data_path("callerscope", appauthor=False) / "library.sqlite"
+class LibraryAway(LibraryError):
+    """The database server cannot be reached just now. The next use tries again."""
 
 
-def _connect(path: Path, busy_seconds: float) -> Connection:
-    with suppress(FileExistsError):  # SQLite gives its side files the same permissions
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    return sqlite3.connect(path, timeout=busy_seconds, isolation_level=None, check_same_thread=False)
+class NotAllowed(LibraryError):
+    """The database does not let this user do that."""
 
 
-class Database:
-    """A connection to a library. Any thread may use it, one at a time, and other processes may have the file open."""
+class Database(ABC):
+    """A connection to a library. Any thread may use it, one at a time, and other processes may have theirs."""
 
-    def __init__(self, path: Path, newest_version: int) -> None:
-        self.path, self._real_path, self._newest_version = path, os.path.realpath(path), newest_version
-        self._lock, self._closing = threading.RLock(), threading.Event()
-        self._scrubber: threading.Thread | None = None
-        self._claim: tuple[str, Connection] | None = None
-        with self._explained():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._connection = _connect(path, _BUSY_SECONDS)
-        try:
-            self._configure()
-        except BaseException:
-            self._connection.close()
-            raise
+    dialect: ClassVar[dict[str, str]]
+    """Column types and expressions, by the names that stand for them in braces."""
 
-    def _configure(self) -> None:
-        # One damaged character must spoil only its own call, not every query that meets it.
-        self._connection.text_factory = lambda text: text.decode(errors="replace")
-        new = self.schema_version() == 0
-        with self._explained():
-            for pragma in _PRAGMAS:
-                self._connection.execute(f"PRAGMA {pragma}")
-            # Refused at once, with no wait, if another process is creating the same library. That one then sets them.
-            with suppress(sqlite3.OperationalError):
-                if new:
-                    self._connection.execute("PRAGMA auto_vacuum = FULL")
-                self._connection.execute("PRAGMA journal_mode = WAL")
+    def __init__(self, location: Location, newest_version: int) -> None:
+        self.location, self._newest_version = location, newest_version
+        self.upsets = 0
+        """Rises with each rollback and each new connection: what was read before may no longer be so."""
+        self._lock, self._in_transaction = threading.RLock(), False
 
-    def schema_version(self) -> int:
-        """0 for an empty file."""
-        with self.reading() as sql:
-            if not sql.execute("SELECT 1 FROM sqlite_schema").fetchone():
-                return 0
-            if sql.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-                raise LibraryError(f"{self.path} is not a Callerscope library")
-            version: int = sql.execute("PRAGMA user_version").fetchone()[0]
-        if version > self._newest_version:
-            raise LibraryError(f"{self.path} was written by a newer Callerscope: upgrade to use it")
-        return version
+    @abstractmethod
+    def _execute(self, statement: str, values: Sequence[Any] = ()) -> Any:
+        """Returns a cursor. Values go where the statement has question marks."""
 
-    def set_schema_version(self, version: int) -> None:
-        with self.writing() as sql:
-            sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-            sql.execute(f"PRAGMA user_version = {version}")
+    @abstractmethod
+    def _explained(self) -> AbstractContextManager[None]:
+        """Turns the driver's errors into `LibraryError`s."""
 
-    # Transactions
+    @abstractmethod
+    def _new_transaction(self, writes: bool) -> AbstractContextManager[Any]: ...
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            raise LibraryError(f"cannot use the library {self.path}: {cause}") from error
-
-    @contextmanager
-    def _transaction(self, kind: str) -> Iterator[Connection]:
+    def _transaction(self, writes: bool) -> Iterator[None]:
         with self._lock, self._explained():
-            if self._connection.in_transaction:
-                yield self._connection
+            if self._in_transaction:
+                yield
                 return
-            self._connection.execute(f"BEGIN {kind}")
-            with self._connection:
-                yield self._connection
+            try:
+                with self._new_transaction(writes):
+                    self._in_transaction = True
+                    yield
+            except BaseException:
+                self.upsets += writes
+                raise
+            finally:
+                self._in_transaction = False
 
-    def reading(self) -> AbstractContextManager[Connection]:
+    def reading(self) -> AbstractContextManager[None]:
         """One consistent view."""
-        return self._transaction("DEFERRED")
+        return self._transaction(writes=False)
 
-    def writing(self) -> AbstractContextManager[Connection]:
-        """All or nothing, and on the disk when the outermost one ends."""
-        return self._transaction("IMMEDIATE")
+    def writing(self) -> AbstractContextManager[None]:
+        """One writer at a time. All or nothing, and on the disk when the outermost one ends."""
+        return self._transaction(writes=True)
 
     def rows(self, statement: str, *values: Any) -> list[Any]:
-        with self.reading() as sql:
-            return sql.execute(statement, values).fetchall()
+        with self._lock, self._explained():
+            return list(self._execute(statement, values).fetchall())
 
     def column(self, statement: str, *values: Any) -> list[Any]:
         return [row[0] for row in self.rows(statement, *values)]
@@ -144,110 +87,69 @@ class Database:
 
     def change(self, statement: str, *values: Any) -> int:
         """Returns the number of rows changed."""
-        with self.writing() as sql:
-            return sql.execute(statement, values).rowcount
+        with self.writing():
+            return int(self._execute(statement, values).rowcount)
 
-    def insert(self, table: str, **columns: Any) -> int:
-        """Returns the new row's id, in a table that has them."""
-        with self.writing() as sql:
-            return sql.execute(_insertion(table, [*columns]), [*columns.values()]).lastrowid or 0
+    def insert(self, table: str, **columns: Any) -> None:
+        self.change(insertion(table, [*columns]), *columns.values())
+
+    @abstractmethod
+    def insert_numbered(self, table: str, **columns: Any) -> int:
+        """Returns the new row's id."""
 
     def put(self, table: str, **columns: Any) -> None:
-        """Inserts a row, or updates the one that has the same first column."""
-        key, *others = columns
-        updates = ", ".join(f"{name} = excluded.{name}" for name in others)
-        self.change(f"{_insertion(table, [*columns])} ON CONFLICT ({key}) DO UPDATE SET {updates}", *columns.values())
-
-    # Writers of calls in progress
-
-    def claim(self) -> str:
-        """This connection's name as a writer. It is alive until it closes, or its process ends in any way.
-
-        The claim is a lock on an empty side file, which SQLite takes in the way that suits each system.
-        """
-        with self._explained():
-            if self._claim is None:
-                writer = uuid.uuid4().hex
-                lock = _connect(self._claim_path(writer), _BUSY_SECONDS)
-                lock.execute("PRAGMA journal_mode = OFF")
-                lock.execute("BEGIN EXCLUSIVE")
-                self._claim = writer, lock
-            return self._claim[0]
-
-    def _claim_path(self, writer: str) -> Path:
-        return Path(f"{self._real_path}{_WRITER}{writer}")
-
-    def is_alive(self, writer: str) -> bool:
-        try:
-            with closing(sqlite3.connect(f"{self._claim_path(writer).as_uri()}?mode=ro", 0, uri=True)) as probe:
-                probe.execute("PRAGMA user_version")
-        except sqlite3.Error as error:
-            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-        return False
-
-    def forget_dead_writers(self) -> None:
-        """Claims are made while writing, so none is half made here."""
+        """Updates the row that has the same first column, or inserts one. Only then does it need the right to."""
+        (key, *others), (identity, *values) = columns, columns.values()
         with self.writing():
-            for path in self._claim_path("").parent.glob(f"{glob.escape(self._claim_path('').name)}*"):
-                if not self.is_alive(path.name.rpartition(_WRITER)[2]):
-                    path.unlink(missing_ok=True)
+            if not self.change(f"UPDATE {table} SET {' = ?, '.join(others)} = ? WHERE {key} = ?", *values, identity):
+                self.insert(table, **columns)
 
-    # The file
+    def schema_version(self) -> int:
+        """0 for an empty database."""
+        with self.reading():
+            if (version := self._stored_version()) > self._newest_version:
+                raise LibraryError(f"{self.location} was written by a newer Callerscope: upgrade to use it")
+        return version
+
+    @abstractmethod
+    def _stored_version(self) -> int: ...
+
+    @abstractmethod
+    def migrating(self) -> AbstractContextManager[int]:
+        """A transaction for a migration's steps, which gives the version to start from."""
+
+    @abstractmethod
+    def now(self) -> float:
+        """Unix time, by the one clock that all its users share."""
+
+    @abstractmethod
+    def rights(self) -> Rights: ...
+
+    @abstractmethod
+    def claim(self) -> str:
+        """This connection's name as a writer of live calls. It is alive until it closes, or its process ends."""
+
+    @abstractmethod
+    def is_alive(self, writer: str) -> bool: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    # Only a file needs these. A server looks after its own.
+
+    def forget_dead_writers(self) -> None:  # noqa: B027
+        pass
+
+    def scrub(self) -> None:  # noqa: B027
+        """Clears away the traces of what has been deleted."""
+
+    def make_shrinkable(self) -> None:  # noqa: B027
+        pass
 
     def owns(self, path: Path) -> bool:
         """Whether that is the library's file, or one of its side files."""
-        real = os.path.realpath(path)
-        side_files = (f"{self._real_path}{ending}" for ending in ("", "-wal", "-shm"))
-        return real in side_files or real.startswith(self._real_path + _WRITER)
-
-    def scrub(self) -> None:
-        """Deleted rows are zeroed in the file, but linger in the write-ahead log until it is emptied.
-
-        That must wait for anyone who is reading, so it goes on in the background, without holding up writers.
-        """
-        with self._lock:
-            if self._scrubber is None and not self._empty_the_log():
-                self._scrubber = threading.Thread(target=self._keep_scrubbing, name="scrubber", daemon=True)
-                self._scrubber.start()
-
-    def _keep_scrubbing(self) -> None:
-        while not self._closing.wait(_SCRUB_RETRY_SECONDS):
-            with self._lock:
-                if self._empty_the_log():
-                    self._scrubber = None
-                    return
-
-    def _empty_the_log(self) -> bool:
-        self._connection.execute(f"PRAGMA busy_timeout = {_SCRUB_WAIT_SECONDS * 1000:.0f}")
-        try:
-            busy = self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-        except sqlite3.Error:  # a full disk, or a transaction of our own that is still open
-            busy = True
-        self._connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
-        return not busy
-
-    def make_shrinkable(self) -> None:
-        """A file that 0.1.0 made never gives space back until it has been rebuilt once. That needs room for a copy."""
-        with self._lock, suppress(sqlite3.Error):
-            if not self._connection.execute("PRAGMA auto_vacuum").fetchone()[0]:
-                self._connection.executescript(
-                    "PRAGMA temp_store = FILE; PRAGMA auto_vacuum = FULL; VACUUM; PRAGMA temp_store = MEMORY"
-                )
-
-    def close(self) -> None:
-        if self._closing.is_set():
-            return
-        self._closing.set()
-        if scrubber := self._scrubber:
-            scrubber.join()
-        with self._lock:
-            self._empty_the_log()  # whoever deleted something may have gone while this connection was reading
-            self._connection.close()
-            if self._claim:
-                self._claim[1].close()
-                with suppress(OSError):
-                    self._claim_path(self._claim[0]).unlink()
+        return False
 
 
-def _insertion(table: str, columns: Sequence[str]) -> str:
+def insertion(table: str, columns: Sequence[str]) -> str:
     return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"

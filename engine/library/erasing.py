@@ -1,21 +1,21 @@
 """Deleting calls, and the retention limits that delete them in time."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-import numpy as np
-
-from engine.library.database import default_library_path
+from engine.library.catalogue import DAY_SECONDS
+from engine.library.database import NotAllowed
 from engine.library.live_saving import recover
+from engine.library.sqlite import default_library_path
 from engine.library.store import CallStore, DamagedCall
 from engine.schema import codec
 from engine.schema.queries import Expiry, InheritedRetention, Retention
 from engine.schema.record import Original
 from engine.schema.wording import retention_words
 
-_DAY_SECONDS = 86_400
 _BURST_SECONDS = 0.06
 
 
@@ -33,6 +33,7 @@ def delete(store: CallStore, call_ids: Iterable[int], action: str = "deleted") -
         store.remove(call_id)
         store.add_to_audit(action, call_id)
 
+    store.check_may_manage("delete calls")
     _in_bursts(store, delete_one, call_ids)
 
 
@@ -63,6 +64,8 @@ def retention(store: CallStore, inherited: InheritedRetention | None = None) -> 
 
 def set_retention(store: CallStore, limits: Retention) -> None:
     """Nothing is deleted until the next `upkeep`. Show people `expiry` first."""
+    if not store.rights.set_retention:
+        raise NotAllowed("only a supervisor may set the retention limits")
     with store.database.writing():
         store.database.change("UPDATE library SET retention = ?", codec.to_json(limits).decode())
         store.add_to_audit("retention set", detail=retention_words(limits))
@@ -77,7 +80,7 @@ def _expired(store: CallStore, limits: Retention) -> tuple[list[int], list[int]]
     older = "SELECT call FROM records WHERE first_stored_at < ?"
     with_audio = f"{older} AND call IN (SELECT call FROM audio UNION SELECT call FROM transcripts)"
     column = store.database.column
-    return column(older, cut_off(limits.call_days)), column(with_audio, cut_off(limits.audio_days))
+    return column(older, cut_off(store, limits.call_days)), column(with_audio, cut_off(store, limits.audio_days))
 
 
 def upkeep(store: CallStore, inherited: InheritedRetention | None = None) -> None:
@@ -90,15 +93,17 @@ def upkeep(store: CallStore, inherited: InheritedRetention | None = None) -> Non
             store.add_to_audit(f"{what} deleted by the retention limit", call_id)
 
     recover(store)
+    if not store.rights.manage:
+        return
     limits = retention(store, inherited)
     calls, audio = _expired(store, limits)
     delete(store, calls, "deleted by the retention limit")
     _in_bursts(store, expire_audio, audio)
-    store.database.change("DELETE FROM pending_imports WHERE requested_at < ?", cut_off(limits.call_days))
+    store.database.change("DELETE FROM pending_imports WHERE requested_at < ?", cut_off(store, limits.call_days))
     store.database.forget_dead_writers()
     store.database.scrub()
 
 
-def cut_off(days: int | None) -> float:
-    """The Unix time before which a limit deletes things."""
-    return time.time() - days * _DAY_SECONDS if days else -np.inf
+def cut_off(store: CallStore, days: int | None) -> float:
+    """The Unix time before which a limit deletes things. A desk's wrong clock must not empty a shared library."""
+    return store.database.now() - days * DAY_SECONDS if days else -math.inf

@@ -59,6 +59,7 @@ class Importer:
         report: Callable[[ImportOutcome], object] = lambda _: None,
     ) -> None:
         self._library, self._model, self._jobs, self._progress, self._report = library, model, jobs, progress, report
+        library.check_may_manage("import, analyse again or transcribe")
         self.outcomes: list[ImportOutcome] = []
         self._done, self._analysed, self._total = 0.0, 0.0, 0
 

@@ -1,11 +1,24 @@
 """Opens a library, and gathers what can be done with one."""
 
-from pathlib import Path
-
 from engine.library import erasing, live_saving
-from engine.library.database import Database, default_library_path
+from engine.library.database import Database
 from engine.library.migrations import SCHEMA_VERSION, migrate
+from engine.library.sqlite import SqliteDatabase, default_library_path
 from engine.library.store import CallStore
+from engine.schema.location import DatabaseUrl, Location
+
+
+def library_exists(location: Location) -> bool:
+    """Opening a file that is not there would make it. A database is never made."""
+    return isinstance(location, DatabaseUrl) or location.exists()
+
+
+def _open(location: Location) -> Database:
+    if isinstance(location, DatabaseUrl):
+        from engine.library.postgres import PostgresDatabase
+
+        return PostgresDatabase(location, SCHEMA_VERSION)
+    return SqliteDatabase(location.absolute(), SCHEMA_VERSION)
 
 
 class Library(CallStore):
@@ -22,8 +35,8 @@ class Library(CallStore):
     expiry = erasing.expiry
     upkeep = erasing.upkeep
 
-    def __init__(self, path: Path | None = None) -> None:
-        super().__init__(Database((path or default_library_path()).absolute(), SCHEMA_VERSION))
+    def __init__(self, location: Location | None = None) -> None:
+        super().__init__(_open(location or default_library_path()))
         try:
             migrate(self.database)
         except BaseException:

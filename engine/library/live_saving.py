@@ -1,14 +1,15 @@
-"""Saves live calls from their journals, and recovers those whose program was killed."""
+"""Saves live calls from their journals, recovers those whose program was killed, and moves them between libraries."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from engine.library.database import LibraryError
+from engine.library.database import LibraryError, NotAllowed
 from engine.library.journal import JournalEntry, SavedCall
 from engine.library.store import CallStore, DamagedCall
 from engine.schema import codec
-from engine.schema.record import CallStatus, Review
+from engine.schema.record import CallRecord, CallStatus, Review
+from engine.schema.words import Transcript
 from engine.sources.files.flac import to_flac
 
 
@@ -31,42 +32,87 @@ def save_live(store: CallStore, entries: Sequence[JournalEntry]) -> dict[str, Sa
         for entry, flac in zip(entries, flacs, strict=True):
             call_id = store.id_with_uid(entry.uid)
             if entry.record is None or store.tombstones.has_call(entry.uid):
-                erased += store.running.erase(entry.uid) + (call_id is not None and store.remove(call_id))
+                erased += store.running.erase(entry.uid) + (call_id is not None and _withdraw(store, call_id))
                 continue
-            if entry.audio is None:
+            if call_id and entry.audio is None:
                 erased += store.remove_audio(call_id)
             if entry.first_sample == 0:
                 erased += store.running.erase_audio(entry.uid)
-            if _is_final(entry):
-                erased += bool(call_id and entry.record.review.operator.roles)  # the arousal of a new operator
-                call_id = _store_ended(store, entry, call_id, flac)
-            else:
-                store.running.append(entry)
+            with _for_desk(entry.record.desk):
+                if _is_final(entry):
+                    erased += bool(call_id and entry.record.review.operator.roles)  # the arousal of a new operator
+                    call_id = _store_ended(store, entry.record, codec.to_msgpack(entry.part), flac, entry.heard)
+                else:
+                    store.running.append(entry)
             saved[entry.uid] = SavedCall(call_id, entry.audio is not None)
     if erased:
         store.database.scrub()
     return saved
 
 
-def _store_ended(store: CallStore, entry: JournalEntry, call_id: int | None, flac: bytes | None) -> int:
+@contextmanager
+def _for_desk(desk: str) -> Iterator[None]:
+    try:
+        yield
+    except NotAllowed as error:
+        advice = "see `callerscope roles --sound-card`"
+        raise NotAllowed(f"your user may not save this call of the desk “{desk}”: {advice}") from error
+
+
+def _withdraw(store: CallStore, call_id: int) -> int:
+    if store.rights.manage:
+        return store.remove(call_id)
+    store.remove_audio(call_id)
+    store.add_to_audit("joined to the call before", call_id)  # for a supervisor to delete
+    return 0
+
+
+def _store_ended(store: CallStore, call: CallRecord, packed: bytes, flac: bytes | None, heard: Transcript) -> int:
     """It replaces an earlier version, as after a rejoin, but for what a supervisor has said."""
-    assert entry.record
-    review = Review()
+    call_id, review = store.id_with_uid(call.uid), Review()
     with suppress(DamagedCall):
         review = earlier.review if (earlier := store.call(call_id)) else review
-    call = replace(entry.record, id=call_id or 0, review=replace(review, operator=entry.record.review.operator))
-    call_id = store.save(call, codec.to_msgpack(entry.part), flac)
-    store.save_words(call_id, entry.heard)
+    call = replace(call, id=call_id or 0, review=replace(review, operator=call.review.operator))
+    call_id = store.save(call, packed, flac)
+    store.save_words(call_id, heard)
     store.audit_review(replace(call, review=review), replace(call, id=call_id))
-    store.running.erase(entry.uid)
+    store.running.erase(call.uid)
     return call_id
+
+
+def move_calls(source: CallStore, target: CallStore) -> int:
+    """Moves the live calls that a local library lists into another, and returns how many it has moved.
+
+    Each leaves the source only once the target has it, and is known by its uid, so this can stop anywhere and rerun.
+    """
+    moved = 0
+    for call_id in source.database.column("SELECT id FROM calls ORDER BY id"):
+        with suppress(DamagedCall):
+            with source.database.reading():
+                if (call := source.call(call_id)) is None:
+                    continue
+                packed, flac, heard = source.packed_timeline(call_id), source.flac(call_id), source.transcript(call)
+            with target.database.writing(), _for_desk(call.desk):
+                if not target.tombstones.has_call(call.uid):
+                    if flac is None:
+                        target.remove_audio(target.id_with_uid(call.uid))
+                    _store_ended(target, call, packed, flac, heard)
+            with source.database.writing():
+                if source.call(call_id) == call:  # or it has been saved again meanwhile, and goes next time
+                    moved += source.remove(call_id)
+    if moved:
+        source.database.scrub()
+    return moved
 
 
 def recover(store: CallStore) -> None:
     """Lists, as interrupted, the calls whose program has gone. If that cannot be written now, they wait."""
     with suppress(LibraryError):
+        store.erase_stale_arousal()
         for uid in (abandoned := store.running.abandoned()):
             with store.database.writing():
+                if uid not in store.running.abandoned():  # its writer is back
+                    continue
                 if entry := store.running.as_interrupted(uid):
                     save_live(store, [entry])
                 store.running.erase(uid)

@@ -5,13 +5,16 @@ import os
 import time
 from dataclasses import replace
 
+import numpy as np
+
 from engine.library import version_1
-from engine.library.database import CASELESS, COLUMN_TYPES, Database, LibraryError
+from engine.library.catalogue import FACTS, WORDS, desk_code
+from engine.library.database import Database, LibraryAway, LibraryError, NotAllowed
 from engine.library.rows import write_record
 from engine.library.timelines import DAMAGE, pack_timeline
 
 _STEPS = (
-    # `calls` holds only what lists filter and sort by, so that a pass over all of them reads little.
+    # `calls` stays small, so that a search reads little. Lists are filtered from `catalogue`.
     """
     CREATE TABLE calls (
         id {serial}, recorded_at DOUBLE PRECISION NOT NULL, label TEXT NOT NULL, confidence DOUBLE PRECISION,
@@ -26,21 +29,21 @@ _STEPS = (
     """,
     """
     ALTER TABLE calls RENAME COLUMN words TO searchable;
-    ALTER TABLE calls ADD COLUMN answer TEXT;
-    UPDATE calls SET answer = coalesce(people_label, label);
     ALTER TABLE calls ADD COLUMN desk TEXT NOT NULL DEFAULT '';
-    ALTER TABLE calls ADD COLUMN timed INTEGER NOT NULL DEFAULT 0;
-    ALTER TABLE calls ADD COLUMN age_group TEXT;
-    ALTER TABLE calls ADD COLUMN arousal TEXT;
-    ALTER TABLE calls ADD COLUMN language TEXT;
-    ALTER TABLE calls ADD COLUMN profile_corrected INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX calls_by_desk ON calls (desk);
-    CREATE INDEX calls_by_language ON calls (language);
+    DROP INDEX calls_by_time;
+    DROP INDEX calls_waiting;
+    CREATE TABLE catalogue (
+        call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, revision BIGINT NOT NULL,
+        facts {bytes} NOT NULL CHECK (length(facts) = 37)
+    );
+    CREATE INDEX catalogue_by_revision ON catalogue (revision);
+    CREATE TABLE stale_arousal (call INTEGER NOT NULL REFERENCES calls ON DELETE CASCADE);
     CREATE TABLE transcripts (
         call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, searchable TEXT NOT NULL, packed {bytes} NOT NULL
     );
-    CREATE TABLE library (revision BIGINT NOT NULL, retention TEXT);
-    INSERT INTO library (revision) VALUES (0);
+    CREATE TABLE library (revision BIGINT NOT NULL, removals BIGINT NOT NULL, retention TEXT);
+    INSERT INTO library (revision, removals) VALUES (0, 0);
     CREATE TABLE records (
         call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, uid TEXT NOT NULL UNIQUE, content TEXT,
         first_stored_at DOUBLE PRECISION NOT NULL, record TEXT NOT NULL
@@ -50,23 +53,27 @@ _STEPS = (
     CREATE TABLE originals (call INTEGER NOT NULL REFERENCES calls ON DELETE CASCADE, path {bytes} NOT NULL);
     CREATE INDEX originals_by_call ON originals (call);
     CREATE INDEX originals_by_path ON originals (path);
-    CREATE TABLE running_calls (uid TEXT PRIMARY KEY, writer TEXT NOT NULL, record TEXT NOT NULL);
+    CREATE TABLE running_calls (
+        uid TEXT PRIMARY KEY, desk TEXT NOT NULL, writer TEXT NOT NULL, frames INTEGER NOT NULL, record TEXT NOT NULL
+    );
     CREATE TABLE running_timelines (
-        id {serial}, uid TEXT NOT NULL REFERENCES running_calls ON DELETE CASCADE, part {bytes} NOT NULL
+        id {long_serial}, uid TEXT NOT NULL REFERENCES running_calls ON DELETE CASCADE, part {bytes} NOT NULL
     );
     CREATE INDEX running_timelines_by_call ON running_timelines (uid);
     CREATE TABLE running_audio (
-        id {serial}, uid TEXT NOT NULL REFERENCES running_calls ON DELETE CASCADE, first_sample BIGINT NOT NULL,
-        pcm {bytes} NOT NULL
+        id {long_serial}, uid TEXT NOT NULL REFERENCES running_calls ON DELETE CASCADE,
+        first_sample BIGINT NOT NULL, pcm {bytes} NOT NULL
     );
     CREATE INDEX running_audio_by_call ON running_audio (uid);
     CREATE TABLE audit_trail (
-        id {serial}, at DOUBLE PRECISION NOT NULL, login TEXT NOT NULL, action TEXT NOT NULL, call INTEGER,
+        id {long_serial}, at DOUBLE PRECISION NOT NULL, login TEXT NOT NULL, action TEXT NOT NULL, call INTEGER,
         detail TEXT NOT NULL
     );
     CREATE INDEX audit_trail_by_call ON audit_trail (call);
     CREATE TABLE tombstones (digest TEXT PRIMARY KEY, file TEXT);
-    CREATE TABLE pending_imports (id {serial}, requested_at DOUBLE PRECISION NOT NULL, options TEXT NOT NULL);
+    CREATE TABLE pending_imports (
+        id {serial}, requested_at DOUBLE PRECISION NOT NULL, options TEXT NOT NULL, machine TEXT NOT NULL DEFAULT ''
+    );
     CREATE TABLE pending_paths (
         id {serial}, pending INTEGER NOT NULL REFERENCES pending_imports ON DELETE CASCADE, path {bytes} NOT NULL
     );
@@ -80,19 +87,31 @@ def migrate(database: Database) -> None:
     """In one transaction, so a failure or a crash leaves the library as it was."""
     if database.schema_version() == SCHEMA_VERSION:
         return
+    names = database.dialect | {"caseless_name": database.dialect["caseless"].format("name")}
     try:
-        with database.writing():
-            version = database.schema_version()  # another process may have been quicker
+        with database.migrating() as version:  # another process may have been quicker
             for step in _STEPS[version:]:
-                for statement in step.format(**COLUMN_TYPES, caseless_name=CASELESS.format("name")).split(";"):
+                for statement in step.format(**names).split(";"):
                     database.change(statement)
             if version == 1:
                 _convert_version_1(database)
-            database.set_schema_version(SCHEMA_VERSION)
+    except NotAllowed as error:
+        advice = "its owner must first run `callerscope roles`"
+        raise NotAllowed(f"the library {database.location} is not set up for this version: {advice}") from error
+    except LibraryAway:
+        raise
     except LibraryError as error:
         raise LibraryError(f"{error}. It could not be prepared for this version, and is unchanged") from error
-    database.make_shrinkable()
-    database.scrub()
+
+
+def _list_damaged_call(database: Database, call_id: int) -> None:
+    """So that it can be seen, and deleted."""
+    recorded_at = database.value("SELECT recorded_at FROM calls WHERE id = ?", call_id)
+    facts, unread = np.zeros((), FACTS), WORDS.index("uncertain")
+    known = {"recorded_at": recorded_at, "desk": desk_code(""), "confidence": -1, "answer": unread, "label": unread}
+    for name, value in (known | {"state": WORDS.index("unreviewed")}).items():
+        facts[name] = value
+    database.insert("catalogue", call=call_id, revision=0, facts=facts.tobytes())
 
 
 def _convert_version_1(database: Database) -> None:
@@ -109,10 +128,11 @@ def _convert_version_1(database: Database) -> None:
             write_record(database, replace(version_1.read_record(facts, timeline), id=call_id))
         except DAMAGE:
             database.insert("records", call=call_id, uid=uid, first_stored_at=time.time(), record=facts)
+            _list_damaged_call(database, call_id)
     for request in database.column("SELECT request FROM unfinished_imports ORDER BY id"):
         paths, values = json.loads(request)
         options = {"files": dict(zip(("rate_hz", "caller_channel", "usual_caller_channel"), values, strict=True))}
-        pending = database.insert("pending_imports", requested_at=time.time(), options=json.dumps(options))
+        pending = database.insert_numbered("pending_imports", requested_at=time.time(), options=json.dumps(options))
         for path in paths:
             database.insert("pending_paths", pending=pending, path=os.fsencode(path))
     database.change("INSERT INTO audit_trail (at, login, action, call, detail) SELECT * FROM audit ORDER BY rowid")

@@ -80,6 +80,7 @@ def relocate(library: Library, call_id: int, found: tuple[Original, ...]) -> Non
 
 def find_again(library: Library, call: CallRecord, path: Path) -> None:
     """Of a pair of files, `path` is the -in file."""
+    library.check_may_manage("change where a recording is")
     path = path.resolve()
     paths = CallFiles(path, out_path_of(path) if len(call.originals) > 1 else None).paths
     found = tuple(identify(each) for each in paths if not library.database.owns(each))
@@ -94,7 +95,8 @@ class CallAudio:
     def __init__(self, library: Library, call: CallRecord) -> None:
         for original in call.originals:
             if not in_place(original):
-                raise OriginalMissing(f"The recording has been moved or changed: {original.path}")
+                elsewhere = "" if isinstance(library.location, Path) else ", or is on another machine"
+                raise OriginalMissing(f"The recording has been moved or changed{elsewhere}: {original.path}")
         paths = [original.path for original in call.originals]
         if paths:
             self.files = CallFiles(paths[0], paths[1] if len(paths) > 1 else None)

@@ -1,7 +1,7 @@
 """Imports that have been asked for and have not finished. They wait in the library, so that they can be resumed."""
 
 import os
-import time
+import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,22 +30,36 @@ class PendingImport:
     options: ImportOptions
 
 
+def _machine(library: Library) -> str:
+    """In a shared library, paths mean something only on the machine that named them."""
+    return "" if isinstance(library.location, Path) else socket.gethostname()
+
+
 def request_import(library: Library, paths: Sequence[Path], options: ImportOptions) -> PendingImport:
+    library.check_may_manage("import")
     database, whole = library.database, tuple(Path(os.path.realpath(path)) for path in paths)
     with database.writing():
         for earlier in pending_imports(library):
             if (earlier.paths, earlier.options) == (whole, options):
                 return earlier
-        pending = database.insert("pending_imports", requested_at=time.time(), options=codec.to_json(options).decode())
+        pending = database.insert_numbered(
+            "pending_imports",
+            requested_at=database.now(),
+            machine=_machine(library),
+            options=codec.to_json(options).decode(),
+        )
         for path in whole:
             database.insert("pending_paths", pending=pending, path=os.fsencode(path))
     return PendingImport(pending, whole, options)
 
 
 def pending_imports(library: Library) -> list[PendingImport]:
+    if not library.rights.manage:
+        return []
     database, found = library.database, []
+    statement = "SELECT id, options FROM pending_imports WHERE machine = ? ORDER BY id"
     with database.reading():
-        for pending, options in database.rows("SELECT id, options FROM pending_imports ORDER BY id"):
+        for pending, options in database.rows(statement, _machine(library)):
             if names := database.column("SELECT path FROM pending_paths WHERE pending = ? ORDER BY id", pending):
                 paths = tuple(Path(os.fsdecode(name)) for name in names)
                 found.append(PendingImport(pending, paths, codec.from_json(options, ImportOptions)))

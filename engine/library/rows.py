@@ -4,10 +4,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from engine.library.catalogue import pack_facts
 from engine.library.database import Database
 from engine.library.search import searchable
 from engine.schema import codec
-from engine.schema.record import CallRecord, DateSource, Original
+from engine.schema.record import CallRecord, Original
 from engine.schema.voices import ANSWERS
 from engine.schema.words import Transcript
 
@@ -18,7 +19,7 @@ def content_key(originals: Sequence[Original]) -> str | None:
 
 
 def write_record(database: Database, call: CallRecord) -> int:
-    """Inserts the call, or updates it if it has an id. The other columns repeat what lists filter and sort by."""
+    """Inserts the call, or updates it if it has an id. The plain columns are for searches, and people's own SQL."""
     folder = codec.legible(call.originals[0].path.parent.name) if call.originals else ""
     columns = {
         "recorded_at": call.recorded_at.timestamp(),
@@ -30,20 +31,13 @@ def write_record(database: Database, call: CallRecord) -> int:
         "seconds": call.seconds,
         "name": call.name,
         "searchable": searchable(f"{call.name} {folder} {call.incident} {call.review.note}"),
-        "answer": call.standing_label,
         "desk": call.desk,
-        "timed": int(call.dated_by not in (DateSource.HEADER_DAY, DateSource.NAME_DAY)),
-        "age_group": call.profile.age_group,
-        "arousal": call.profile.arousal,
-        "language": call.profile.language,
-        "profile_corrected": int(call.profile_corrected),
     }
     with database.writing():
         if call_id := call.id:
             database.put("calls", id=call_id, **columns)
-            database.change("DELETE FROM originals WHERE call = ?", call_id)
         else:
-            call_id = database.insert("calls", **columns)
+            call_id = database.insert_numbered("calls", **columns)
         database.put(
             "records",
             call=call_id,
@@ -52,9 +46,13 @@ def write_record(database: Database, call: CallRecord) -> int:
             first_stored_at=call.first_stored_at.timestamp(),
             record=portable_json(call).decode(),
         )
+        count_change(database)
+        revision = database.value("SELECT revision FROM library")
+        database.put("catalogue", call=call_id, revision=revision, facts=pack_facts(call))
+        if call.originals:
+            database.change("DELETE FROM originals WHERE call = ?", call_id)
         for original in call.originals:
             database.insert("originals", call=call_id, path=os.fsencode(original.path))
-        count_change(database)
     return call_id
 
 

@@ -5,12 +5,16 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.library.database import Database
+from engine.library.database import Database, LibraryError
 from engine.library.journal import JournalEntry
 from engine.library.timelines import DAMAGE, TimelinePart, join_parts
 from engine.schema import codec
 from engine.schema.record import CallAnalysis, CallRecord, CallStatus
 from engine.schema.timeline import Timeline
+
+
+class JournalLost(LibraryError):
+    """While its writer was cut off, a call was listed as interrupted. Save it again from a new `LiveJournal`."""
 
 
 class RunningCalls:
@@ -20,11 +24,20 @@ class RunningCalls:
         self._database = database
 
     def append(self, entry: JournalEntry) -> None:
-        assert entry.part
-        if not (entry.part.first_frame or entry.part.first_reading):
-            self._database.change("DELETE FROM running_timelines WHERE uid = ?", entry.uid)
-        database, record = self._database, codec.to_json(entry.record).decode()
-        database.put("running_calls", uid=entry.uid, writer=database.claim(), record=record)
+        assert entry.record and entry.part
+        database, part = self._database, entry.part
+        if not (part.first_frame or part.first_reading):
+            database.change("DELETE FROM running_timelines WHERE uid = ?", entry.uid)
+        elif (database.value("SELECT frames + 1 FROM running_calls WHERE uid = ?", entry.uid) or 0) <= part.first_frame:
+            raise JournalLost(f"the library {database.location} no longer has the start of a running call")
+        database.put(
+            "running_calls",
+            uid=entry.uid,
+            desk=entry.record.desk,
+            writer=database.claim(),
+            frames=part.frame_count,
+            record=codec.to_json(entry.record).decode(),
+        )
         database.insert("running_timelines", uid=entry.uid, part=codec.to_msgpack(entry.part))
         if entry.audio is not None:
             pcm = entry.audio.astype("<i2").tobytes()

@@ -1,25 +1,38 @@
 """Finding and counting calls."""
 
+import math
 import re
 import unicodedata
-from datetime import date, datetime, time
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from operator import eq, ge, le, lt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.library.database import CASELESS, CONTAINS, JOINED, LOCAL_HOUR, LOCAL_TIME, UNINDEXED, Connection
-from engine.schema.queries import Query, SortKey
+from engine.library.catalogue import (
+    DAY_SECONDS,
+    WORDS,
+    Catalogue,
+    Ids,
+    desk_code,
+    distinct,
+    language_code,
+    language_of,
+    local_seconds,
+    numbers,
+)
+from engine.library.database import Database
+from engine.schema.codec import legible
+from engine.schema.queries import Query
 from engine.schema.record import ReviewState
 from engine.schema.statistics import Statistics
 from engine.schema.voices import Label
 
 _MOST_WORDS = 32
-_IDS = JOINED.format("id")
 _END_OF_DAY = time(23, 59, 59, 999_999)
-_SORT_TEXT: dict[SortKey, list[str]] = {SortKey.ANSWER: list(Label), SortKey.STATE: list(ReviewState)}
 _CALL_NUMBER = re.compile(r"(#|call )? *([0-9]{1,15})")
-_HAS_WORD = CONTAINS.format("searchable")
 
 
 def call_number(text: str) -> int | None:
@@ -29,7 +42,7 @@ def call_number(text: str) -> int | None:
 
 
 def searchable(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    return unicodedata.normalize("NFKC", legible(text)).casefold()
 
 
 def _timestamp(day: date | None, at: time) -> float | None:
@@ -37,90 +50,90 @@ def _timestamp(day: date | None, at: time) -> float | None:
     return datetime.combine(min(max(day, date(1970, 1, 3)), date(2999, 1, 1)), at).timestamp() if day else None
 
 
-def _where(query: Query) -> tuple[str, list[Any]]:
-    recorded_at = UNINDEXED.format("recorded_at")  # one pass over the table beats a look-up for each of many rows
-    conditions = [
-        (f"{recorded_at} >= ?", _timestamp(query.first_day, time())),
-        (f"{recorded_at} <= ?", _timestamp(query.last_day, _END_OF_DAY)),
-        ("answer = ?", query.label),
-        ("confidence >= ?", query.least_confidence),
-        ("confidence < ?", query.below_confidence),
-        ("state = ?", query.state),
-        ("needs_a_look = ?", 1 if query.needs_a_look else None),
-        ("desk = ?", query.desk),
-        ("seconds >= ?", query.least_seconds),
-        ("seconds < ?", query.below_seconds),
-        ("age_group = ?", query.age_group),
-        ("arousal = ?", query.arousal),
-        ("language = ?", query.language),
-    ]
-    used: list[tuple[str, list[Any]]] = [(condition, [value]) for condition, value in conditions if value is not None]
+def matching(catalogue: Catalogue, query: Query) -> NDArray[np.bool_]:
+    """For each call in the catalogue, whether the query finds it."""
+    facts, found = catalogue.facts, np.ones(len(catalogue.ids), bool)
+    for name, holds, value in (
+        ("recorded_at", ge, _timestamp(query.first_day, time())),
+        ("recorded_at", le, _timestamp(query.last_day, _END_OF_DAY)),
+        ("answer", eq, query.label and WORDS.index(query.label)),
+        ("confidence", ge, query.least_confidence),
+        ("confidence", lt, query.below_confidence),
+        ("confidence", ge, None if query.below_confidence is None else 0),  # a call may have none
+        ("state", eq, query.state and WORDS.index(query.state)),
+        ("needs_a_look", eq, query.needs_a_look or None),
+        ("desk", eq, None if query.desk is None else desk_code(query.desk)),
+        ("seconds", ge, query.least_seconds),
+        ("seconds", lt, query.below_seconds),
+        ("age_group", eq, query.age_group and WORDS.index(query.age_group)),
+        ("arousal", eq, query.arousal and WORDS.index(query.arousal)),
+        ("language", eq, query.language and language_code(query.language)),
+    ):
+        if value is not None:
+            found &= holds(facts[name], value)
     if query.from_time and query.before_time:
-        at, joint = LOCAL_TIME.format("recorded_at"), "AND" if query.from_time < query.before_time else "OR"
-        times = [f"{each:%H:%M:%S}" for each in (query.from_time, query.before_time)]
-        used.append((f"timed = 1 AND ({at} >= ? {joint} {at} < ?)", times))
+        start, end = (3600 * at.hour + 60 * at.minute + at.second for at in (query.from_time, query.before_time))
+        since_start = (local_seconds(facts["recorded_at"]) - start) % DAY_SECONDS
+        found &= facts["timed"] & (since_start < ((end - start) % DAY_SECONDS or DAY_SECONDS))
     if query.ids is not None:
-        used.append((f"id IN ({', '.join(str(int(each)) for each in (0, *query.ids))})", []))
-    if query.text.lstrip().startswith("#") and (number := call_number(query.text)):
-        used.append(("id = ?", [number]))
-    elif words := searchable(query.text).split()[:_MOST_WORDS]:
-        anywhere = f"({_HAS_WORD} OR EXISTS (SELECT 1 FROM transcripts WHERE call = id AND {_HAS_WORD}))"
-        found = f"(id = ? OR {' AND '.join([anywhere] * len(words))})"
-        used.append((found, [call_number(query.text), *(word for word in words for _ in range(2))]))
-    return " AND ".join(condition for condition, _ in used) or "1 = 1", [value for _, own in used for value in own]
+        found &= _among(catalogue, np.array([each for each in query.ids if 0 < each < 2**63], np.int64))
+    if words := searchable(query.text).split()[:_MOST_WORDS]:
+        number = call_number(query.text) or 0
+        only_that = number and words[0].startswith("#")
+        with_words = numbers("") if only_that else _with_words(catalogue.database, words)
+        found &= _among(catalogue, np.append(with_words, number))
+    return found
 
 
-def _numbers(text: str) -> NDArray[np.int64]:
-    return np.fromstring(text, np.int64, sep=",")
+def _among(catalogue: Catalogue, ids: Ids) -> NDArray[np.bool_]:
+    found = np.zeros(len(catalogue.ids), bool)
+    found[catalogue.places(ids)] = True
+    return found
 
 
-def find(sql: Connection, query: Query) -> NDArray[np.int64]:
-    """One pass over the table, fetched as a single row and sorted by numpy."""
-    where, values = _where(query)
-    if query.sort is SortKey.NAME:
-        key = "NULL"
-    elif query.sort in _SORT_TEXT:
-        ranks = " ".join(f"WHEN '{word}' THEN {rank}" for rank, word in enumerate(_SORT_TEXT[query.sort]))
-        key = JOINED.format(f"CASE {query.sort} {ranks} END")
-    else:
-        key = JOINED.format(f"CAST(coalesce({query.sort}, -1) * 1e6 AS BIGINT)")
-    id_text, key_text = sql.execute(f"SELECT {_IDS}, {key} FROM calls WHERE {where}", values).fetchone()
-    if id_text is None:
-        return np.zeros(0, np.int64)
-    ids = _numbers(id_text)
-    if query.sort is SortKey.NAME:
-        by_name = f"SELECT {_IDS} FROM (SELECT id FROM calls ORDER BY {CASELESS.format('name')}) AS named"
-        everything = _numbers(sql.execute(by_name).fetchone()[0])
-        ids = everything[np.isin(everything, ids)]
-    else:
-        ids = ids[np.argsort(_numbers(key_text), kind="stable")]
+def _with_words(database: Database, words: list[str]) -> Ids:
+    """Each word may be in the call's own text, or in its transcript."""
+    listed, contains = database.dialect["listed"].format("id"), database.dialect["contains"].format("searchable")
+    anywhere = f"({contains} OR id IN (SELECT call FROM transcripts WHERE {contains}))"
+    statement = f"SELECT {listed} FROM calls WHERE {' AND '.join([anywhere] * len(words))}"
+    return numbers(database.value(statement, *(word for word in words for _ in range(2))))
+
+
+def find(catalogue: Catalogue, query: Query) -> Ids:
+    order = catalogue.order(query.sort)
+    ids = catalogue.ids[order[matching(catalogue, query)[order]]]
     ids = ids[::-1] if query.descending else ids
     number = call_number(query.text)
     return ids[np.argsort(ids != number, kind="stable")] if number else ids
 
 
-def count(sql: Connection, query: Query) -> int:
-    where, values = _where(query)
-    return int(sql.execute(f"SELECT count(*) FROM calls WHERE {where}", values).fetchone()[0])
+def _counts(*columns: NDArray[Any]) -> Iterator[tuple[int, ...]]:
+    """Each combination of values that occurs, and last, how often."""
+    values = [np.arange(len(WORDS)) if column.itemsize == 1 else distinct(column) for column in columns]
+    places = [c if c.itemsize == 1 else np.searchsorted(known, c) for known, c in zip(values, columns, strict=True)]
+    shape = [max(1, len(each)) for each in values]
+    counts = np.bincount(np.ravel_multi_index(places, shape, "clip"), minlength=math.prod(shape)).reshape(shape)
+    used = np.nonzero(counts)
+    combinations = (known[place].tolist() for known, place in zip(values, used, strict=True))
+    return zip(*combinations, counts[used].tolist(), strict=True)
 
 
-def statistics(sql: Connection, query: Query) -> Statistics:
-    (where, values), found = _where(query), Statistics()
-
-    def counts(*columns: str) -> Any:
-        listed = ", ".join(columns)
-        return sql.execute(f"SELECT {listed}, count(*) FROM calls WHERE {where} GROUP BY {listed}", values)
-
-    for hour, timed, answer, calls in counts(LOCAL_HOUR.format("recorded_at"), "timed", "answer"):
-        found.by_day[date.fromisoformat(hour[:-3])][Label(answer)] += calls
-        if timed:
-            found.by_hour[int(hour[-2:])][Label(answer)] += calls
-    columns = ("state", "desk", "label", "people_label", "age_group", "arousal", "language", "profile_corrected")
-    for state, desk, label, people_label, age_group, arousal, language, corrected, calls in counts(*columns):
-        found.by_desk[desk][ReviewState(state)] += calls
+def statistics(catalogue: Catalogue, query: Query) -> Statistics:
+    facts, found = catalogue.facts.compress(matching(catalogue, query)), Statistics()
+    days, seconds = np.divmod(local_seconds(facts["recorded_at"]), DAY_SECONDS)
+    for day, answer, calls in _counts(days, facts["answer"]):
+        found.by_day[date(1970, 1, 1) + timedelta(day)][Label(WORDS[answer])] = calls
+    for hour, answer, calls in _counts(seconds[facts["timed"]] // 3600, facts["answer"][facts["timed"]]):
+        found.by_hour[hour][Label(WORDS[answer])] = calls
+    for desk, state, calls in _counts(facts["desk"], facts["state"]):
+        found.by_desk[catalogue.desks()[desk]][ReviewState(WORDS[state])] = calls
+    for label, people_label, calls in _counts(facts["label"], facts["people_label"]):
         if people_label:
-            found.answers[Label(label), Label(people_label)] += calls
-        found.profiles.update({age_group: calls, arousal: calls})
-        found.languages[language] += calls
-        found.corrected_profiles[bool(corrected)] += calls
+            found.answers[Label(WORDS[label]), Label(WORDS[people_label])] = calls
+    for name in ("age_group", "arousal"):
+        found.profiles.update({WORDS[word] or None: calls for word, calls in _counts(facts[name])})
+    found.languages.update({language_of(code): calls for code, calls in _counts(facts["language"])})
+    found.corrected_profiles.update(
+        {bool(corrected): calls for corrected, calls in _counts(facts["profile_corrected"])}
+    )
     return found

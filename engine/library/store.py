@@ -3,23 +3,22 @@
 import getpass
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from engine.library import search
-from engine.library.database import CASELESS, Database, LibraryError
+from engine.library.catalogue import Catalogue, Ids, distinct, language_of
+from engine.library.database import Database, LibraryError, NotAllowed
 from engine.library.rows import content_key, count_change, read_record, read_transcript, write_record
 from engine.library.running import RunningCalls
 from engine.library.timelines import DAMAGE, TimelinePart, unpack_timeline
 from engine.library.tombstones import Tombstones
 from engine.schema import codec
-from engine.schema.queries import AuditEntry, Query
+from engine.schema.queries import AuditEntry, Query, Rights
 from engine.schema.record import MOST_NOTE_CHARACTERS, CallRecord, Original, Review
 from engine.schema.statistics import Statistics
 from engine.schema.timeline import Timeline
@@ -36,15 +35,27 @@ class CallStore:
     """The calls in one database. Open it as a `Library`."""
 
     def __init__(self, database: Database) -> None:
-        self.database, self.path = database, database.path
+        self.database, self.location, self._catalogue = database, database.location, Catalogue(database)
+        self.path: Any = database.location
         self.tombstones, self.running = Tombstones(database), RunningCalls(database)
+
+    @property
+    def rights(self) -> Rights:
+        return self.database.rights()
+
+    def check_may_manage(self, what: str) -> None:
+        """Only for a plain message, and an early one. It is the database that enforces it."""
+        if not self.rights.manage:
+            raise NotAllowed(f"an operator may not {what}: ask a supervisor")
 
     # Reading
 
     def call(self, call_id: int | None) -> CallRecord | None:
         if not call_id or abs(int(call_id)) >= 2**63:
             return None
-        held = "call IN (SELECT call FROM audio), call IN (SELECT call FROM transcripts)"
+        held = ", ".join(
+            f"EXISTS (SELECT 1 FROM {each} WHERE call = records.call)" for each in ("audio", "transcripts")
+        )
         for text, audio, words in self.database.rows(f"SELECT record, {held} FROM records WHERE call = ?", call_id):
             try:
                 return replace(read_record(text), id=int(call_id), audio_kept=bool(audio), has_words=bool(words))
@@ -58,7 +69,7 @@ class CallStore:
         raise LibraryError(f"call {call_id} is not in the library")
 
     def _damaged(self, call_id: int) -> DamagedCall:
-        return DamagedCall(f"call {call_id} is damaged in the library {self.path}")
+        return DamagedCall(f"call {call_id} is damaged in the library {self.location}")
 
     def uid_of(self, call_id: int) -> str | None:
         return self.database.value("SELECT uid FROM records WHERE call = ?", call_id)
@@ -75,7 +86,8 @@ class CallStore:
 
     def ids_named(self, name: str) -> list[int]:
         """The latest few."""
-        statement = f"SELECT id FROM calls WHERE {CASELESS.format('name')} = ? ORDER BY id DESC LIMIT ?"
+        caseless = self.database.dialect["caseless"].format
+        statement = f"SELECT id FROM calls WHERE {caseless('name')} = {caseless('?')} ORDER BY id DESC LIMIT ?"
         return self.database.column(statement, name, _MOST_NAMESAKES)
 
     def timeline(self, call_id: int) -> Timeline:
@@ -101,23 +113,33 @@ class CallStore:
         except DAMAGE as error:
             raise self._damaged(call.id) from error
 
+    # Listing
+
+    @contextmanager
+    def _listing(self) -> Iterator[Catalogue]:
+        with self.database.reading():
+            self._catalogue.refresh()
+            yield self._catalogue
+
     def desks(self) -> list[str]:
-        return self.database.column("SELECT DISTINCT desk FROM calls ORDER BY desk")
+        with self._listing() as catalogue:
+            return sorted(catalogue.desks().values())
 
     def languages(self) -> list[str]:
-        return self.database.column("SELECT DISTINCT language FROM calls WHERE language IS NOT NULL")
+        with self._listing() as catalogue:
+            return [code for code in map(language_of, distinct(catalogue.facts["language"]).tolist()) if code]
 
-    def find(self, query: Query) -> NDArray[np.int64]:
-        with self.database.reading() as sql:
-            return search.find(sql, query)
+    def find(self, query: Query) -> Ids:
+        with self._listing() as catalogue:
+            return search.find(catalogue, query)
 
     def count(self, query: Query) -> int:
-        with self.database.reading() as sql:
-            return search.count(sql, query)
+        with self._listing() as catalogue:
+            return int(search.matching(catalogue, query).sum())
 
     def statistics(self, query: Query) -> Statistics:
-        with self.database.reading() as sql:
-            return search.statistics(sql, query)
+        with self._listing() as catalogue:
+            return search.statistics(catalogue, query)
 
     def revision(self) -> int:
         """Rises when anyone changes a listed call or the audit trail."""
@@ -156,19 +178,30 @@ class CallStore:
         """Changes the named fields of a call's `Review`, and returns what it was."""
         if len(changes.get("note", "")) > MOST_NOTE_CHARACTERS:
             raise LibraryError(f"a note may have up to {MOST_NOTE_CHARACTERS:,} characters")
+        if changes.keys() != {"operator"}:
+            self.check_may_manage("write notes, or answer as a supervisor")
         with self.database.writing():
             call = self.existing_call(call_id)
             reviewed = replace(call, review=replace(call.review, **changes))
-            new_operator = bool(call.caller_ids - reviewed.caller_ids)  # whose arousal must go, with its history
             if reviewed.review != call.review:
-                try:
-                    self.save(reviewed, self.packed_timeline(call_id) if new_operator else None)
-                except DAMAGE as error:
-                    raise self._damaged(call_id) from error
+                write_record(self.database, reviewed)
                 self.audit_review(call, reviewed)
+            if new_operator := bool(call.caller_ids - reviewed.caller_ids):
+                self.database.insert("stale_arousal", call=call_id)
+                self.erase_stale_arousal()
         if new_operator:
             self.database.scrub()
         return call.review
+
+    def erase_stale_arousal(self) -> None:
+        """That of anyone who has turned out to be no caller. Operators may not rewrite analyses, so others do it."""
+        if self.database.value("SELECT 1 FROM stale_arousal") and self.rights.manage:
+            with self.database.writing():
+                for call_id in self.database.column("SELECT DISTINCT call FROM stale_arousal"):
+                    with suppress(DamagedCall, *DAMAGE):
+                        self.save(call := self.existing_call(call_id))
+                        self.save(call, self.packed_timeline(call_id))
+                self.database.change("DELETE FROM stale_arousal")
 
     def audit_review(self, before: CallRecord, after: CallRecord) -> None:
         old, new = before.review, after.review
@@ -192,9 +225,10 @@ class CallStore:
         """With no tombstone and no audit entry. Returns how many calls went."""
         change = self.database.change
         change("DELETE FROM pending_paths WHERE path IN (SELECT path FROM originals WHERE call = ?)", call_id)
+        removed = change("DELETE FROM calls WHERE id = ?", call_id)
         change("UPDATE audit_trail SET detail = '' WHERE call = ?", call_id)
-        count_change(self.database)
-        return change("DELETE FROM calls WHERE id = ?", call_id)
+        change("UPDATE library SET revision = revision + 1, removals = removals + 1")
+        return removed
 
     def remove_audio(self, call_id: int | None) -> int:
         """And the words with it."""

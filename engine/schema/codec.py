@@ -13,6 +13,9 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
+from engine.errors import InputError
+from engine.schema.location import PASSWORD_ADVICE, DatabaseUrl
+
 T = TypeVar("T")
 
 DecodeError = msgspec.DecodeError
@@ -28,6 +31,8 @@ def legible(text: str) -> str:
 def _encode_other(value: Any) -> Any:
     if isinstance(value, PurePath):
         return str(value) if legible(str(value)) == str(value) else {"hex": os.fsencode(value).hex()}
+    if isinstance(value, DatabaseUrl):
+        return str(value)
     if isinstance(value, np.ndarray):
         return value.dtype.str, value.shape, value.tobytes()
     if isinstance(value, np.generic):
@@ -35,7 +40,19 @@ def _encode_other(value: Any) -> Any:
     raise NotImplementedError(f"cannot encode a {type(value).__name__}")
 
 
+def _stored_url(value: Any) -> DatabaseUrl:
+    try:
+        url = DatabaseUrl(str(value))
+    except InputError as error:
+        raise ValueError(str(error)) from error
+    if url.has_password:
+        raise ValueError(f"a stored URL may not hold a password: {PASSWORD_ADVICE}")
+    return url
+
+
 def _decode_other(kind: Any, value: Any) -> Any:
+    if kind is DatabaseUrl:
+        return _stored_url(value)
     match value:
         case str(name) if kind is Path and name:
             return Path(name)

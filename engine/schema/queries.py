@@ -68,6 +68,15 @@ class AuditEntry:
 
 
 @dataclass(frozen=True)
+class Rights:
+    """What a user may do besides seeing and correcting calls. Whoever can open a library's file may do everything."""
+
+    manage: bool = True
+    """Import, analyse again, delete, and answer as a supervisor."""
+    set_retention: bool = True
+
+
+@dataclass(frozen=True)
 class Retention:
     """For how many days a library keeps calls, and their audio and words. None is for good."""
 

@@ -134,7 +134,7 @@ def measure():
         with Library(Path(scratch, "library.sqlite")) as library:
             fill(library)
         yield from _saving_figures(Path(scratch, "live.sqlite"))
-        window = MainWindow(open_model(), Settings(), library.path, live_sources=False)
+        window = MainWindow(open_model(), Settings(), library.location, live_sources=False)
         window.resize(1340, 720)
         window.show()
         application.processEvents()

@@ -76,16 +76,16 @@ class Desk:
 def open_desk(qtbot, model, library, monkeypatch):
     transaction = Database._transaction
 
-    def off_the_windows_thread(database, kind):
+    def off_the_windows_thread(database, writes):
         assert database is library.database or threading.current_thread() is not threading.main_thread()
-        return transaction(database, kind)
+        return transaction(database, writes)
 
     monkeypatch.setattr(Database, "_transaction", off_the_windows_thread)
     threads = set(threading.enumerate())
 
     def make():
         speaker = Speaker()
-        workspace = ReviewWorkspace(model, library.path, Settings(), speaker)
+        workspace = ReviewWorkspace(model, library.location, Settings(), speaker)
         qtbot.addWidget(workspace, before_close_func=ReviewWorkspace.shutdown)
         workspace.resize(1320, 660)
         workspace.show()

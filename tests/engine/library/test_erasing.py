@@ -10,7 +10,7 @@ from engine.library.outcomes import ImportStatus
 from engine.library.pending import ImportOptions, pending_imports, request_import
 from engine.schema.queries import Expiry, InheritedRetention, Query, Retention
 from engine.schema.voices import Label
-from tests.review_support import answer, bundle_of, import_paths, on_disk, save, statuses, store, wait_for
+from tests.review_support import answer, bundle_of, import_paths, on_disk, only_sqlite, save, statuses, store, wait_for
 
 MAN = Label.MALE
 READER = """
@@ -35,7 +35,7 @@ def test_deleting_leaves_nothing_on_the_disk(library, woman):
     library.add_to_audit("exported", number, "page: Quayside.html")
     traces = [b"Quayside", b"quayside", b"Ingrid", b"ingrid", library.flac(number)[5000:5040]]
     traces.append(library.call(number).uid.encode())
-    with Library(library.path) as watcher:
+    with Library(library.location) as watcher:
         before = on_disk(library)
         assert all(trace in before for trace in traces)
         library.delete([number])
@@ -46,9 +46,10 @@ def test_deleting_leaves_nothing_on_the_disk(library, woman):
     assert store(library, MAN) > number
 
 
+@only_sqlite
 def test_nor_does_deleting_while_another_process_reads(library):
     number = store(library, MAN, line="Quayside")
-    command = [sys.executable, "-c", READER, library.path]
+    command = [sys.executable, "-c", READER, library.location]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as reader:
         reader.stdout.readline()
         library.delete([number])
@@ -57,6 +58,7 @@ def test_nor_does_deleting_while_another_process_reads(library):
         wait_for(lambda: b"Quayside" not in on_disk(library))
 
 
+@only_sqlite
 def test_the_file_shrinks(library):
     noise = np.random.default_rng(0).uniform(-1, 1, 1_000_000)
     number = store(library, MAN, audio=noise)
@@ -107,7 +109,7 @@ def test_retention_is_opt_in_and_says_what_it_would_delete(library, woman):
     assert library.expiry(Retention(365, 30)) == Expiry(calls=1, audio=1)
     assert [library.call(number).audio_kept for number in library.find(Query())] == [True] * 3
     library.set_retention(Retention(365, 30))
-    with Library(library.path) as anyone:
+    with Library(library.location) as anyone:
         anyone.upkeep()
     assert {number: library.call(number).audio_kept for number in library.find(Query())} == {new: True, middle: False}
     assert all("retention" in entry.action for entry in library.audit())

@@ -12,12 +12,12 @@ from parselmouth.praat import call as praat
 from engine.errors import InputError
 from engine.exports import tables
 from engine.exports.formats import FORMATS, export
-from engine.library import Library, LibraryError, database
+from engine.library import Library, LibraryError
 from engine.schema.queries import Query
 from engine.schema.record import Gap
 from engine.schema.voices import Label
 from engine.training.manifest import read_manifest
-from tests.review_support import answer, import_paths, save, store
+from tests.review_support import answer, import_paths, only_sqlite, save, store
 
 WOMAN, MAN, CHILD = Label.FEMALE, Label.MALE, Label.CHILD
 NOTE = '=HYPERLINK("x") <script>Дым</script>,\n"second"\tline'
@@ -117,9 +117,10 @@ def test_a_silent_call_exports_and_the_export_is_audited(library, model, tmp_pat
     import_paths(library, model, save(tmp_path / "a.wav", np.zeros(10)))
     export(library, name, [1], tmp_path / "out", overwrite=False)
     assert library.audit()[0].action == ("audio saved" if name == "audio" else "exported")
-    assert {path.name for path in tmp_path.iterdir()} == {"a.wav", "out", "shelf"}
+    assert {path.name for path in tmp_path.iterdir()} - {"shelf"} == {"a.wav", "out"}
 
 
+@only_sqlite
 def test_nothing_is_overwritten_unasked_and_originals_never(library, model, tmp_path):
     import_paths(library, model, original := save(tmp_path / "a.wav", np.zeros(10)))
     (tmp_path / "old.csv").write_text("mine")
@@ -127,7 +128,7 @@ def test_nothing_is_overwritten_unasked_and_originals_never(library, model, tmp_
         ("csv", tmp_path / "old.csv", False, "already exists"),
         ("manifest", tmp_path / "old.csv", True, "no calls to export; 1 left out: not reviewed"),
         ("csv", original, True, "never replaced"),
-        ("page", library.path, True, "library itself"),
+        ("page", library.location, True, "library itself"),
         ("csv", tmp_path / "absent" / "a.csv", True, "cannot write"),
     ):
         with pytest.raises(InputError, match=cause):
@@ -138,6 +139,7 @@ def test_nothing_is_overwritten_unasked_and_originals_never(library, model, tmp_
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the user's folders have their own access lists")
 @pytest.mark.parametrize("name", FORMATS)
+@only_sqlite
 def test_only_their_owner_can_read_exports(library, man, tmp_path, name):
     numbers = [store(library, MAN, audio=man[:800], correction=MAN) for _ in range(2)]
     (folder := tmp_path / "exports").mkdir()
@@ -163,10 +165,14 @@ def test_a_damaged_call_is_left_out_and_named(library, man, tmp_path, name):
 @pytest.mark.parametrize("name", ["bundle", "page", "manifest"])
 def test_nothing_is_exported_without_an_audit_entry(library, man, tmp_path, monkeypatch, name):
     numbers = [store(library, MAN, audio=man[:800], correction=MAN) for _ in range(2)]
-    monkeypatch.setattr(database, "_BUSY_SECONDS", 0)
-    with Library(library.path) as impatient, library.database.writing(), pytest.raises(LibraryError, match="locked"):
+    monkeypatch.setattr(f"{type(library.database).__module__}.BUSY_SECONDS", 0.05)
+    with (
+        Library(library.location) as impatient,
+        library.database.writing(),
+        pytest.raises(LibraryError, match="locked"),
+    ):
         export(impatient, name, numbers, tmp_path / "out", overwrite=False)
-    assert [path.name for path in tmp_path.iterdir()] == ["shelf"]
+    assert {path.name for path in tmp_path.iterdir()} <= {"shelf"}
 
 
 def test_a_voice_of_unknown_role_is_never_exported_as_the_caller(exported, library):
@@ -199,6 +205,7 @@ def delimiter():
     return ";" if tables.decimal_mark() == "," else ","
 
 
+@only_sqlite
 def test_any_one_damaged_byte_in_a_record_costs_only_that_call(library, tmp_path):
     store(library, WOMAN, MAN), store(library, MAN)
     record = library.database.value("SELECT record FROM records WHERE call = 1").encode()

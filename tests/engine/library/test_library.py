@@ -9,27 +9,31 @@ from engine.schema.queries import Query, SortKey
 from engine.schema.record import Answers, Review, ReviewState
 from engine.schema.roles import caller_statements
 from engine.schema.voices import Label
-from tests.review_support import NOON, answer, store
+from tests.review_support import NOON, answer, only_sqlite, store
 
 WOMAN, MAN, CHILD, UNCERTAIN = Label.FEMALE, Label.MALE, Label.CHILD, Label.UNCERTAIN
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the user's data folder has its own access list")
+@only_sqlite
 def test_only_its_owner_can_read_it(library):
     store(library, MAN)
-    assert {path.stat().st_mode & 0o077 for path in (library.path.parent, *library.path.parent.iterdir())} == {0}
+    assert {path.stat().st_mode & 0o077 for path in (library.location.parent, *library.location.parent.iterdir())} == {
+        0
+    }
 
 
+@only_sqlite
 def test_other_files_are_refused_and_left_alone(library, tmp_path):
     (tmp_path / "letter").write_text("Dear supervisor\n" * 100)
-    for path, statement in ((tmp_path / "other", "CREATE TABLE t (x)"), (library.path, "PRAGMA user_version = 99")):
+    for path, statement in ((tmp_path / "other", "CREATE TABLE t (x)"), (library.location, "PRAGMA user_version = 99")):
         connection = sqlite3.connect(path)
         connection.execute(statement)
         connection.close()
     for path, cause in (
         (tmp_path / "letter", "not a database"),
         (tmp_path / "other", "not a Callerscope"),
-        (library.path, "newer"),
+        (library.location, "newer"),
     ):
         before = path.read_bytes()
         with pytest.raises(LibraryError, match=cause):
@@ -101,13 +105,12 @@ def test_a_damaged_call_is_named_and_can_be_deleted(library):
     assert library.count(Query()) == 0
 
 
+@only_sqlite
 def test_a_full_disk_saves_nothing_of_the_call_and_loses_nothing_else(library, woman):
     saved = store(library, MAN)
-    with library.database.reading() as sql:
-        sql.execute("PRAGMA max_page_count = 1")  # no smaller than it already is
+    library.database.value("PRAGMA max_page_count = 1")  # no smaller than it already is
     with pytest.raises(LibraryError, match="full"):
         store(library, WOMAN, audio=woman)
     assert library.find(Query()).tolist() == [saved]
-    with library.database.reading() as sql:
-        sql.execute("PRAGMA max_page_count = 1000000")
+    library.database.value("PRAGMA max_page_count = 1000000")
     assert library.call(store(library, WOMAN, audio=woman)).audio_kept

@@ -15,7 +15,7 @@ from engine.schema.queries import Query
 from engine.schema.record import Answers, CallStatus, Gap, ReviewState
 from engine.schema.timeline import Timeline
 from engine.schema.voices import Label
-from tests.review_support import NOON, journal_for, made_up, on_disk, pcm, store
+from tests.review_support import NOON, journal_for, made_up, on_disk, pcm, store, wait_for
 from tests.support import ROOT
 
 WOMAN, MAN, CHILD = Label.FEMALE, Label.MALE, Label.CHILD
@@ -23,12 +23,12 @@ NOISE = np.random.default_rng(0).integers(-30_000, 30_000, (96_000, 1), np.int16
 
 WRITER = """
 import sys
-from pathlib import Path
 from engine.library import Library
+from engine.schema.location import parse_location
 from engine.schema.record import Answers
 from tests.engine.library.test_live_calls import CHILD, MAN, NOISE, WOMAN, journal_for, made_up
 
-library, journal = Library(Path(sys.argv[1])), journal_for(made_up(MAN))
+library, journal = Library(parse_location(sys.argv[1])), journal_for(made_up(MAN))
 for turns in (1, 2, 3):
     samples = 24_000 * turns
     library.save_live([journal.entry(made_up(WOMAN, MAN, turns=turns), samples, Answers(CHILD), audio=NOISE[:samples])])
@@ -45,7 +45,7 @@ def kept_audio(library, number):
 def test_a_live_call_comes_back_as_the_operator_saw_it(library):
     seen = made_up(WOMAN, MAN, channels=2)
     number = store(library, WOMAN, MAN, channels=2, line="Desk 2", correction=CHILD, marks={"gaps": [Gap(8, 16)]})
-    with Library(library.path) as other:
+    with Library(library.location) as other:
         call, timeline = other.call(number), other.timeline(number)
     assert (call.name, call.recorded_at, call.label, call.analysis.model_version) == ("Desk 2", NOON, MAN, "v1")
     assert (call.review.operator.label, call.state, call.audio_kept) == (CHILD, ReviewState.CORRECTED, False)
@@ -53,27 +53,28 @@ def test_a_live_call_comes_back_as_the_operator_saw_it(library):
     np.testing.assert_allclose(timeline.pitch_hz, seen.pitch_hz, rtol=1e-3)
 
 
-def test_a_killed_writers_call_is_there_at_once_and_a_running_one_is_left_alone(library):
-    command = [sys.executable, "-c", WRITER, library.path]
+def test_a_killed_writers_call_is_there_at_once_and_a_running_one_is_left_alone(library, tmp_path):
+    command = [sys.executable, "-c", WRITER, str(library.location)]
     with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
         assert writer.stdout.readline()
         library.upkeep()
-        with Library(library.path) as other:
+        with Library(library.location) as other:
             assert other.count(Query()) == 0
         writer.kill()
-    with Library(library.path) as other:
+    wait_for(library.running.abandoned)  # a server takes a moment to notice
+    with Library(library.location) as other:
         call = other.call(1)
     assert (call.status, call.seconds, call.label, call.review.label) == (CallStatus.INTERRUPTED, 9, MAN, CHILD)
     assert library.timeline(1).readings == made_up(WOMAN, MAN, turns=3).readings
     np.testing.assert_array_equal(kept_audio(library, 1), NOISE[:72_000])
-    assert not list(library.path.parent.glob("*writer*"))
+    assert not list(tmp_path.rglob("*writer*"))
 
 
 def test_a_call_running_in_this_process_is_left_alone_too(library):
     timeline = made_up(MAN)
     journal = journal_for(timeline)
     library.save_live([journal.entry(timeline, 96_000)])
-    with Library(library.path) as other:
+    with Library(library.location) as other:
         assert other.count(Query()) == 0
         library.save_live([journal.entry(timeline, 96_000, ended=True)])
         assert other.call(1).status is CallStatus.FINISHED
@@ -118,7 +119,8 @@ def test_keep_late_in_a_call_saves_it_from_the_start(library):
     for audio in (NOISE[:100], None, NOISE[:500], NOISE[:900]):
         library.save_live([journal.entry(timeline, 900, audio=audio)])
     library.close()
-    with Library(library.path) as later:
+    with Library(library.location) as later:
+        wait_for(lambda: later.recover() or later.call(1))
         np.testing.assert_array_equal(kept_audio(later, 1), NOISE[:900])
 
 

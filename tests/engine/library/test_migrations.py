@@ -16,14 +16,15 @@ from engine.library.originals import CallAudio
 from engine.library.pending import pending_imports
 from engine.schema.queries import Query, Retention
 from engine.schema.voices import Label, Role
-from tests.review_support import import_paths, store
+from tests.review_support import import_paths, only_sqlite, store
 from tests.support import ROOT
 
 STORED = ROOT / "tests" / "stored" / "0.1.0"
 KILLED = """
 import os, sys, pathlib
-from engine.library import Library, database
-database.Database.set_schema_version = lambda *_: os._exit(9)
+from engine.library import Library, migrations
+convert = migrations._convert_version_1
+migrations._convert_version_1 = lambda database: (convert(database), os._exit(9))
 Library(pathlib.Path(sys.argv[1]))
 """
 
@@ -82,6 +83,7 @@ def test_a_bundle(library, model, tmp_path):
     check_calls(library, tmp_path)
 
 
+@only_sqlite
 def test_a_migrated_library_has_the_tables_of_a_new_one(old, library):
     names = "SELECT type, name FROM sqlite_schema ORDER BY name"
     with Library(old) as migrated:

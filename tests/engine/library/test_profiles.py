@@ -162,7 +162,7 @@ def test_words_are_exported_as_a_draft_and_stay_text(library, tmp_path):
 def test_audio_is_saved_sample_for_sample_and_audited(library, model, tmp_path, span, frames):
     samples = np.random.default_rng(0).integers(-9000, 9000, (32_000, 2), dtype=np.int16)
     import_paths(library, model, save(tmp_path / "a.flac", samples, 16_000))
-    assert main(["export", str(tmp_path / "out.wav"), "--library", str(library.path), *span]) == 0
+    assert main(["export", str(tmp_path / "out.wav"), "--library", str(library.location), *span]) == 0
     saved, rate_hz = soundfile.read(tmp_path / "out.wav", dtype="int16")
     assert rate_hz == 16_000 and np.array_equal(saved, samples[frames])
     entry = library.audit(1)[0]
@@ -177,7 +177,7 @@ def test_the_report_has_the_calls_in_the_filter(library, tmp_path, monkeypatch):
     store(library, MAN, line="Left out")
     texts, write = [], Figure.text
     monkeypatch.setattr(Figure, "text", lambda *given, **style: texts.append(given[3]) or write(*given, **style))
-    assert main(["export", str(tmp_path / "a.pdf"), "--library", str(library.path), "--reading", "child"]) == 0
+    assert main(["export", str(tmp_path / "a.pdf"), "--library", str(library.location), "--reading", "child"]) == 0
     assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
     assert {"$Desk^$ 東", "Desk 2", "Spanish", "1 of 1 reviewed", "Calls by hour of the day"} <= set(texts)
     assert "Left out" not in texts and any("answer: child" in text for text in texts)

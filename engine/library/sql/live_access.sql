@@ -1,0 +1,1 @@
+-- Who may do what to the live tables. It runs after access.sql.

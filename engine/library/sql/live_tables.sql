@@ -1,0 +1,1 @@
+-- The tables through which live calls travel between servers and desks.
