@@ -1,7 +1,7 @@
 """Sets Callerscope up in .venv, then runs it.
 
 python3 start.py              open the dashboard
-python3 start.py test         run the tests
+python3 start.py test         run the tests, three at a time (`test -n 0` for one)
 python3 start.py COMMAND ...  any other callerscope command, such as demo, doctor or words install
 """
 
@@ -25,6 +25,8 @@ DEBIAN_PACKAGES = """
     libwayland-egl1 libx11-xcb1 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0
     libxcb-render-util0 libxcb-shape0 libxcb-xinerama0 libxcb-xkb1 libxkbcommon-x11-0 python3-venv
 """
+# More workers than a small machine has cores, since many tests wait for sound or packets in real time.
+IN_PARALLEL = ("--numprocesses=3", "--dist=worksteal")
 # Where every version in requirements.txt has a wheel. Elsewhere pip would compile for a long time, and mostly fail.
 SUPPORTED = """Callerscope installs with 64-bit CPython 3.11 to 3.14 on:
   Linux on x86-64, with glibc 2.34 or later (Debian 12, Ubuntu 22.04, RHEL 9)
@@ -91,7 +93,7 @@ def set_up() -> None:
     install_system_libraries()
     print("Installing Callerscope in .venv. This takes a minute or two, once.", file=sys.stderr)
     run(sys.executable, "-m", "venv", ENVIRONMENT)
-    run(PYTHON, "-m", "pip", "install", "--quiet", "--requirement", "requirements.txt", "--editable", ".")
+    run(PYTHON, "-m", "pip", "install", "--quiet", "--requirement", "requirements.txt", "--editable", ".[centre]")
     stamp.write_text(wanted)
 
 
@@ -108,7 +110,7 @@ def main(words: list[str]) -> int:
     set_up()
     if words[:1] == ["test"]:
         os.chdir(ROOT)
-        return become([PYTHON, "-m", "pytest", *words[1:]])
+        return become([PYTHON, "-m", "pytest", *IN_PARALLEL, *words[1:]])
     return become([PYTHON.with_name("callerscope" + PYTHON.suffix), *words])
 
 

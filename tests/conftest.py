@@ -2,11 +2,13 @@ import os
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from engine.model_file import open_model
+from engine.workers import Child
 from tests.support import speech
 
 settings.register_profile(
@@ -25,6 +27,13 @@ def private_home(tmp_path_factory, monkeypatch):
     for kind in ("APPDATA", "LOCAL_APPDATA"):
         monkeypatch.setenv(f"WIN_PD_OVERRIDE_{kind}", str(home / kind.lower()))
     return home
+
+
+@pytest.fixture(autouse=True)
+def equal_priority(monkeypatch):
+    """A child at low priority would get next to no time while other tests keep the cores busy."""
+    start = Child.__init__
+    monkeypatch.setattr(Child, "__init__", lambda *args, **options: start(*args, **options | {"low_priority": False}))
 
 
 @pytest.fixture(scope="session")

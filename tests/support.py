@@ -1,5 +1,6 @@
 """What tests and benchmarks share."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +10,10 @@ import soundfile
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
+
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+MEDIA_PORTS = f"{22000 + 100 * _WORKER}-{22099 + 100 * _WORKER}"
+"""For this process alone, so that one test's last packets never reach another's call."""
 
 
 @cache

@@ -1,6 +1,5 @@
 """The smallest Whisper, installed as a user would install it, once for all the tests."""
 
-import functools
 import os
 from pathlib import Path
 from unittest import mock
@@ -12,19 +11,25 @@ from engine.words import install
 _HUB_CACHE = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")  # before a test moves HOME
 
 
-@functools.cache
-def _installed_tiny(scratch):
-    folder = scratch / "whisper" / "whisper"
+def _install_tiny(folder):
     with mock.patch.dict(os.environ, HF_HOME=_HUB_CACHE), mock.patch.object(install, "model_folder", lambda: folder):
         assert install.install("tiny") == "whisper-tiny"
-    return folder
 
 
 @pytest.fixture
 def tiny_folder(tmp_path_factory):
     if not install.has_extra():
         pytest.skip("the words extra is not installed")
-    return _installed_tiny(tmp_path_factory.getbasetemp())
+    from filelock import FileLock  # comes with the extra
+
+    scratch = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:  # each has a folder in the run's own
+        scratch = scratch.parent
+    folder = scratch / "whisper" / "whisper"
+    with FileLock(scratch / "whisper.lock"):
+        if not folder.exists():
+            _install_tiny(folder)
+    return folder
 
 
 @pytest.fixture

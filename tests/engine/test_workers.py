@@ -16,6 +16,11 @@ from engine.workers import QUEUED_PER_WORKER, Child, WorkerLost, map_in_workers
 from tests import worker_jobs as jobs
 
 
+@pytest.fixture
+def equal_priority():
+    """Here a child gets the priority that it asks for."""
+
+
 @pytest.mark.parametrize("fork", [False, True])
 def test_a_crash_or_a_hang_costs_only_its_own_item(fork):
     results = list(map_in_workers(jobs.obey, [1, "hang", 2, "crash", 3], 2, timeout_seconds=2, fork=fork))

@@ -36,6 +36,7 @@ from tests.engine.sources.telephony.client import (
 )
 from tests.rig import stored_calls
 from tests.sound import eventually
+from tests.support import MEDIA_PORTS
 from tests.words_support import tiny_folder, whisper  # noqa: F401
 
 PATIENCE = 120
@@ -48,7 +49,7 @@ def needs(program):
 @contextmanager
 def listening(*options):
     """The process, and the port that it says it listens on."""
-    command = [sys.executable, "-m", "app", "listen", *map(str, options)]
+    command = [sys.executable, "-m", "app", "listen", "--media-ports", MEDIA_PORTS, *map(str, options)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         watchdog = threading.Timer(PATIENCE, process.kill)
         watchdog.start()

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 import soxr
@@ -20,14 +22,19 @@ from tests.support import speech
 DEMO = resources.FOLDER / "demo"
 
 
+@cache
+def analysed_whole(model, rate_hz, mixed):
+    samples = soxr.resample(conversation(speech("woman"), speech("man"), turns=3), RATE_HZ, rate_hz)
+    samples = samples.sum(axis=1, keepdims=True) if mixed else samples
+    return samples, timeline_of(samples, model, rate_hz)
+
+
 @settings(max_examples=20)
 @given(st.sampled_from([8000, 44100]), st.booleans(), st.integers(0, 2**16), st.integers(1, 200))
 def test_any_cutting_into_blocks_gives_the_same_result(model, rate_hz, mixed, seed, cuts):
-    samples = soxr.resample(conversation(speech("woman"), speech("man"), turns=3), RATE_HZ, rate_hz)
-    samples = samples.sum(axis=1, keepdims=True) if mixed else samples
+    samples, whole = analysed_whole(model, rate_hz, mixed)
     blocks = np.split(samples, np.sort(np.random.default_rng(seed).integers(len(samples), size=cuts)))
     cut = analyze_blocks(blocks, model, CallSetup(rate_hz, samples.shape[1]))
-    whole = timeline_of(samples, model, rate_hz)
 
     np.testing.assert_array_equal(cut.voice_ids, whole.voice_ids)
     np.testing.assert_allclose(cut.pitch_hz, whole.pitch_hz, rtol=1e-3)

@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -31,6 +32,7 @@ from tests.engine.sources.telephony.client import (
     rfc_metadata,
 )
 from tests.sound import eventually
+from tests.support import MEDIA_PORTS
 
 PATIENCE = 60
 
@@ -47,7 +49,7 @@ def serving(model, config):
             ended.put(call)
 
     with closing(CallService(model, fold)) as service:
-        assert service.sources.serve(config).result() is None
+        assert service.sources.serve(replace(config, media_ports=MEDIA_PORTS)).result() is None
         yield service.sources.phone, ended, notices
 
 
