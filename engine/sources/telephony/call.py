@@ -28,7 +28,7 @@ from engine.units import HOP_SAMPLES, RATE_HZ, to_samples
 _PAST_STREAMS = 16
 _LEVEL_SAMPLES = to_samples(0.06)
 _LONGEST_LAG_SECONDS = 1.0
-_CROWD = 16  # with more calls, each is sent two hops at a time, which nearly halves the work of all that follows
+_CROWD = 16
 _FASTEST = 5  # times real time: a file sent all at once must not crowd other calls out of the analysis
 
 
@@ -171,6 +171,11 @@ class OpenCalls:
     def full(self) -> bool:
         return len(self._calls) >= CALLS
 
+    @property
+    def crowded(self) -> bool:
+        """Then each call is sent on two hops at a time, which nearly halves the work of all that follows."""
+        return len(self._calls) > _CROWD
+
     def open(self, call_id: str, routing: Routing, own_line: str, now: float) -> PhoneCall:
         """Add a stream to the new call before the next tick."""
         taken = {call.line for call in self._calls if not call.hung_up}
@@ -187,7 +192,7 @@ class OpenCalls:
 
     def _goes_on(self, call: PhoneCall, now: float, hurry: bool) -> bool:
         try:
-            return call.tick(now, hurry, least_hops=2 if len(self) > _CROWD else 1)
+            return call.tick(now, hurry, least_hops=2 if self.crowded else 1)
         except Exception as error:
             self.outbox.fault(error)
             self.outbox.events.append(CallEnded(call.key, interrupted=True))

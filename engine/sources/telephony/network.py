@@ -21,8 +21,7 @@ from engine.sources.telephony.signalling import Signalling
 from engine.sources.telephony.transports import Transports, tls_context
 from engine.workers import Parent, Stopped
 
-_TICK_SECONDS = 0.02
-_IDLE_TICK_SECONDS = 0.1
+_TICK_SECONDS, _CROWDED_TICK_SECONDS, _IDLE_TICK_SECONDS = 0.02, 0.04, 0.1
 _OPEN_FILES = 1024  # macOS starts at 256
 
 
@@ -76,10 +75,12 @@ async def _serve(parent: Parent, config: PhoneConfig, stop: threading.Event) -> 
     with closing(Transports(exchange.signalling, exchange.gate, outbox)) as transports:
         parent.send(_listen(config, exchange, transports))
         while not stop.is_set():
-            exchange.tick(time.monotonic())
+            exchange.tick(now := time.monotonic())
             if outbox.events:
                 parent.send((outbox.take(), outbox.totals()))
-            await asyncio.sleep(_TICK_SECONDS if len(exchange.calls) else _IDLE_TICK_SECONDS)
+            calls = exchange.calls
+            period = _CROWDED_TICK_SECONDS if calls.crowded else _TICK_SECONDS if len(calls) else _IDLE_TICK_SECONDS
+            await asyncio.sleep(now + period - time.monotonic())
         exchange.close(time.monotonic())
         parent.send((outbox.take(), outbox.totals()))
 
