@@ -1,6 +1,7 @@
 """`callerscope analyze`: recordings in, readings out."""
 
 import argparse
+import gc
 import json
 from contextlib import closing
 from itertools import groupby
@@ -58,6 +59,7 @@ def _table_row(result: Analysis | Failure, out_path: Path | None) -> str:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    gc.freeze()  # or Python would search all that was imported for garbage, several times over as it exits
     found = find_calls(arguments.paths)
     if not found:
         raise InputError(f"no recordings in {', '.join(map(str, arguments.paths))}")

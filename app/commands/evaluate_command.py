@@ -18,19 +18,13 @@ from engine.training.splits import SPLITS
 EXPERIMENT_NAMES = ("rule", "statistics", "trajectories", "children", "cross-lingual", "ivectors")
 
 
-def _experiment(name: str) -> str:
-    if name not in (*EXPERIMENT_NAMES, "all"):
-        raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(EXPERIMENT_NAMES)} or all")
-    return name
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_manifest_arguments(parser)
     # With nargs="*", argparse would not take experiments that follow an option.
     experiments = parser.add_argument(
         "experiments",
         nargs="+",
-        type=_experiment,
+        choices=(*EXPERIMENT_NAMES, "all"),
         metavar="EXPERIMENT",
         help=f"{', '.join(EXPERIMENT_NAMES)} or all; with none, the model is measured",
     )

@@ -1,6 +1,7 @@
 """The papers' features, from the product's own signal chain."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -37,21 +38,17 @@ def utterance_of(samples: Floats, steps_ms: Iterable[int]) -> Utterance:
 
 
 def pooled(utterances: Sequence[Utterance]) -> Utterance:
-    """One after another, without pitch."""
+    """The utterances joined end to end, without their pitch."""
     parts = zip(*((each.cepstra, each.level_db, each.peaks) for each in utterances), strict=True)
     cepstra, level_db, peaks = map(np.concatenate, parts)
     return Utterance(cepstra, level_db, peaks)
 
 
-class _Extraction:
-    def __init__(self, steps_ms: Mapping[Clip, set[int]]) -> None:
-        self._steps_ms = steps_ms
-
-    def __call__(self, excerpt: Excerpt, model: Model) -> Utterance:
-        return utterance_of(excerpt.callers_speech(model), self._steps_ms[excerpt.clip])
+def _extract_one(steps_ms: Mapping[Clip, set[int]], excerpt: Excerpt, model: Model) -> Utterance:
+    return utterance_of(excerpt.callers_speech(model), steps_ms[excerpt.clip])
 
 
 def extract(corpus: Corpus, steps_ms: Mapping[Clip, set[int]], progress: Progress) -> dict[Clip, Utterance]:
     """Each clip once, with pitch at the steps that any experiment wants of it."""
     clips = list(steps_ms)
-    return dict(zip(clips, corpus.map(_Extraction(steps_ms), clips, "features", progress), strict=True))
+    return dict(zip(clips, corpus.map(partial(_extract_one, steps_ms), clips, "features", progress), strict=True))

@@ -46,34 +46,40 @@ def _learners(features: str) -> Scorers:
     return scorers if "MFCC" in features else scorers | {"MaxEnt": partial(BinnedStatistics, features)}
 
 
-class _TwoClasses:
+class _TrainAndTest:
+    """An experiment that fits on a sample of the train split, and tries on one of the test split."""
+
     steps_ms: tuple[int, ...] = (10,)
+    classes: Sequence[str] = ADULTS
 
     def __init__(self, clips: Sequence[Clip]) -> None:
-        self._train, self._test = (sample(_adults(clips, split), _SPEAKERS, _CLIPS_EACH) for split in ("train", "test"))
-        require(self._train, ADULTS, 2, "in train")
-        require(self._test, ADULTS, 1, "in test")
+        self._train, self._test = self._sample(clips, "train"), self._sample(clips, "test")
+        require(self._train, self.classes, 2, "in train")
+        require(self._test, self.classes, 1, "in test")
         self.clips = self._train + self._test
         self._note = f"Accuracy in percent. Fitted on {described(self._train)}; tried on {described(self._test)}."
+
+    def _sample(self, clips: Sequence[Clip], split: str) -> list[Clip]:
+        return sample(_adults(clips, split), _SPEAKERS, _CLIPS_EACH)
+
+    def _speech(self, features: Features, seconds: float | None = None) -> tuple[LabelledSpeech, LabelledSpeech]:
+        return LabelledSpeech.of(self._train, features, seconds), LabelledSpeech.of(self._test, features, seconds)
 
     def _by_duration(self, scorers: Scorers, features: Features, stage: str, progress: Progress) -> dict[str, dict]:
         rows: dict[str, dict[str, Cell]] = {name: {} for name in scorers}
         for column, seconds in _DURATIONS.items():
-            train, test = (
-                LabelledSpeech.of(self._train, features, seconds),
-                LabelledSpeech.of(self._test, features, seconds),
-            )
+            train, test = self._speech(features, seconds)
             for name, make_scorer in scorers.items():
                 rows[name][column] = accuracy(make_scorer(), train, test)
                 progress(stage, sum(map(len, rows.values())), len(rows) * len(_DURATIONS))
         return rows
 
 
-class NearestMeanExperiment(_TwoClasses):
+class NearestMeanExperiment(_TrainAndTest):
     """Takes the class whose average pitch statistics are nearest, against always guessing the commonest."""
 
     def run(self, features: Features, progress: Progress) -> list[Table]:
-        train, test = LabelledSpeech.of(self._train, features), LabelledSpeech.of(self._test, features)
+        train, test = self._speech(features)
         statistics = feature_rows(train.utterances, "f0")
         averages = {}
         for label, name in enumerate(ADULTS):
@@ -81,15 +87,14 @@ class NearestMeanExperiment(_TwoClasses):
             averages[name] = dict(zip(PITCH_STATISTICS, map(Estimate, means), strict=True))
         scorers: dict[str, Scorer] = {"Majority class": MajorityClass(), "Nearest mean": NearestMean()}
         rows = {name: {"accuracy": accuracy(scorer, train, test)} for name, scorer in scorers.items()}
+        over = f"In Hz, over {described(self._train)}."
         return [
-            Table(
-                "rule.averages", "Average f0 statistics", f"In Hz, over {described(self._train)}.", "class", averages
-            ),
+            Table("rule.averages", "Average f0 statistics", over, "class", averages),
             Table("rule.accuracy", "The nearest-mean rule", self._note, "scorer", rows, Plot.INTERVALS, ("accuracy",)),
         ]
 
 
-class StatisticsExperiment(_TwoClasses):
+class StatisticsExperiment(_TrainAndTest):
     """Each learner on each set of statistics, by seconds of speech."""
 
     def run(self, features: Features, progress: Progress) -> list[Table]:
@@ -112,7 +117,7 @@ class StatisticsExperiment(_TwoClasses):
         ]
 
 
-class TrajectoryExperiment(_TwoClasses):
+class TrajectoryExperiment(_TrainAndTest):
     """Maximum entropy on the pitch contour at three time steps, against binned statistics."""
 
     steps_ms: tuple[int, ...] = (10, 5, 2)
@@ -125,24 +130,17 @@ class TrajectoryExperiment(_TwoClasses):
         return [Table("trajectories", title, self._note, "words", rows, Plot.LINES)]
 
 
-class ChildrenExperiment:
+class ChildrenExperiment(_TrainAndTest):
     """Three classes: how well each learner finds children among women and men."""
 
-    steps_ms: tuple[int, ...] = (10,)
+    classes = CLASSES
 
-    def __init__(self, clips: Sequence[Clip]) -> None:
-        def speakers_in(split: str) -> list[Clip]:
-            children = [clip for clip in clips if clip.label not in ADULTS and clip.split == split]
-            adults = sample(_adults(clips, split), _SPEAKERS, _CLIPS_EACH)
-            return adults + sample(children, _SPEAKERS, _CLIPS_OF_EACH_CHILD)
-
-        self._train, self._test = speakers_in("train"), speakers_in("test")
-        require(self._train, CLASSES, 2, "in train")
-        require(self._test, CLASSES, 1, "in test")
-        self.clips = self._train + self._test
+    def _sample(self, clips: Sequence[Clip], split: str) -> list[Clip]:
+        children = [clip for clip in clips if clip.label not in ADULTS and clip.split == split]
+        return super()._sample(clips, split) + sample(children, _SPEAKERS, _CLIPS_OF_EACH_CHILD)
 
     def run(self, features: Features, progress: Progress) -> list[Table]:
-        train, test = LabelledSpeech.of(self._train, features), LabelledSpeech.of(self._test, features)
+        train, test = self._speech(features)
         sets = ("f0", "f0+", "f0+ and MFCC")
         overall: dict[str, dict[str, Cell]] = {}
         found: dict[str, dict[str, Cell]] = {}
@@ -152,10 +150,9 @@ class ChildrenExperiment:
                 overall.setdefault(learner, {})[name] = test.accuracy(chosen)
                 found.setdefault(learner, {})[name] = test.recall(chosen, CHILD)
             progress("children", done, len(sets))
-        note = f"Accuracy in percent. Fitted on {described(self._train)}; tried on {described(self._test)}."
         children = f"Percent of the {described([clip for clip in self._test if clip.label not in ADULTS])}."
         return [
-            Table("children.accuracy", "Women, men and children", note, "learner", overall, Plot.INTERVALS, sets),
+            Table("children.accuracy", "Women, men and children", self._note, "learner", overall, Plot.INTERVALS, sets),
             Table("children.recall", "Children called a child", children, "learner", found, Plot.INTERVALS, sets),
         ]
 

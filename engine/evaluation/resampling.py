@@ -13,7 +13,7 @@ _TAIL = 0.025
 
 
 class Resampled:
-    """The column totals of (clip, column) tallies: as they are, and for many draws of as many speakers."""
+    """Gives a share with its bootstrap interval, from tallies as (clip, column) and each clip's speaker."""
 
     def __init__(self, tallies: Array, speakers: Sequence[str]) -> None:
         names, index = np.unique(speakers, return_inverse=True)

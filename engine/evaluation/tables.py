@@ -7,7 +7,7 @@ from enum import Enum
 
 @dataclass(frozen=True)
 class Estimate:
-    """With its 95% interval, if one can be had."""
+    """A measured figure, with its 95% interval if one can be had."""
 
     value: float
     low: float | None = None

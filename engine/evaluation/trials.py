@@ -25,16 +25,18 @@ class TooLittleData(Exception):
 
 
 class Experiment(Protocol):
-    """Made from a manifest's clips, it says which it needs, and raises `TooLittleData` before any work is done."""
+    """One of the papers' experiments. It picks its clips when it is made, or raises `TooLittleData`."""
 
     clips: list[Clip]
     steps_ms: tuple[int, ...]
+    """The time steps at which it needs their pitch."""
 
     def run(self, features: Features, progress: Progress) -> list[Table]: ...
 
 
 def has_speakers(clips: Sequence[Clip], labels: Sequence[str], least: int) -> bool:
-    return all(len(speakers_by_class(clips).get(label, ())) >= least for label in labels)
+    speakers = speakers_by_class(clips)
+    return all(len(speakers.get(label, ())) >= least for label in labels)
 
 
 def require(clips: Sequence[Clip], labels: Sequence[str], least: int, where: str) -> None:

@@ -1,5 +1,6 @@
 """I-vectors with cosine scoring, at the paper's size."""
 
+import math
 from collections.abc import Sequence
 from typing import Self
 
@@ -20,7 +21,7 @@ class IVectors:
         self._components, self._dimensions = components, dimensions
 
     def fit(self, utterances: Sequence[Utterance], labels: Labels) -> Self:
-        every = -(-sum(len(utterance.cepstra) for utterance in utterances) // _BACKGROUND_FRAMES)
+        every = math.ceil(sum(len(utterance.cepstra) for utterance in utterances) / _BACKGROUND_FRAMES)
         frames = np.concatenate([utterance.cepstra[::every] for utterance in utterances])
         self._background = BackgroundModel.fit(frames, self._components, _BACKGROUND_ROUNDS)
         statistics = self._statistics(utterances)

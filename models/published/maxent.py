@@ -33,6 +33,7 @@ class _MaxEnt(ABC):
 
     def fit(self, utterances: Sequence[Utterance], labels: Labels) -> Self:
         texts = self._texts(utterances)
+        # With a word below and one above all others, so that it is never empty and every search lands inside it.
         self._vocabulary = np.unique(np.concatenate([*texts, [-1, np.iinfo(np.int64).max]]))
         self._regression = LogisticRegression(C=10, max_iter=1000).fit(self._bags(texts), labels)
         return self
@@ -60,7 +61,7 @@ class Trajectories(_MaxEnt):
 
 
 class BinnedStatistics(_MaxEnt):
-    """The trajectories' control. `features` is f0 or f0+."""
+    """Reads binned pitch statistics as words, to compare the trajectories with. `features` is f0 or f0+."""
 
     def __init__(self, features: str = "f0") -> None:
         self._features = features

@@ -19,9 +19,7 @@ _WINDOW_FRAMES = 11
 def _statistics(values: Array) -> Array:
     if not len(values):
         return np.full(len(PITCH_STATISTICS), np.nan)
-    ordered = np.sort(values)
-    median = (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
-    return np.array([ordered[0], ordered[-1], median, values.mean(), values.std()])
+    return np.array([values.min(), values.max(), np.median(values), values.mean(), values.std()])
 
 
 def _perturbation(values: Array) -> float:
@@ -66,9 +64,7 @@ class Utterance:
         if not len(rows):
             return np.full(2 * rows.shape[1], np.nan)
         windows = sliding_window_view(rows, min(_WINDOW_FRAMES, len(rows)), axis=0)
-        means = windows.mean(axis=2)
-        deviations = np.sqrt(((windows - means[:, :, None]) ** 2).mean(axis=2))
-        return np.concatenate([means.mean(axis=0), deviations.mean(axis=0)])
+        return np.concatenate([windows.mean(axis=2).mean(axis=0), windows.std(axis=2).mean(axis=0)])
 
 
 class Scorer(Protocol):

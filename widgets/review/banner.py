@@ -22,7 +22,7 @@ class Banner(QFrame):
     """One message, with its buttons and perhaps a progress bar."""
 
     closed = Signal()
-    """It had the focus, which now needs a home."""
+    """Sent only if it had the focus, which must now go elsewhere."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -30,11 +30,10 @@ class Banner(QFrame):
         self.setAccessibleName(name)
         self.label, self.bar = plain_label(wrap=True), QProgressBar()
         self.buttons: dict[str, QPushButton] = {}
-        self._extra: list[QWidget] = []
+        self._controls: list[QWidget] = []
         self.bar.setTextVisible(False)
         self.bar.setFixedSize(260, 8)
-        self._row = row(self.label, self.bar, 6, plain_label("F6", "muted"), 2)
-        self._row.setStretch(0, 1)
+        self._row = row(self.label, self.bar, 6, plain_label("F6", "muted"), 2, grow=self.label)
         self._row.setContentsMargins(14, 5, 6, 5)
         self.setLayout(self._row)
         self.setToolTip("F6 goes to these buttons")
@@ -54,12 +53,14 @@ class Banner(QFrame):
         self.label.setText(text)
         self.setAccessibleDescription(text)
         self.bar.hide()
-        self._last = last
-        for name, action in {**(choices or {}), **({last: lambda: None} if last else {})}.items():
+        self._closes_on_escape, actions = bool(last), dict(choices or {})
+        if last:
+            actions[last] = self.dismiss
+        for name, action in actions.items():
             self.buttons[name] = button(name, partial(self._choose, action))
             self.buttons[name].setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self._extra = [*fields, *self.buttons.values()]
-        for each in self._extra:
+        self._controls = [*fields, *self.buttons.values()]
+        for each in self._controls:
             self._row.addWidget(each)
             each.show()
         self.show()
@@ -69,7 +70,7 @@ class Banner(QFrame):
         action()
 
     def first_control(self) -> QWidget | None:
-        return self._extra[0] if self._extra else None
+        return self._controls[0] if self._controls else None
 
     def show_progress(self, text: str, share: float | None) -> None:
         self.label.setText(text)
@@ -78,21 +79,21 @@ class Banner(QFrame):
         self.bar.show()
 
     def fade(self) -> None:
-        """Good news goes by itself."""
+        """Closes it after a few seconds."""
         self._fading.start()
 
     def dismiss(self) -> None:
         self._fading.stop()
-        if any(each.hasFocus() for each in self._extra):
+        if any(each.hasFocus() for each in self._controls):
             self.closed.emit()
         self.hide()
-        for each in self._extra:
+        for each in self._controls:
             each.hide()
             each.deleteLater()
-        self._extra, self.buttons = [], {}
+        self._controls, self.buttons = [], {}
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape and self._last:
+        if event.key() == Qt.Key.Key_Escape and self._closes_on_escape:
             self.dismiss()
         else:
             event.ignore()

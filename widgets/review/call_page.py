@@ -3,16 +3,7 @@
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import (
-    QFrame,
-    QHBoxLayout,
-    QPlainTextEdit,
-    QScrollArea,
-    QSizePolicy,
-    QSplitter,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea, QSizePolicy, QSplitter, QWidget
 
 from engine.schema.record import CallRecord
 from engine.schema.voices import Label
@@ -39,7 +30,7 @@ from widgets.controls import KeyButton, button, card
 from widgets.headline import Headline
 from widgets.reading_card import ReadingCard
 from widgets.review.lanes import Lanes
-from widgets.review.rows import column, row
+from widgets.review.rows import column, panel, row
 from widgets.review.transcript import TranscriptView
 from widgets.theme import plain_label
 from widgets.voice_list import VoiceList
@@ -105,11 +96,8 @@ class CallPage(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.lanes, self.reading, self.voices, self.note = Lanes(), ReadingCard(), VoiceList(), NoteEdit()
-        self.title, self.facts, self.place = (
-            plain_label(role="heading"),
-            plain_label(role="muted"),
-            plain_label(role="muted"),
-        )
+        self.title, self.facts = plain_label(role="heading"), plain_label(role="muted")
+        self.place = plain_label(role="muted")
         self.verdict, self.warning = plain_label(role="heading", wrap=True), plain_label(role="problem")
         self.span, self.span_reading = plain_label(wrap=True), plain_label(role="heading", wrap=True)
         self.span_pitch = plain_label(role="muted", wrap=True)
@@ -132,57 +120,47 @@ class CallPage(QWidget):
         self.setFocusProxy(self.lanes)
 
     def _arrange(self) -> None:
-        keys = self.buttons
         heading = column(self.title, self.facts, spacing=0)
-        whole_call = (keys[key] for key in ("Ctrl+E", "Ctrl+R", "Del"))
-        top = row(keys["Esc"], 6, heading, self.place, 4, keys["P"], keys["N"], 8, *whole_call)
-        top.setStretchFactor(heading, 1)
+        stepping, whole_call = self._keys("P", "N"), self._keys("Ctrl+E", "Ctrl+R", "Del")
+        top = row(self.buttons["Esc"], 6, heading, self.place, 4, *stepping, 8, *whole_call, grow=heading)
+        main = column(row(*self._keys("G", "T", "D", "K"), None), self._lanes_and_words(), spacing=8)
+        middle = row(main, self._side_panel(), spacing=8, grow=main)
+        bottom = row(*self._keys("Space", "L", "B", "X", "-", "+", "F"), None, *self._keys("Enter", *CORRECTIONS))
+        self.setLayout(column(top, middle, bottom, spacing=8, grow=middle))
+
+    def _keys(self, *keys: str) -> list[KeyButton]:
+        return [self.buttons[key] for key in keys]
+
+    def _lanes_and_words(self) -> QSplitter:
+        inside = column(self.lanes, row(8, self.warning, self.locate, grow=self.warning), grow=self.lanes)
+        inside.setContentsMargins(6, 8, 12, 4)
         frame = QFrame()
         frame.setProperty("role", "card")
-        inside = QVBoxLayout(frame)
-        inside.setContentsMargins(6, 8, 12, 4)
-        inside.addWidget(self.lanes, 1)
-        trouble = row(8, self.warning, self.locate)
-        trouble.setStretch(1, 1)
-        inside.addLayout(trouble)
-        words, self._splitter = QWidget(), QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
-        about_words = row(6, self.draft, keys["R"])
-        about_words.setStretch(1, 1)
-        words.setLayout(column(about_words, self.transcript, spacing=4))
-        self._splitter.addWidget(frame)
-        self._splitter.addWidget(words)
-        self._splitter.setStretchFactor(0, 1)
-        self._splitter.setStretchFactor(1, 1)
-        self._splitter.setSizes([750, 250])
-        self._words_panel = words
-        profile = row(keys["G"], keys["T"], keys["D"], keys["K"], None)
+        frame.setLayout(inside)
+        about_words = row(6, self.draft, self.buttons["R"], grow=self.draft)
+        self._words_panel = panel(column(about_words, self.transcript, spacing=4))
+        splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        for place, part in enumerate((frame, self._words_panel)):
+            splitter.addWidget(part)
+            splitter.setStretchFactor(place, 1)
+        splitter.setSizes([750, 250])
+        return splitter
+
+    def _side_panel(self) -> QScrollArea:
         self.reading.setFixedHeight(88)
-        voices, selection, review = QWidget(), QWidget(), QWidget()
-        voices.setLayout(column(self.voices, row(keys["1"], keys["2"]), spacing=0))
-        selection.setLayout(column(self.span, self.span_reading, self.span_pitch, None, spacing=2))
+        voices = card("Voices", panel(column(self.voices, row(*self._keys("1", "2")), spacing=0)))
+        selection = panel(column(self.span, self.span_reading, self.span_pitch, None, spacing=2))
         selection.setMinimumHeight(76)
-        record = column(self.verdict, self.note, row(keys["A"], keys["S"], keys["Ctrl+Z"], None))
-        record.setStretch(1, 1)
-        review.setLayout(record)
-        side, contents = QScrollArea(widgetResizable=True), QWidget()  # it scrolls only when banners take its room
+        review_keys = row(*self._keys("A", "S", "Ctrl+Z"), None)
+        review = card("Review", panel(column(self.verdict, self.note, review_keys, grow=self.note)))
+        side = QScrollArea(widgetResizable=True)  # it scrolls only when banners take its room
         side.setFixedWidth(372)
         side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        panel = column(
-            self.reading, card("Voices", voices), card("Selection", selection), card("Review", review), spacing=8
+        side.setWidget(
+            panel(column(self.reading, voices, card("Selection", selection), review, spacing=8, grow=review))
         )
-        panel.setStretch(3, 1)
-        contents.setLayout(panel)
-        side.setWidget(contents)
-        middle = QHBoxLayout()
-        middle.setSpacing(8)
-        middle.addLayout(column(profile, self._splitter, spacing=8), 1)
-        middle.addWidget(side)
-        hear = (keys[key] for key in ("Space", "L", "B", "X", "-", "+", "F"))
-        bottom = row(*hear, None, keys["Enter"], *(keys[key] for key in CORRECTIONS))
-        layout = column(top, middle, bottom, spacing=8)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        return side
 
     def show_call(self, call: CallRecord) -> None:
         review, result, version = call.review, call.reviewed, call.analysis.model_version
@@ -193,15 +171,14 @@ class CallPage(QWidget):
         )
         self.facts.setToolTip(f"Dated from {DATE_SOURCES[call.dated_by]}")
         if call.analysis.failed:
-            self.reading.show_headline(Headline(None, ANALYSIS_FAILED, "This call has no reading"))
+            headline = Headline(None, ANALYSIS_FAILED, "This call has no reading")
         elif call.roles_unclear and len(result.voices) == 1:
-            self.reading.show_headline(
-                Headline(Label.UNCERTAIN, unclear_words(result.voices), "It may be the operator’s")
-            )
+            headline = Headline(Label.UNCERTAIN, unclear_words(result.voices), "It may be the operator’s")
         else:
-            self.reading.show_headline(Headline.of(result.reading, result.voice, result.voices))
+            headline = Headline.of(result.reading, result.voice, result.voices)
+        self.reading.show_headline(headline)
         self.voices.show_voices(result.voices)
-        self.voices.setFixedHeight(min(max(44 * len(result.voices), 44), 88))
+        self.voices.setFixedHeight(88 if len(result.voices) > 1 else 44)
         lines = [review_words(call)]
         if review.operator.label and review.supervisor.label:
             lines.append(f"The operator said: {noun(review.operator.label).lower()}")

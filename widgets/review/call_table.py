@@ -1,7 +1,7 @@
 """The list of calls. It holds only their numbers, and asks for the rows that come into view."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,8 +38,6 @@ from widgets.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
 Ids = NDArray[np.int64]
-
-
 Rows = dict[int, CallRecord | str]
 """By id: a call's record, or words for why there is none."""
 
@@ -70,22 +68,33 @@ def _model(call: CallRecord) -> str:
     return "" if call.analysis.failed else ", ".join(filter(None, said))
 
 
-_COLUMNS: tuple[tuple[str, int, SortKey | None, Callable[[CallRecord], str]], ...] = (
-    ("Call", 62, None, lambda call: str(call.id)),
-    ("Recorded", 134, SortKey.RECORDED, lambda call: local_time(call.recorded_at)),
-    ("File or desk", 180, SortKey.NAME, lambda call: " · ".join(filter(None, (call.name, call.incident)))),
-    ("Length", 70, SortKey.LENGTH, lambda call: clock(call.seconds)),
-    ("Answer", 156, SortKey.ANSWER, standing_words),
-    ("Profile", 176, None, _profile),
-    ("Model", 134, SortKey.CONFIDENCE, _model),
-    ("Review", 166, SortKey.STATE, lambda call: review_words(call, with_answer=False)),
-    ("Audio", 96, None, _audio),
-    ("Note", 84, None, lambda call: " ".join(call.review.note[:200].split())),
+class _Column(NamedTuple):
+    heading: str
+    width: int
+    text: Callable[[CallRecord], str]
+    sort_key: SortKey | None = None
+    muted: bool = False
+    growth: float = 0.0
+    """Its share of any spare width, until the user sizes a column. The last column takes the rest."""
+
+
+def _name(call: CallRecord) -> str:
+    return " · ".join(filter(None, (call.name, call.incident)))
+
+
+_COLUMNS = (
+    _Column("Call", 62, lambda call: str(call.id), muted=True),
+    _Column("Recorded", 134, lambda call: local_time(call.recorded_at), SortKey.RECORDED),
+    _NAME := _Column("File or desk", 180, _name, SortKey.NAME, growth=0.45),
+    _Column("Length", 70, lambda call: clock(call.seconds), SortKey.LENGTH, muted=True),
+    _ANSWER := _Column("Answer", 156, standing_words, SortKey.ANSWER),
+    _PROFILE := _Column("Profile", 176, _profile, growth=0.15),
+    _Column("Model", 134, _model, SortKey.CONFIDENCE, muted=True),
+    _REVIEW := _Column("Review", 166, lambda call: review_words(call, with_answer=False), SortKey.STATE),
+    _AUDIO := _Column("Audio", 96, _audio, muted=True),
+    _Column("Note", 84, lambda call: " ".join(call.review.note[:200].split()), muted=True),
 )
-_NAME, _ANSWER, _PROFILE, _REVIEW, _AUDIO = 2, 4, 5, 7, 8
-_MUTED = (0, 3, 6, 8, 9)
-_GROWING = {_NAME: 0.45, _PROFILE: 0.15}
-"""Their shares of any spare width, until the user sizes a column. The note takes the rest."""
+_SORT_KEYS = [column.sort_key for column in _COLUMNS]
 
 
 def style_table(table: QTableView) -> None:
@@ -129,7 +138,7 @@ class CallRows(QAbstractTableModel):
         self.dataChanged.emit(self.index(0, 0), self.index(len(self.ids) - 1, len(_COLUMNS) - 1))
 
     def only(self, ids: Ids) -> CallRecord | None:
-        """The record, if that is just one call."""
+        """The call's record, if `ids` holds just one and it has been fetched."""
         row = self.rows.get(int(ids[0])) if len(ids) == 1 else None
         return row if isinstance(row, CallRecord) else None
 
@@ -141,14 +150,15 @@ class CallRows(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         named = role == Qt.ItemDataRole.DisplayRole and orientation is Qt.Orientation.Horizontal
-        return _COLUMNS[section][0] if named else None
+        return _COLUMNS[section].heading if named else None
 
     def data(self, index: Index, role: int = 0) -> Any:
         if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole):
             return None
+        column = _COLUMNS[index.column()]
         if isinstance(row := self.row(index), str):
-            return row if index.column() == _NAME else ""
-        return _COLUMNS[index.column()][3](row)
+            return row if column is _NAME else ""
+        return column.text(row)
 
 
 class _Cells(QStyledItemDelegate):
@@ -157,29 +167,27 @@ class _Cells(QStyledItemDelegate):
         self._table = table
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        colours, box, place = theme(), QRectF(option.rect), index.column()
+        colours, box, column = theme(), QRectF(option.rect), _COLUMNS[index.column()]
         if self._table.selectionModel().isSelected(index):
             painter.fillRect(box, colours.border)
         box.adjust(8, 0, -4, 0)
         if isinstance(call := self._table.calls.row(index), str):
-            paint_text(painter, box, call if place == _NAME else "", colours.warning)
+            paint_text(painter, box, call if column is _NAME else "", colours.warning)
             return
-        ink: Any = colours.muted if place in _MUTED else colours.text
-        if place == _ANSWER:
+        ink: Any = colours.muted if column.muted else colours.text
+        if column is _ANSWER:
             failed = call.analysis.failed and call.review.label is None
             ink = QColor(colours.danger) if failed else colours.label_colour(call.standing_label)
             symbol = None if failed else call.standing_label
             paint_symbol(painter, QRectF(box.left(), box.center().y() - 5.5, 11, 11), symbol, ink)
             box.adjust(18, 0, 0, 0)
-        elif place == _PROFILE and not is_foreign(call.profile, self._table.own_languages):
+        elif column is _PROFILE and not is_foreign(call.profile, self._table.own_languages):
             ink = colours.muted
-        elif place == _AUDIO and _incomplete(call):
+        elif column is _AUDIO and _incomplete(call):
             ink = colours.warning
-        elif place == _REVIEW and call.state is not ReviewState.CONFIRMED:
+        elif column is _REVIEW and call.state is not ReviewState.CONFIRMED:
             ink = colours.warning if call.state is ReviewState.CORRECTED else colours.muted
-        paint_text(
-            painter, box, _COLUMNS[place][3](call), ink, bold=place == _ANSWER and call.standing_label in ANSWERS
-        )
+        paint_text(painter, box, column.text(call), ink, bold=column is _ANSWER and call.standing_label in ANSWERS)
 
 
 class CallTable(QTableView):
@@ -211,14 +219,14 @@ class CallTable(QTableView):
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         header.setSortIndicatorShown(True)
         header.setSortIndicator(1, Qt.SortOrder.DescendingOrder)
-        header.sectionClicked.connect(lambda section: self.sort_by(_COLUMNS[section][2]))
+        header.sectionClicked.connect(lambda section: self.sort_by(_SORT_KEYS[section]))
         self.doubleClicked.connect(lambda index: self.opened.emit(index.row()))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         header = self.horizontalHeader()
         if self._widths == [header.sectionSize(section) for section in range(len(self._widths))]:
-            spare = max(0, self.viewport().width() - sum(column[1] for column in _COLUMNS))
-            self._widths = [_COLUMNS[n][1] + int(spare * _GROWING.get(n, 0)) for n in range(len(self._widths))]
+            spare = max(0, self.viewport().width() - sum(column.width for column in _COLUMNS))
+            self._widths = [column.width + int(spare * column.growth) for column in _COLUMNS[:-1]]
             for section, width in enumerate(self._widths):
                 header.resizeSection(section, width)
         super().resizeEvent(event)
@@ -228,9 +236,8 @@ class CallTable(QTableView):
             self.descending = not self.descending if key is self.sort_key else key is SortKey.RECORDED
             self.sort_key = key
             self.sorted.emit()
-        section = [column[2] for column in _COLUMNS].index(self.sort_key)
         order = Qt.SortOrder.DescendingOrder if self.descending else Qt.SortOrder.AscendingOrder
-        self.horizontalHeader().setSortIndicator(section, order)
+        self.horizontalHeader().setSortIndicator(_SORT_KEYS.index(self.sort_key), order)
 
     def selected_ids(self) -> Ids:
         chosen = np.zeros(len(self.calls.ids), bool)
@@ -240,7 +247,7 @@ class CallTable(QTableView):
         return self.calls.ids[chosen]
 
     def rows_in_view(self, afresh: bool) -> slice:
-        """Those worth fetching with a new list, so that it appears all at once."""
+        """The rows worth fetching with a new list, so that it appears all at once."""
         top = 0 if afresh else max(0, self.rowAt(0))
         return slice(max(0, top - 5), top + self.viewport().height() // _ROW_HEIGHT + 10)
 
@@ -280,9 +287,8 @@ class CallTable(QTableView):
         self.selectionModel().setCurrentIndex(index, flags.ClearAndSelect | flags.Rows)
 
     def keyboardSearch(self, search: str) -> None:
-        """Qt's own would fetch every row."""
-        keys = [column[2] for column in _COLUMNS if column[2]]
-        self.sort_by(dict(zip("123456", keys, strict=True)).get(search))
+        """A digit sorts. Qt's own search would fetch every row."""
+        self.sort_by(dict(zip("123456", filter(None, _SORT_KEYS), strict=True)).get(search))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         ends: dict[int, int] = {Qt.Key.Key_Home: 0, Qt.Key.Key_End: len(self.calls.ids) - 1}

@@ -16,7 +16,7 @@ _PEAK_SECONDS = 4.0
 
 
 class Distress:
-    """The callers' levels, each of which describes the speech just before it, and their turns. Times are in seconds."""
+    """Paints the distress lane and finds its peak. A level describes the speech before it. Times are in seconds."""
 
     def __init__(self, timeline: Timeline, call: CallRecord) -> None:
         callers = call.caller_ids
@@ -35,7 +35,7 @@ class Distress:
         return bool(len(self._times))
 
     def peak(self) -> tuple[float, float]:
-        """The speech that gave the highest level."""
+        """The start and end of the speech that gave the highest level."""
         time = self._times[self._levels.argmax()]
         turn = max(0, int(np.searchsorted(self._starts, time - 0.5)) - 1)
         end = min(max(time, self._starts[turn] + 1), self._ends[turn])

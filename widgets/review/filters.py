@@ -13,7 +13,7 @@ from engine.schema.record import FINAL_LABELS
 from engine.schema.wording import AGE_GROUPS, AROUSALS, STATES, desk_words, noun
 from widgets.controls import KeyButton
 from widgets.forms import Choice
-from widgets.review.rows import column, row
+from widgets.review.rows import column, panel, row
 
 Edit = TypeVar("Edit", bound=QDateTimeEdit)
 
@@ -68,14 +68,9 @@ class Filters(QWidget):
         self.changed.connect(lambda: self.reset.show_state(self.query() != Query(), False))
         self.reset.show_state(False, False)
         self._offered: tuple[Sequence[str], Sequence[str]] = ((), ())
-        self._when, self._what = QWidget(), QWidget()
-        self._when.setLayout(
-            row(self.days, self.first_day, self.last_day, self.times, self.from_time, self.before_time)
-        )
-        self._what.setLayout(row(*self._choices[2:], None, self.reset))
-        top = row(self.search, self._when)
-        top.setStretch(0, 1)
-        self.setLayout(column(top, self._what))
+        self._when = panel(row(self.days, self.first_day, self.last_day, self.times, self.from_time, self.before_time))
+        self._what = panel(row(*self._choices[2:], None, self.reset))
+        self.setLayout(column(row(self.search, self._when, grow=self.search), self._what))
 
     def show_search_only(self, only: bool) -> None:
         self._when.setVisible(not only)
@@ -93,7 +88,7 @@ class Filters(QWidget):
         return choice
 
     def _edit(self, edit: Edit, name: str) -> Edit:
-        """It shows while the choice that was made last is on `Between…`."""
+        """A field for the list just before it, which shows while that is on `Between…`."""
         edit.setDisplayFormat("yyyy-MM-dd" if isinstance(edit, QDateEdit) else "HH:mm")
         edit.setCalendarPopup(isinstance(edit, QDateEdit))
         edit.setAccessibleName(name)
@@ -103,7 +98,7 @@ class Filters(QWidget):
         return edit
 
     def offer(self, desks: Sequence[str], languages: Sequence[str]) -> None:
-        """Those in the library. One that is chosen stays, even if its last call has gone."""
+        """Lists the library's desks and languages. One that is chosen stays, even if its last call has gone."""
         if (desks, languages) == self._offered:
             return
         self._offered = (desks, languages)

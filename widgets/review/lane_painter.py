@@ -41,7 +41,7 @@ def _ramp(theme_name: str) -> list[int]:
 
 
 class LanePainter:
-    """Holds what there is to draw of the open call."""
+    """Paints any stretch of the open call, from its timeline and, once that has been read, its audio."""
 
     def __init__(self, timeline: Timeline, call: CallRecord) -> None:
         self.timeline, self.seconds = timeline, max(call.seconds, timeline.seconds)
@@ -70,16 +70,13 @@ class LanePainter:
         self._ratio = painter.device().devicePixelRatioF()
         self._paint_ruler(painter, QRectF(LEFT_MARGIN, 0, width, box.height()))
         if self.trace:
-            for channel, (row, band) in enumerate(
-                zip(split_rows(wave, channels), split_rows(spectrum, channels), strict=True)
-            ):
-                self._paint_wave(painter, row, self.trace, channel)
-                self._paint_spectrum(painter, band, self.trace, channel)
+            for channel in range(channels):
+                self._paint_wave(painter, split_rows(wave, channels)[channel], self.trace, channel)
+                self._paint_spectrum(painter, split_rows(spectrum, channels)[channel], self.trace, channel)
         else:
-            painter.fillRect(area := wave.united(spectrum), theme().raised)
-            paint_text(
-                painter, area.adjusted(12, 0, -12, 0), self.absence, theme().muted, align=Qt.AlignmentFlag.AlignHCenter
-            )
+            area, centre = wave.united(spectrum), Qt.AlignmentFlag.AlignHCenter
+            painter.fillRect(area, theme().raised)
+            paint_text(painter, area.adjusted(12, 0, -12, 0), self.absence, theme().muted, align=centre)
         self._paint_pitch(painter, pitch)
         edges = self._times(width)
         for name, lane, paint in (("Voice", voices, paint_voice_lane), ("Reading", readings, paint_reading_lane)):

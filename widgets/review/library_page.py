@@ -19,6 +19,9 @@ from widgets.review.statistics import StatisticsView
 from widgets.theme import plain_label
 
 _CALL_SECTION = 3
+_NO_CALLS = "No calls yet\nDrop recordings or a folder here, or press Ctrl+I. Live calls arrive as they end."
+_NONE_WAITING = "Nothing needs a look\nUncertain and corrected calls wait here until you give an answer."
+_NO_MATCH = "No call matches\nPress Esc to clear the filters."
 
 
 class Tab(IntEnum):
@@ -45,9 +48,8 @@ class LibraryPage(QWidget):
         self.count = plain_label(role="muted")
         self.import_button = KeyButton("Import", "Ctrl+I", "Add recordings, a folder or a bundle. Or drop them here")
         self.export_button = KeyButton("Export", "Ctrl+E", "Export the calls in the list, or several selected ones")
-        self.report_button = KeyButton(
-            "Report", "Ctrl+P", "Save a PDF for a manager, of the calls that match the filters"
-        )
+        report = "Save a PDF for a manager, of the calls that match the filters"
+        self.report_button = KeyButton("Report", "Ctrl+P", report)
         self.analyse_button = KeyButton("Analyse again", "Ctrl+R", "Analyse the selected calls again, keeping reviews")
         self.delete_button = KeyButton("Delete", "Del", "Delete the selected calls from the library")
         for tab in Tab:
@@ -79,19 +81,17 @@ class LibraryPage(QWidget):
         self.filters.search.returnPressed.connect(self.setFocus)
         self.table.sorted.connect(self.asked)
         self.audit.cellDoubleClicked.connect(self._open_audited)
+        with_focus = Qt.ShortcutContext.WidgetShortcut
         for key in ("Return", "Enter"):
-            QShortcut(QKeySequence(key), self.audit, self._open_audited, context=Qt.ShortcutContext.WidgetShortcut)
+            QShortcut(QKeySequence(key), self.audit, self._open_audited, context=with_focus)
         for each in (self.import_button, self.export_button, self.report_button, self.analyse_button):
             QShortcut(QKeySequence(each.key), self, each.click)
         for key in ("Del", "Backspace"):
-            QShortcut(
-                QKeySequence(key), self.table, self.delete_button.click, context=Qt.ShortcutContext.WidgetShortcut
-            )
+            QShortcut(QKeySequence(key), self.table, self.delete_button.click, context=with_focus)
         QShortcut(QKeySequence("Ctrl+F"), self, self._search)
         QShortcut(QKeySequence("Esc"), self, self._clear, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
-        for keys, step in ((("Ctrl+Tab", "Ctrl+PgDown"), 1), (("Ctrl+Shift+Tab", "Ctrl+PgUp"), -1)):
-            for key in keys:
-                QShortcut(QKeySequence(key), self, partial(self._step_tab, step))
+        for key, step in {"Ctrl+Tab": 1, "Ctrl+PgDown": 1, "Ctrl+Shift+Tab": -1, "Ctrl+PgUp": -1}.items():
+            QShortcut(QKeySequence(key), self, partial(self._step_tab, step))
 
     def _open_audited(self) -> None:
         if (item := self.audit.item(self.audit.currentRow(), _CALL_SECTION)) and item.text().strip():
@@ -129,15 +129,11 @@ class LibraryPage(QWidget):
         self.tabs.setTabText(Tab.NEEDS_A_LOOK, f"Needs a look · {waiting:,}" if waiting else "Needs a look")
         self.count.setText(counted(total) if len(ids) == total else f"{len(ids):,} of {counted(total)}")
         if not total:
-            self.table.emptiness = (
-                "No calls yet\nDrop recordings or a folder here, or press Ctrl+I. Live calls arrive as they end."
-            )
+            self.table.emptiness = _NO_CALLS
         elif self.tab is Tab.NEEDS_A_LOOK and not waiting:
-            self.table.emptiness = (
-                "Nothing needs a look\nUncertain and corrected calls wait here until you give an answer."
-            )
+            self.table.emptiness = _NONE_WAITING
         else:
-            self.table.emptiness = "No call matches\nPress Esc to clear the filters."
+            self.table.emptiness = _NO_MATCH
         self.table.show_ids(ids, rows, afresh)
         self.export_button.show_state(bool(len(ids)) or self.tab is Tab.AUDIT_TRAIL, False)
         self.report_button.show_state(bool(len(ids)) and self.tab is not Tab.AUDIT_TRAIL, False)

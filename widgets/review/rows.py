@@ -1,11 +1,11 @@
-"""Layouts from a list of parts. A number is a gap, and None takes up the spare room."""
+"""Layouts from a list of parts. A number is a gap. The spare room goes to a None, or to the part named as `grow`."""
 
 from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
 Part = QWidget | QLayout | int | None
 
 
-def _filled(direction: QBoxLayout.Direction, parts: tuple[Part, ...], spacing: int) -> QBoxLayout:
+def _filled(direction: QBoxLayout.Direction, parts: tuple[Part, ...], spacing: int, grow: Part) -> QBoxLayout:
     layout = QBoxLayout(direction)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(spacing)
@@ -15,15 +15,22 @@ def _filled(direction: QBoxLayout.Direction, parts: tuple[Part, ...], spacing: i
         elif isinstance(part, int):
             layout.addSpacing(part)
         elif isinstance(part, QLayout):
-            layout.addLayout(part)
+            layout.addLayout(part, int(part is grow))
         else:
-            layout.addWidget(part)
+            layout.addWidget(part, int(part is grow))
     return layout
 
 
-def row(*parts: Part, spacing: int = 6) -> QBoxLayout:
-    return _filled(QBoxLayout.Direction.LeftToRight, parts, spacing)
+def row(*parts: Part, spacing: int = 6, grow: Part = None) -> QBoxLayout:
+    return _filled(QBoxLayout.Direction.LeftToRight, parts, spacing, grow)
 
 
-def column(*parts: Part, spacing: int = 6) -> QBoxLayout:
-    return _filled(QBoxLayout.Direction.TopToBottom, parts, spacing)
+def column(*parts: Part, spacing: int = 6, grow: Part = None) -> QBoxLayout:
+    return _filled(QBoxLayout.Direction.TopToBottom, parts, spacing, grow)
+
+
+def panel(layout: QLayout) -> QWidget:
+    """A layout as a widget, which can be hidden or put in a splitter."""
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget

@@ -20,11 +20,9 @@ _BOTTOM_SHARES = (0.21, 0.23, 0.21, 0.35)
 
 
 def _ink(label: Label) -> QColor:
-    return (
-        theme().label_colour(label)
-        if label in ANSWERS
-        else faded(theme().muted, 0.55 if label is Label.UNCERTAIN else 0.25)
-    )
+    if label in ANSWERS:
+        return theme().label_colour(label)
+    return faded(theme().muted, 0.55 if label is Label.UNCERTAIN else 0.25)
 
 
 def _card(painter: QPainter, box: QRectF, heading: str) -> QRectF:
@@ -53,7 +51,8 @@ class StatisticsView(QWidget):
     def show_statistics(self, statistics: Statistics) -> None:
         self._statistics, self.figures, self._labels = statistics, statistics.figures(), statistics.labels
         self.period, self.bars = statistics.over_time()
-        counts = [(noun(label), self._labels[label]) for label in FINAL_LABELS] + statistics.profile_counts(5)
+        self._callers = [(noun(label), self._labels[label]) for label in FINAL_LABELS]
+        counts = self._callers + statistics.profile_counts(5)
         shares = (f"{name}: {share_words(count, self._labels.total())}" for name, count in counts)
         figures = (f"{name}: {value}, {detail}" for name, (value, detail) in self.figures.items())
         self.setAccessibleDescription(". ".join((*figures, *shares)))
@@ -73,14 +72,12 @@ class StatisticsView(QWidget):
             self._paint_bars(painter, _card(painter, hours, "By hour of the day"), statistics.hours())
             callers, profile, desks, answers = _across(QRectF(0, height - low, width, low), _BOTTOM_SHARES)
             rows = int(low - 44) // _ROW
-            counts = [(noun(label), self._labels[label]) for label in FINAL_LABELS]
-            self._paint_shares(painter, _card(painter, callers, "Callers"), counts, [*map(_ink, FINAL_LABELS)])
+            self._paint_shares(painter, _card(painter, callers, "Callers"), self._callers, [*map(_ink, FINAL_LABELS)])
             self._paint_shares(painter, _card(painter, profile, "Profile"), statistics.profile_counts(rows - 2))
             counts = [(desk, states.total()) for desk, states in statistics.desks(rows)]
             self._paint_shares(painter, _card(painter, desks, "Desks"), counts)
-            self._paint_answers(
-                painter, _card(painter, answers, "What people said (across) of the model’s reading (down)")
-            )
+            heading = "What people said (across) of the model’s reading (down)"
+            self._paint_answers(painter, _card(painter, answers, heading))
 
     def _paint_bars(self, painter: QPainter, box: QRectF, bars: Bars) -> None:
         plot, most = box.adjusted(48, 6, 0, -20), max(2, *(counts.total() for _, counts in bars))
@@ -91,20 +88,18 @@ class StatisticsView(QWidget):
             y = round(plot.bottom() - count / top * plot.height())
             painter.fillRect(QRectF(plot.left(), y, plot.width(), 1), theme().border)
             paint_text(painter, QRectF(box.left() - 10, y - 8, 50, 16), f"{count:,}", theme().muted, 11, align=RIGHT)
-        pitch = plot.width() / len(bars)
-        thickness, every = min(pitch * 0.72, 64), math.ceil(100 / pitch)
+        step = plot.width() / len(bars)
+        thickness, every = min(step * 0.72, 64), math.ceil(100 / step)
         for place, (name, counts) in enumerate(bars):
-            middle, bottom = plot.left() + (place + 0.5) * pitch, plot.bottom()
+            middle, bottom = plot.left() + (place + 0.5) * step, plot.bottom()
             for label in FINAL_LABELS:
                 tall = counts[label] / top * plot.height()
-                painter.fillRect(
-                    QRectF(middle - thickness / 2, bottom - tall, thickness, tall - (tall > 3)), _ink(label)
-                )
+                bar = QRectF(middle - thickness / 2, bottom - tall, thickness, tall - 1 if tall > 3 else tall)
+                painter.fillRect(bar, _ink(label))
                 bottom -= tall
             if place % every == 0 and middle + 30 < box.right():
-                paint_text(
-                    painter, QRectF(middle - 50, plot.bottom() + 4, 100, 16), name, theme().muted, 11, align=_CENTRE
-                )
+                below = QRectF(middle - 50, plot.bottom() + 4, 100, 16)
+                paint_text(painter, below, name, theme().muted, 11, align=_CENTRE)
 
     def _paint_name(self, painter: QPainter, line: QRectF, label: Label) -> None:
         paint_symbol(painter, QRectF(line.left(), line.center().y() - 5.5, 11, 11), label, theme().label_colour(label))
@@ -113,9 +108,9 @@ class StatisticsView(QWidget):
     def _paint_shares(
         self, painter: QPainter, box: QRectF, counts: Sequence[tuple[str, int]], inks: Sequence[QColor] = ()
     ) -> None:
-        calls, colours, pitch = self._labels.total(), theme(), min(box.height() / max(1, len(counts)), 1.5 * _ROW)
+        calls, colours, step = self._labels.total(), theme(), min(box.height() / max(1, len(counts)), 1.5 * _ROW)
         for place, (name, count) in enumerate(counts):
-            line = QRectF(box.left(), box.top() + place * pitch, box.width(), 18)
+            line = QRectF(box.left(), box.top() + place * step, box.width(), 18)
             paint_text(painter, line.adjusted(0, 0, -104, 0), name, colours.text)
             paint_text(painter, line.adjusted(0, 0, -52, 0), share_words(count, calls), colours.text, 13, True, RIGHT)
             paint_text(painter, line, f"{count:,}", colours.muted, align=RIGHT)
@@ -125,22 +120,17 @@ class StatisticsView(QWidget):
             paint_bar(painter, bar, inks[place] if inks else colours.accent)
 
     def _paint_answers(self, painter: QPainter, box: QRectF) -> None:
-        colours, pitch = theme(), box.height() / (len(FINAL_LABELS) + 1)
+        colours, step = theme(), box.height() / (len(FINAL_LABELS) + 1)
         across = (box.width() - 100) / len(FINAL_LABELS)
         for down, read in enumerate(FINAL_LABELS):
-            line = QRectF(box.left(), box.top() + (down + 1) * pitch, box.width(), pitch)
+            line = QRectF(box.left(), box.top() + (down + 1) * step, box.width(), step)
             self._paint_name(painter, line, read)
-            heading = QRectF(box.left() + 100 + down * across, box.top(), across, pitch)
+            heading = QRectF(box.left() + 100 + down * across, box.top(), across, step)
             paint_text(painter, heading, noun(read), colours.muted, 12, align=_CENTRE)
             for place, said in enumerate(FINAL_LABELS):
-                cell = QRectF(box.left() + 100 + place * across, line.top(), across, pitch).adjusted(1, 1, -1, -1)
+                cell = QRectF(box.left() + 100 + place * across, line.top(), across, step).adjusted(1, 1, -1, -1)
                 count = self._statistics.answers[read, said]
                 if count or said is read:
                     painter.fillRect(cell, colours.raised if said is read else faded(AMBER, 0.22))
-                paint_text(
-                    painter,
-                    cell,
-                    f"{count:,}" if count else "·",
-                    colours.text if count else colours.muted,
-                    align=_CENTRE,
-                )
+                text, ink = (f"{count:,}", colours.text) if count else ("·", colours.muted)
+                paint_text(painter, cell, text, ink, align=_CENTRE)

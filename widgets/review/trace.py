@@ -10,7 +10,7 @@ _RANGE_DB = 62.0
 
 
 class Trace:
-    """One thread appends while the window draws what is there so far."""
+    """Gives a call's waveform and spectrogram. One thread appends while the window draws what is there so far."""
 
     def __init__(self, channels: int, frames: int) -> None:
         self._samples = np.zeros((channels, max(1, frames) * FRAME_SAMPLES), np.float16)

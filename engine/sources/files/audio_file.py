@@ -40,7 +40,7 @@ class _Header:
 
 
 class AudioFile:
-    """Reads the header at once, and raises `RecordingError` if the file is not audio or is past a limit."""
+    """A file's rate, channels and length. Raises `RecordingError` at once if it is not audio, or is past a limit."""
 
     def __init__(self, path: Path, file: BinaryIO, rate_hz: int | None, channels: int | None) -> None:
         """`rate_hz` and `channels` are for a headerless file."""
@@ -124,12 +124,17 @@ class AudioFile:
 
     def _states_exact_length(self, container: InputContainer) -> bool:
         """If so, less audio than that means that the file was cut off."""
-        kind = container.format.name.split(",")[0]
+        kind = format_of(container)
         if kind == "mp3":
             return b"Xing" in self._head or b"Info" in self._head
         if kind in ("asf", "matroska"):  # one length for the whole file, which may take in a picture or a late start
             return len(container.streams) == len(container.streams.audio) and origin_seconds(container) < 0.1
         return kind in ("aiff", "au", "caf", "flac", "nistsphere", "mov", "w64")
+
+
+def format_of(container: InputContainer) -> str:
+    """The first of FFmpeg's names for it."""
+    return container.format.name.partition(",")[0]
 
 
 def origin_seconds(container: InputContainer) -> float:

@@ -28,11 +28,18 @@ class ChannelsMissing(RecordingError):
     """A headerless file that seems not to be mono, and could be read if its number of channels were given."""
 
 
-def open_regular_file(path: Path) -> BinaryIO:
-    """Refuses pipes and devices, which could keep a reader waiting for ever."""
+def refusal_of(path: Path) -> RecordingError | None:
+    """None for a regular file. A pipe or a device could keep a reader waiting for ever."""
     try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise RecordingError(path, "not a file")
+        return None if stat.S_ISREG(path.stat().st_mode) else RecordingError(path, "not a file")
+    except OSError as error:
+        return RecordingError(path, f"cannot be read: {error.strerror}")
+
+
+def open_regular_file(path: Path) -> BinaryIO:
+    if refusal := refusal_of(path):
+        raise refusal
+    try:
         return path.open("rb")
     except OSError as error:
         raise RecordingError(path, f"cannot be read: {error.strerror}") from error

@@ -2,14 +2,13 @@
 
 import os
 import re
-import stat
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.sources.files.formats import EXTENSIONS
-from engine.sources.files.opening import RecordingError
+from engine.sources.files.opening import RecordingError, refusal_of
 
 # Wastebaskets, indexes and snapshots of Windows, Linux and network drives.
 _SYSTEM_FOLDERS = frozenset(
@@ -49,7 +48,10 @@ def find_calls(paths: Iterable[Path], extensions: tuple[str, ...] = EXTENSIONS) 
     seen_folders: set[Path] = set()
     found: list[Path | RecordingError] = []
     for path in dict.fromkeys(paths):
-        found += _walk(path, extensions, seen_folders) if os.path.isdir(path) else [_checked(path)]  # noqa: PTH112
+        if os.path.isdir(path):  # noqa: PTH112
+            found += _walk(path, extensions, seen_folders)
+        else:
+            found.append(refusal_of(path) or path)
     found = list(dict.fromkeys(found))
     files = {each for each in found if isinstance(each, Path)}
     pairs = {path: out_path for path in files if (out_path := out_path_of(path)) in files}
@@ -57,14 +59,6 @@ def find_calls(paths: Iterable[Path], extensions: tuple[str, ...] = EXTENSIONS) 
     return [
         CallFiles(each, pairs.get(each)) if isinstance(each, Path) else each for each in found if each not in out_paths
     ]
-
-
-def _checked(path: Path) -> Path | RecordingError:
-    """Pipes and devices are turned away here, because opening one can wait for ever."""
-    try:
-        return path if stat.S_ISREG(path.stat().st_mode) else RecordingError(path, "not a file")
-    except OSError as error:
-        return RecordingError(path, f"cannot be read: {error.strerror}")
 
 
 def _walk(top: Path, extensions: tuple[str, ...], seen: set[Path]) -> Iterator[Path | RecordingError]:
@@ -97,7 +91,7 @@ def _walk(top: Path, extensions: tuple[str, ...], seen: set[Path]) -> Iterator[P
             elif entry.is_dir(follow_symlinks=False):
                 subfolders.append(path)
             elif name.endswith(extensions):
-                yield _checked(path)
+                yield refusal_of(path) or path
             elif entry.is_symlink() and not path.suffix and not os.path.exists(path):  # noqa: PTH110
-                yield _checked(path)  # perhaps a folder on a drive that is not mounted
+                yield refusal_of(path) or path  # perhaps a folder on a drive that is not mounted
         waiting.extendleft(reversed(subfolders))

@@ -34,12 +34,12 @@ class Ending(Enum):
 
 
 def parts_of(file: BinaryIO) -> list[FilePart]:
-    """What to give FFmpeg, in turn: one part, or one for each stream of a chained Ogg file, up to one too many."""
+    """What to give FFmpeg, in turn: one part, or one for each stream of a chained Ogg file."""
     span = range(_start_of_container(file), file.seek(0, os.SEEK_END))
     whole = FilePart(file, span)
     head = whole.read(4096)
     if head.startswith(b"OggS"):
-        starts = sorted({0, *islice(_ogg_stream_starts(whole), MOST_PARTS + 1)})
+        starts = sorted({0, *islice(_ogg_stream_starts(whole), MOST_PARTS + 1)})  # enough to show that it is too many
         return [FilePart(file, span[start:end]) for start, end in zip(starts, [*starts[1:], None], strict=True)]
     for name, start, _ in _wav_chunks(whole):
         if name == b"fmt " and int.from_bytes(head[start : start + 2], "little") in _OTHER_G729_TAGS:
@@ -92,7 +92,7 @@ def _ogg_stream_starts(part: FilePart) -> Iterator[int]:
 
 
 def _wav_chunks(part: FilePart) -> Iterator[tuple[bytes, int, int]]:
-    """Each chunk's name, and the start and length of its content. None, if it is not a WAV file."""
+    """Each chunk's name, and the start and length of its content. There are none if it is not a WAV file."""
     head, start = _read_at(part, 0, 12), 12
     if head.startswith((b"RIFF", b"RF64")) and head.endswith(b"WAVE"):
         for _ in range(_MOST_CHUNKS):

@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from engine.sources.files.audio_file import AMR_FRAME_SECONDS, AudioFile, origin_seconds
+from engine.sources.files.audio_file import AMR_FRAME_SECONDS, AudioFile, format_of, origin_seconds
 from engine.sources.files.opening import RecordingError
 from engine.sources.files.structure import Ending
 from engine.units import Floats
@@ -59,7 +59,7 @@ class Track:
                     frames = itertools.chain([first], frames)
                     self.seconds = min(first[0] or 0, start_seconds)
                     position = round(self.seconds * self._rate_hz)
-                if container.format.name.split(",")[0] in _STORE_TIMESTAMPS:
+                if format_of(container) in _STORE_TIMESTAMPS:
                     pieces = self._with_gaps(frames, self.seconds if can_seek else 0)
                 else:
                     pieces = (piece for _, piece in frames)
@@ -147,12 +147,14 @@ def warning_of(tracks: list[Track]) -> str | None:
     file, seconds = tracks[0].file, max(track.seconds for track in tracks)
     short = file.length_is_exact and seconds < (file.seconds or 0) - _LENGTH_SLACK_SECONDS
     if short or file.ending is Ending.CUT_OFF:
-        return f"cut off: read as far as it goes, {seconds:.1f} s"
-    if any(track.damaged for track in tracks):
-        return f"damaged or cut off: read as far as it goes, {seconds:.1f} s"
-    if file.ending is Ending.NEVER_CLOSED:
-        return f"never closed by the recorder: read as far as it goes, {seconds:.1f} s"
-    return None
+        trouble = "cut off"
+    elif any(track.damaged for track in tracks):
+        trouble = "damaged or cut off"
+    elif file.ending is Ending.NEVER_CLOSED:
+        trouble = "never closed by the recorder"
+    else:
+        return None
+    return f"{trouble}: read as far as it goes, {seconds:.1f} s"
 
 
 def _kind_of(piece: _Piece) -> tuple[int, str, str] | None:
