@@ -1,29 +1,29 @@
 """One call's analysis: it takes audio and returns updates, with no thread, clock or I/O."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice, permutations
+from itertools import permutations
 
 import numpy as np
 
 from engine.analysis import echo, stretches
 from engine.analysis.conversation import Conversation
-from engine.analysis.crosstalk import Crosstalk
-from engine.analysis.encoder_budget import EncoderBudget
+from engine.analysis.encoder_budget import EncoderBudget, Load
+from engine.analysis.front_end import Block, FrontEnd
 from engine.analysis.pieces import Piece, pieces_of, with_encoder, words_only
 from engine.analysis.stretches import Stretch, StretchCutter
 from engine.schema.voices import CallSetup, Merge, Role, ShownReading, Sides, Turn, Update
-from engine.signal.chain import ChainState, Frames, run_chain, whole_hops
 from engine.signal.frame_buffer import FrameBuffer
-from engine.signal.telephone import TelephoneLine
-from engine.units import BLOCK_SAMPLES, FRAME_SAMPLES, FRAME_SECONDS, HOP_SAMPLES, Flags, Floats, to_frames
+from engine.units import FRAME_SAMPLES, FRAME_SECONDS, Flags, Floats, to_frames
 from models.model import Model
 from models.probability import Array
 
-_LOUDEST = 1e5
 _REACH_FRAMES = stretches.REACH_FRAMES + echo.REACH_FRAMES
 _LEAST_FRAMES_BESIDE_ECHO = to_frames(0.24)
+_SKIM_FRAMES = to_frames(5.0)  # after the load has eased, so that the operator's contour does not come and go
+_SKIM_RANGE_DB = 20.0  # under the operator's usual peaks; a headset holds its level
 
 
 class CallAnalyzer:
@@ -34,19 +34,16 @@ class CallAnalyzer:
 
     def __init__(self, model: Model, setup: CallSetup, staff: Sequence[Array] = ()) -> None:
         self._model, channels = model, range(setup.channels)
-        self._lines = [TelephoneLine(setup.rate_hz) for _ in channels]
-        self._chains = [ChainState() for _ in channels]
-        self._framed: list[Frames] = []
-        self._crosstalk = Crosstalk(setup.channels)
+        self.front_end = FrontEnd(model.network, setup.rate_hz, setup.channels)
         self._recent = [FrameBuffer(_REACH_FRAMES) for _ in channels]
         self._drowned = np.zeros((setup.channels, 0), bool)
         self._cutters = [StretchCutter() for _ in channels]
         self._echo_paths = {pair: echo.EchoPath() for pair in permutations(channels, 2)}
         self._budgets = [EncoderBudget() for _ in channels]
         self._conversation = Conversation(model, setup, staff)
-        self._waiting = np.zeros((setup.channels, 0), np.float32)
-        self.hurried = False
-        """Set by a server that is falling behind: a plainer reading now is better than lost audio."""
+        self.load = Load.LIGHT
+        self._loaded_frame = -_SKIM_FRAMES
+        self._skimmed_until = [0] * setup.channels
         self._frame = self._reported_frame = 0
         self._own = self._next_call_reported = False
         self._heard: list[tuple[Floats, Floats, Flags]] = []
@@ -61,40 +58,17 @@ class CallAnalyzer:
 
     def push(self, samples: Floats) -> Update | None:
         """Takes (sample,) or (sample, channel) at full scale 1. None until there is a whole 80 ms hop."""
-        self.receive(samples)
+        self.front_end.receive(samples)
         return self.catch_up()
 
-    def receive(self, samples: Floats, last: bool = False) -> None:
-        """The first half of `push`. Between the two, a server can call `frame_together`."""
-        columns = samples.reshape(-1, self.setup.channels).T
-        if not np.abs(columns).max(initial=0) < _LOUDEST:  # NaN fails this too
-            columns = np.nan_to_num(columns).clip(-_LOUDEST, _LOUDEST)
-        band = [line.process(column, last) for line, column in zip(self._lines, columns, strict=True)]
-        self._waiting = np.concatenate([self._waiting, band], axis=1)
-
-    @staticmethod
-    def frame_together(analyzers: Sequence["CallAnalyzer"]) -> None:
-        """Runs the next block of several calls through one model's signal chain. If it fails, nothing has changed."""
-        ready = [each for each in analyzers if each._ready_samples and not each._framed]
-        if not ready:
-            return
-        states = [state for each in ready for state in each._chains]
-        blocks = [block for each in ready for block in each._waiting[:, : each._ready_samples]]
-        results = iter(run_chain(ready[0]._model.network, states, blocks))
-        for each in ready:
-            each._framed, each._chains = map(list, zip(*islice(results, len(each._chains)), strict=True))
-            each._waiting = each._waiting[:, each._ready_samples :]
-
     def catch_up(self) -> Update | None:
-        """The second half of `push`."""
+        """Analyses what the front end has received. A server feeds that itself, to prepare many calls together."""
         self._analyse()
         return self._update() if self._heard else None
 
     def finish(self) -> Update:
         """Ends the call. The reading shown last is that of the caller who spoke longest."""
-        self.receive(np.zeros(0, np.float32), last=True)
-        if self._waiting.size:
-            self._waiting = whole_hops(self._waiting)
+        self.front_end.receive(np.zeros(0, np.float32), last=True)
         self._analyse()
         self._close_stretches()
         self._conversation.finish(self._frame)
@@ -118,27 +92,35 @@ class CallAnalyzer:
         operators = [speaker for speaker, role in self._conversation.roles.items() if role is Role.OPERATOR]
         return max(operators, key=lambda speaker: speaker.seconds).voiceprint if operators else None
 
-    @property
-    def _ready_samples(self) -> int:
-        return min(BLOCK_SAMPLES, self._waiting.shape[1] // HOP_SAMPLES * HOP_SAMPLES)
-
     def _analyse(self) -> None:
-        while self._framed or self._ready_samples:
-            self.frame_together([self])
-            channels, self._framed = self._framed, []
-            compared = self._crosstalk.process(channels)
-            drawn = compared.speech & ~compared.faint
-            pitch_hz = np.where(drawn, [frames.pitch_hz for frames in channels], np.float32(np.nan))
-            self._heard.append((pitch_hz, np.array([frames.level_db for frames in channels]), drawn))
-            self._drowned = np.concatenate([self._drowned[:, -_REACH_FRAMES:], compared.drowned], axis=1)
-            found = []
-            for channel, (frames, speech) in enumerate(zip(channels, compared.speech, strict=True)):
-                self._recent[channel].append(replace(frames, speech=speech))
-                found += [(channel, stretch) for stretch in self._cutters[channel].process(speech)]
-            self._frame += drawn.shape[1]
-            for channel, stretch in sorted(found, key=lambda pair: pair[1].known_frame):
-                self._conversation.duplicated = bool(compared.duplicated[stretch.known_frame - 1 - self._frame])
-                self._hear(channel, stretch)
+        while block := self.front_end.next_block():
+            self._follow(block)
+            self._choose_what_to_skim()
+
+    def _follow(self, block: Block) -> None:
+        self._heard.append((block.pitch_hz, block.level_db, block.drawn))
+        self._drowned = np.concatenate([self._drowned[:, -_REACH_FRAMES:], block.drowned], axis=1)
+        self._frame += len(block.duplicated)
+        found = []
+        for channel, frames in enumerate(block.channels):
+            self._recent[channel].append(frames)
+            found += [(channel, stretch) for stretch in self._cutters[channel].process(frames.speech)]
+            if self.front_end.chains[channel].skim_over_db < math.inf:
+                self._skimmed_until[channel] = self._frame
+        for channel, stretch in sorted(found, key=lambda pair: pair[1].known_frame):
+            self._conversation.duplicated = bool(block.duplicated[stretch.known_frame - 1 - self._frame])
+            self._hear(channel, stretch)
+
+    def _choose_what_to_skim(self) -> None:
+        """Under load, an operator who has a channel to themselves and has been read is followed by level alone."""
+        if self.load is not Load.LIGHT:
+            self._loaded_frame = self._frame
+        loaded, chains = self._frame - self._loaded_frame < _SKIM_FRAMES, self.front_end.chains
+        for channel, diarizer in enumerate(self._conversation.diarizers):
+            skim = loaded and self._conversation.knows_the_operator_on(channel)
+            over_db = diarizer.main_speaker.level_db - _SKIM_RANGE_DB if skim else math.inf
+            if over_db != chains[channel].skim_over_db:
+                chains[channel] = replace(chains[channel], skim_over_db=over_db)
 
     def _close_stretches(self) -> None:
         for channel, cutter in enumerate(self._cutters):
@@ -146,7 +128,10 @@ class CallAnalyzer:
                 self._hear(channel, stretch)
 
     def _hear(self, channel: int, stretch: Stretch) -> None:
-        if stretch.finished or not self._conversation.diarizers[channel].has_heard_a_stretch:
+        if stretch.start_frame < self._skimmed_until[channel]:
+            if stretch.finished:
+                self._conversation.diarizers[channel].credit(stretch.start_frame, stretch.end_frame)
+        elif stretch.finished or not self._conversation.diarizers[channel].has_heard_a_stretch:
             own = self._own and (self.setup.channels == 1 or channel != self.setup.caller_channel)
             self._conversation.hear(channel, self._pieces(channel, stretch), stretch.finished, own)
             self._review(stretch.known_frame)
@@ -178,8 +163,7 @@ class CallAnalyzer:
 
     def _worth_encoding(self, channel: int, pieces: list[Piece], seconds: float) -> bool:
         unfamiliar = partial(self._conversation.diarizers[channel].may_be_someone_new, pieces)
-        operators = self._conversation.setup_in_force.caller_channel not in (None, channel)
-        return self._budgets[channel].allows(seconds, unfamiliar, operators, self.hurried)
+        return self._budgets[channel].allows(seconds, unfamiliar, self._conversation.role_of(channel), self.load)
 
     def _review(self, frame: int) -> None:
         self._conversation.review(frame)

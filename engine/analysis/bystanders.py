@@ -46,7 +46,7 @@ def talks_through(speaker: Speaker, speakers: Sequence[Speaker]) -> bool:
     if not others:
         return False
     other = max(others, key=lambda each: each.seconds)
-    share = speaker.drowned_seconds / min(speaker.seconds, sum(each.seconds for each in others))
+    share = speaker.drowned_seconds / min(speaker.seconds, sum(each.seconds + each.unread_seconds for each in others))
     return any(share >= least and other.level_db - speaker.level_db >= gap_db for least, gap_db in _TALKING_THROUGH)
 
 

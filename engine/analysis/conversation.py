@@ -27,6 +27,7 @@ _LIKELY_A_CALL_SECONDS = 6.0  # a file with less speech is more likely a clip of
 _ANNOUNCEMENT_FRAMES = to_frames(2.7)
 _SURELY_AN_ANNOUNCEMENT = 0.8
 _TAKEOVER_SECONDS = 2.0
+_OPERATOR_HEARD_SECONDS = 1.0
 # An operator alone keeps waiting for an answer, so this much speech with so few gaps is two people's.
 _TWO_PEOPLE_SECONDS, _TWO_PEOPLE_DENSITY = 14.0, 0.62
 
@@ -107,14 +108,23 @@ class Conversation:
             described = [each for each in described if each not in verdict.doubted]
         self.shown = self._to_show(described, turns, choice.unclear, frame)
 
+    def role_of(self, channel: int) -> Role | None:
+        """Whose side the channel carries, if that is known for certain."""
+        caller_channel = self._setup_in_force.caller_channel
+        return None if caller_channel is None else Role.CALLER if channel == caller_channel else Role.OPERATOR
+
+    def knows_the_operator_on(self, channel: int) -> bool:
+        heard = any(speaker.seconds >= _OPERATOR_HEARD_SECONDS for speaker in self.diarizers[channel].speakers)
+        return heard and self.diarizers[channel].has_heard_a_stretch and self.role_of(channel) is Role.OPERATOR
+
     @property
-    def setup_in_force(self) -> CallSetup:
+    def _setup_in_force(self) -> CallSetup:
         """Where all the sound is on one channel, or copied to each, a channel's number cannot say who is speaking."""
         mixed = self.duplicated or self.setup.channels == 1
         return replace(self.setup, caller_channel=None) if mixed else self.setup
 
     def _set_expectations(self, diarizer: Diarizer) -> None:
-        setup = self.setup_in_force
+        setup = self._setup_in_force
         alone = not any(other.speakers for other in self.diarizers if other is not diarizer)
         diarizer.both_sides = alone and setup.sides is not Sides.CALLER_ONLY and setup.caller_channel is None
         a_call = setup.sides is Sides.BOTH or sum(each.seconds for each in diarizer.speakers) > _LIKELY_A_CALL_SECONDS
@@ -143,7 +153,7 @@ class Conversation:
 
     def _parties(self, turns: Sequence[SpeakerTurn], frame: int) -> list[Speaker]:
         """The voices that take part in the call, in the order in which they first spoke."""
-        starts, caller_channel = first_frames(turns), self.setup_in_force.caller_channel
+        starts, caller_channel = first_frames(turns), self._setup_in_force.caller_channel
         self._readings = {speaker: self._reading_of(speaker) for speaker in starts}
         heard = [each for each in sorted(starts, key=starts.__getitem__) if self._readings[each].probabilities]
         # A cough or a click is not the voice that answered the call.
@@ -160,7 +170,7 @@ class Conversation:
         """Also gives the speakers whose roles are known, and not only assumed."""
         if not speakers:
             return RoleChoice({}), []
-        setup = self.setup_in_force
+        setup = self._setup_in_force
         child = np.array([self._readings[each].probabilities for each in speakers])[:, CHILD]
         odds = role_odds(speakers, child, turns, setup, self._staff, self._model.same_voice)
         for speaker, probabilities in zip(speakers, odds.probabilities, strict=True):

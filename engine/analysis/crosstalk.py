@@ -1,6 +1,5 @@
 """Compares a call's channels frame by frame: which is a copy of another, and which is under another's speech."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -23,7 +22,7 @@ def _likeness(first: Floats, second: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Arrays are (channel, frame)."""
+    """Arrays are (frame, call, channel)."""
 
     speech: Flags
     """None on a channel that copies another."""
@@ -32,40 +31,30 @@ class Comparison:
     faint: Flags
     """So far under another channel's recent speech that it is not drawn."""
     duplicated: Flags
-    """By frame alone: some channel is a copy."""
+    """By frame and call alone: some channel is a copy."""
 
 
-class Crosstalk:
-    """Keeps what it has seen of a call's channels so far."""
+def compare_channels(frames: Frames, channels: int, past: Lookback) -> Comparison:
+    """Takes the streams of some calls, in which each call's channels are next to one another."""
+    speech = frames.speech.reshape(len(frames), -1, channels)
+    if channels == 1:
+        never = np.zeros_like(speech)
+        return Comparison(speech, never, never, never[..., 0])
+    level_db, shape = frames.level_db.reshape(speech.shape), frames.shape.reshape(*speech.shape, -1)
+    copy = np.zeros_like(speech)
+    for first, second in combinations(range(channels), 2):
+        suspect = speech[..., second] & (np.abs(level_db[..., first] - level_db[..., second]) < _FAINT_DB)
+        if suspect.any():
+            copy[suspect, second] |= _likeness(shape[suspect, first], shape[suspect, second]) > _ALIKE
+    duplicate = past.total("copied", copy) > 0.6 * past.total("spoken", speech)
+    speech = speech & ~duplicate
 
-    def __init__(self, channels: int) -> None:
-        self._levels = Lookback()
-        self._itself = np.eye(channels, dtype=bool)
-        self._spoken = np.zeros(channels)
-        self._copied = np.zeros(channels)
+    lately = windows(past.extend("levels", np.where(speech, level_db, _SILENT_DB), _ECHO_FRAMES - 1), _ECHO_FRAMES)
+    now_db = lately[-_OWN_FRAMES:].max(axis=0)
+    drowned = now_db < _loudest_other(now_db) - _DROWNED_DB
+    faint = now_db < _loudest_other(lately.max(axis=0)) - _FAINT_DB
+    return Comparison(speech, drowned, faint, duplicate.max(axis=-1))
 
-    def process(self, channels: Sequence[Frames]) -> Comparison:
-        speech = np.array([frames.speech for frames in channels])
-        if len(channels) == 1:
-            never = np.zeros_like(speech)
-            return Comparison(speech, never, never, never[0])
-        level_db = np.array([frames.level_db for frames in channels])
-        copy = np.zeros_like(speech)
-        for first, second in combinations(range(len(channels)), 2):
-            suspect = speech[second] & (np.abs(level_db[first] - level_db[second]) < _FAINT_DB)
-            if suspect.any():
-                copy[second] |= suspect & (_likeness(channels[first].shape, channels[second].shape) > _ALIKE)
-        spoken, copied = self._spoken[:, None] + speech.cumsum(axis=1), self._copied[:, None] + copy.cumsum(axis=1)
-        self._spoken, self._copied = spoken[:, -1], copied[:, -1]
-        duplicate = copied > 0.6 * spoken
-        speech &= ~duplicate
 
-        recent = self._levels.extend("levels", np.where(speech, level_db, _SILENT_DB).T, _ECHO_FRAMES - 1)
-        lately = windows(recent, _ECHO_FRAMES)
-        now_db = lately[-_OWN_FRAMES:].max(axis=0)
-        drowned = now_db < self._loudest_other(now_db) - _DROWNED_DB
-        faint = now_db < self._loudest_other(lately.max(axis=0)) - _FAINT_DB
-        return Comparison(speech, drowned.T, faint.T, duplicate.any(axis=0))
-
-    def _loudest_other(self, level_db: Floats) -> Floats:
-        return np.where(self._itself, _SILENT_DB, level_db[:, None]).max(axis=2)
+def _loudest_other(level_db: Floats) -> Floats:
+    return np.where(np.eye(level_db.shape[-1], dtype=bool), _SILENT_DB, level_db[..., None, :]).max(axis=-1)

@@ -58,11 +58,21 @@ class Diarizer:
     def has_heard_a_stretch(self) -> bool:
         return bool(self._placed or self._old_turns) and not self._previewing
 
+    @property
+    def main_speaker(self) -> Speaker:
+        return max(self.speakers, key=lambda speaker: speaker.seconds)
+
+    def credit(self, start_frame: int, end_frame: int) -> None:
+        """Gives the main speaker some speech that has not been analysed."""
+        speaker = self.main_speaker
+        speaker.unread_seconds += (end_frame - start_frame) * FRAME_SECONDS
+        self._moved.append(Turn(speaker.id, self._channel, start_frame * FRAME_SAMPLES, end_frame * FRAME_SAMPLES))
+
     def may_be_someone_new(self, pieces: Sequence[Piece]) -> bool:
         """By the streaming network's embedding alone."""
         voiceprint = np.sum([piece.voiceprint for piece in pieces], axis=0)
         known = np.array([speaker.voiceprint for speaker in self.speakers])
-        return not self.speakers or bool(self._model.decision_function(voiceprint[None], known).max() < 0)
+        return bool(self.speakers and self._model.decision_function(voiceprint[None], known).max() < 0)
 
     def preview(self, pieces: Sequence[Piece], own: bool) -> None:
         """Takes a channel's first stretch while it is still growing. The next call of any kind replaces it."""

@@ -1,11 +1,24 @@
 """Rations the encoder, which costs more than all the rest of the analysis together."""
 
 from collections.abc import Callable
+from enum import Enum
 
-_FIRST_SECONDS, _HURRIED_SECONDS = 25.0, 2.0
+from engine.schema.voices import Role
+
 _OPERATORS_SECONDS = 4.0
 _LATER_SHARE = 0.04
 _RESERVE_SECONDS = 4.0
+
+
+class Load(Enum):
+    """How hard pressed a server is. A plainer reading now is better than a late one, or than lost audio.
+
+    The values are the seconds of a channel's first speech that the encoder hears.
+    """
+
+    LIGHT = 25.0
+    HEAVY = 2.0
+    FULL = 0.0
 
 
 class EncoderBudget:
@@ -18,18 +31,20 @@ class EncoderBudget:
         self._earned_seconds = self._spent_seconds = 0.0
 
     def allows(
-        self, seconds: float, unfamiliar: Callable[[], bool], operators: bool = False, hurried: bool = False
+        self, seconds: float, unfamiliar: Callable[[], bool], role: Role | None = None, load: Load = Load.LIGHT
     ) -> bool:
-        """Whether to encode a stretch of this length. If so, it is paid for.
-
-        A channel known to be the `operators` gets little. When `hurried` it gets nothing, and another only its first
-        words and what may be someone new.
-        """
+        """Whether to encode a stretch of this length. If so, it is paid for. `role` is the channel's, if known."""
         self._earned_seconds += _LATER_SHARE * seconds
-        first_seconds = _OPERATORS_SECONDS if operators else _FIRST_SECONDS
-        left = first_seconds + self._earned_seconds - self._spent_seconds - seconds
-        sparing = left < 0 or (hurried and self._spent_seconds >= _HURRIED_SECONDS)
-        if left < -_RESERVE_SECONDS or (hurried and operators) or (sparing and not unfamiliar()):
+        operators = role is Role.OPERATOR
+        left = (_OPERATORS_SECONDS if operators else Load.LIGHT.value) + self._earned_seconds - self._spent_seconds
+        if load is Load.LIGHT:
+            plenty = left >= seconds
+        elif operators:
+            return False
+        else:
+            # Without the encoder, two voices on one channel could not be told apart.
+            plenty = self._spent_seconds < (load if role else Load.HEAVY).value
+        if left + _RESERVE_SECONDS < seconds or not (plenty or unfamiliar()):
             return False
         self._spent_seconds += seconds
         return True

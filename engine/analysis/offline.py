@@ -1,20 +1,20 @@
 """Analysis of audio that is all there already."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from engine.analysis import stretches
 from engine.analysis.analyzer import CallAnalyzer
 from engine.analysis.encoder_budget import EncoderBudget
+from engine.analysis.front_end import FrontEnd
 from engine.analysis.pieces import Piece, pieces_of, total_evidence, with_encoder, words_only
 from engine.analysis.reading import read
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallSetup, Label, Reading
-from engine.signal.chain import ChainState, run_chain, whole_hops
 from engine.signal.frame_buffer import FrameBuffer
-from engine.signal.telephone import telephone_band
-from engine.units import BLOCK_SAMPLES, FRAME_SECONDS, Floats
+from engine.units import FRAME_SECONDS, Floats
 from models.model import Model
 from models.probability import Array
 
@@ -31,12 +31,13 @@ def analyze_blocks(blocks: Iterable[Floats], model: Model, setup: CallSetup, sta
 
 def pieces_in(samples: Floats, rate_hz: int, model: Model) -> Iterator[Piece]:
     """All the speech in mono audio, whoever's it is."""
-    hops, state = whole_hops(telephone_band(samples, rate_hz)), ChainState()
-    recent, cutter, budget = FrameBuffer(stretches.REACH_FRAMES), stretches.StretchCutter(), EncoderBudget()
-    for first in range(0, len(hops), BLOCK_SAMPLES):
-        [(block, state)] = run_chain(model.network, [state], [hops[first : first + BLOCK_SAMPLES]])
-        recent.append(block)
-        found = cutter.process(block.speech) + (cutter.close() if first + BLOCK_SAMPLES >= len(hops) else [])
+    front_end, cutter, budget = FrontEnd(model.network, rate_hz, 1), stretches.StretchCutter(), EncoderBudget()
+    recent = FrameBuffer(stretches.REACH_FRAMES)
+    front_end.receive(samples, last=True)
+    for block in chain(iter(front_end.next_block, None), [None]):
+        if block:
+            recent.append(block.channels[0])
+        found = cutter.process(block.channels[0].speech) if block else cutter.close()
         for stretch in (each for each in found if each.finished):
             frames = recent[stretch.with_margins]
             speech = stretch.speech_in(frames)

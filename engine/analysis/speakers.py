@@ -31,6 +31,8 @@ class Speaker:
     """The part of the voiceprint whose pieces can no longer move."""
     level_sum_db: float = 0.0
     drowned_seconds: float = 0.0
+    unread_seconds: float = 0.0
+    """Further speech of theirs, which a busy server passed over."""
     last_frame: int = 0
 
     @property
@@ -53,6 +55,7 @@ class Speaker:
         self.voiceprint, self.earlier = self.voiceprint + other.voiceprint, self.earlier + other.earlier
         self.level_sum_db += other.level_sum_db
         self.drowned_seconds += other.drowned_seconds
+        self.unread_seconds += other.unread_seconds
         self.last_frame = max(self.last_frame, other.last_frame)
 
 

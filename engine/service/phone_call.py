@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from engine.analysis.analyzer import CallAnalyzer
+from engine.analysis.encoder_budget import Load
+from engine.analysis.front_end import FrontEnd
 from engine.schema.commands import AnalysisCommand
 from engine.schema.events import (
     AudioArrived,
@@ -38,15 +40,15 @@ class AnalysedPhoneCall(AnalysedCall):
     def hear(self, audio: Floats, lost: bool, arrived: float | None, analysed: Floats | None = None) -> None:
         """The audio waits for `catch_up`, so that it can be analysed with other calls'."""
         self._emit(AudioArrived(self.key, audio, lost, arrived))
-        self._analyse(lambda analyzer: analyzer.receive(audio))
+        self._analyse(lambda analyzer: analyzer.front_end.receive(audio))
 
     @staticmethod
-    def catch_up_together(calls: Sequence["AnalysedPhoneCall"], hurried: bool) -> None:
+    def catch_up_together(calls: Sequence["AnalysedPhoneCall"], load: Load) -> None:
         analyzers = [call._analyzer for call in calls if call._analyzer]
         for analyzer in analyzers:
-            analyzer.hurried = hurried
+            analyzer.load = load
         with suppress(Exception):  # each call then tries alone, so that only the one at fault fails
-            CallAnalyzer.frame_together(analyzers)
+            FrontEnd.prepare([analyzer.front_end for analyzer in analyzers])
         for call in calls:
             call.catch_up()
 

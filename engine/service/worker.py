@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
+from engine.analysis.encoder_budget import Load
 from engine.schema.commands import AnalysisCommand, LearnVoice
 from engine.schema.events import AudioArrived, CallEnded, CallEvent, CallOpened, Emit, Event, InputOpened, Origin
 from engine.service.analysis import AnalysedCall
@@ -18,8 +19,8 @@ from models.model import Model
 from models.probability import Array
 
 _CROWD = 8
-_MOST_BUSY, _MEMORY_SECONDS = 0.7, 0.5
-"""With a crowd of calls, the encoder is spared once the thread has lately worked for this share of the time."""
+_HEAVY_SHARE, _FULL_SHARE, _MEMORY_SECONDS = 0.7, 0.85, 0.3
+"""With a crowd of calls, the load goes by the share of the time for which the thread has lately been working."""
 
 _log = logging.getLogger(__name__)
 
@@ -88,6 +89,12 @@ class AnalysisWorker:
             self._schedule.work.notify()
         self._thread.join(timeout_seconds)
 
+    @property
+    def _load(self) -> Load:
+        if len(self.feeds) <= _CROWD or self._busy_share < _HEAVY_SHARE:
+            return Load.LIGHT
+        return Load.HEAVY if self._busy_share < _FULL_SHARE else Load.FULL
+
     def _emit(self, event: Event) -> None:
         self.last_event_at = time.monotonic()
         try:
@@ -101,7 +108,7 @@ class AnalysisWorker:
             for feed in feeds:
                 feed.run()
             calls = [feed.listener for feed in feeds if isinstance(feed.listener, AnalysedPhoneCall)]
-            AnalysedPhoneCall.catch_up_together(calls, len(self.feeds) > _CROWD and self._busy_share > _MOST_BUSY)
+            AnalysedPhoneCall.catch_up_together(calls, self._load)
             self._serving_since = None
             self.after_round()
             self._note_busy_since(began)

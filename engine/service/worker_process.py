@@ -9,7 +9,8 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from engine.errors import fault_words
 from engine.schema.commands import AnalysisCommand
@@ -25,6 +26,7 @@ from engine.schema.events import (
     PacketsLost,
 )
 from engine.schema.record import Gap
+from engine.schema.voices import Voice
 from engine.service.operator_voice import OperatorVoice
 from engine.service.worker import AnalysisWorker
 from engine.sources.soundcard.own_sound import OwnSound
@@ -33,6 +35,7 @@ from models.model import Model
 from models.probability import Array
 
 HUNG_SECONDS = 30.0
+_AS_BEFORE: Any = None
 
 _log = logging.getLogger(__name__)
 
@@ -42,6 +45,7 @@ class _Report:
     """What the child sends after each round."""
 
     events: list[CallEvent] = field(default_factory=list)
+    """A call's voices are left out of its update if they are as before, for they would be most of the traffic."""
     faults: list[str] = field(default_factory=list)
     behind_seconds: float = 0.0
     dropped_seconds: float = 0.0
@@ -109,6 +113,7 @@ class WorkerProcess:
                 return self.child.ask_to_stop()
 
     def _read(self) -> None:
+        voices: dict[str, tuple[Voice, ...]] = {}
         for report in self.child.messages():
             self._report, self._unanswered_since = report, math.inf
             for fault in report.faults:
@@ -116,6 +121,11 @@ class WorkerProcess:
             for event in report.events:
                 if isinstance(event, CallEnded):
                     del self._calls[event.key]
+                    voices.pop(event.key, None)
+                elif isinstance(event, CallAnalysed):
+                    if event.update.voices is _AS_BEFORE:
+                        event = CallAnalysed(event.key, replace(event.update, voices=voices[event.key]))
+                    voices[event.key] = event.update.voices
                 self._emit(event)
         with self._lock:
             self.alive = False
@@ -131,33 +141,48 @@ class WorkerProcess:
             self._emit(ending)
 
 
+class _Findings:
+    """The child's side: gathers what its worker adds to the events that the parent has already."""
+
+    def __init__(self) -> None:
+        self.report = _Report()
+        self._heard_samples: dict[str, int] = {}
+        self._voices: dict[str, tuple[Voice, ...]] = {}
+
+    def add(self, event: Event) -> None:
+        events = self.report.events
+        match event:
+            case AudioArrived(key=key):
+                start = self._heard_samples.get(key, 0)
+                self._heard_samples[key] = start + len(event.samples)
+                if event.lost:  # the parent has that audio, but must know that it was not analysed
+                    events.append(PacketsLost(key, Gap(start, self._heard_samples[key])))
+            case CallAnalysed(key=key, update=update):
+                if update.voices is self._voices.get(key):
+                    event = CallAnalysed(key, replace(update, voices=_AS_BEFORE))
+                self._voices[key] = update.voices
+                events.append(event)
+            case AnalysisFailed():
+                events.append(event)
+                self.report.faults += map(fault_words, filter(None, [sys.exception()]))
+            case CallEnded(key=key):
+                events.append(event)
+                self._heard_samples.pop(key, None)
+                self._voices.pop(key, None)
+
+
 def _serve(parent: Parent) -> None:
     logging.disable()  # the parent keeps the log
     model, staff = parent.receive()
-    findings: list[CallEvent] = []
-    faults: list[str] = []
-    heard_samples: dict[str, int] = {}
-
-    def collect(event: Event) -> None:
-        if isinstance(event, AudioArrived):
-            start = heard_samples.get(event.key, 0)
-            heard_samples[event.key] = start + len(event.samples)
-            if event.lost:  # the parent has that audio, but must know that it was not analysed
-                findings.append(PacketsLost(event.key, Gap(start, heard_samples[event.key])))
-        elif isinstance(event, CallAnalysed | AnalysisFailed | CallEnded):
-            findings.append(event)
-            if isinstance(event, CallEnded):
-                heard_samples.pop(event.key, None)
-            elif isinstance(event, AnalysisFailed) and (error := sys.exception()):
-                faults.append(fault_words(error))
+    findings = _Findings()
+    worker = AnalysisWorker(model, findings.add, staff, OwnSound(), OperatorVoice(model, None))
 
     def report() -> None:
+        done, findings.report = findings.report, _Report()
+        done.behind_seconds, done.dropped_seconds = worker.behind_seconds, worker.dropped_seconds
         with suppress(Stopped):
-            parent.send(_Report(findings, faults, worker.behind_seconds, worker.dropped_seconds))
-        findings.clear()
-        faults.clear()
+            parent.send(done)
 
-    worker = AnalysisWorker(model, collect, staff, OwnSound(), OperatorVoice(model, None))
     worker.after_round = report
     gc.freeze()  # a full collection of all that is loaded would hold up every call
     with suppress(Stopped):

@@ -1,9 +1,8 @@
 """The signal chain, from a channel's samples to its frames. Live calls, files and training all go through it."""
 
-from collections import defaultdict
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -13,13 +12,13 @@ from engine.signal.pitch import track_pitch
 from engine.signal.spectrum import power_spectra, spectral_shape
 from engine.signal.speech import detect_speech
 from engine.signal.telephone import telephone_band
-from engine.units import BLOCK_SAMPLES, FRAME_SAMPLES, HOP_SAMPLES, RATE_HZ, Flags, Floats
+from engine.units import FRAME_SAMPLES, HOP_SAMPLES, RATE_HZ, Flags, Floats
 from models.network import Network, Past
 
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """One row for each 20 ms."""
+    """One row for each 20 ms. Several streams may stand side by side, along a second axis."""
 
     samples: Floats
     speech: Flags
@@ -33,7 +32,7 @@ class Frames:
     def __len__(self) -> int:
         return len(self.speech)
 
-    def __getitem__(self, rows: slice) -> "Frames":
+    def __getitem__(self, rows: slice | tuple[slice, int]) -> "Frames":
         return Frames(*(column[rows] for column in vars(self).values()))
 
     @classmethod
@@ -49,35 +48,24 @@ class ChainState:
     network: Past | None = None
     skipped: tuple[Floats, Floats] | None = None
     """The network's latest input, if it has been resting."""
+    skim_over_db: float = math.inf
+    """If set, speech is whatever swings and is louder than this, with no pitch or features. That costs very little."""
+
+    @property
+    def started(self) -> bool:
+        return bool(self.lookback.tails)
 
 
-def run_chain(
-    network: Network, states: Sequence[ChainState], blocks: Sequence[Floats]
-) -> list[tuple[Frames, ChainState]]:
-    """Takes whole hops from the `TelephoneLine` of each of some channels, which may belong to different calls.
-
-    Blocks of one length go through each stage together, which for short ones takes far less time.
-    """
-    alike = defaultdict(list)
-    for index, (state, block) in enumerate(zip(states, blocks, strict=True)):
-        alike[len(block), bool(state.lookback.tails)].append(index)
-    results: dict[int, tuple[Frames, ChainState]] = {}
-    for (length, _), indexes in alike.items():
-        size = max(1, BLOCK_SAMPLES // length)
-        for batch in (indexes[first : first + size] for first in range(0, len(indexes), size)):
-            done = _run_batch(network, [states[i] for i in batch], np.array([blocks[i] for i in batch]))
-            results.update(zip(batch, done, strict=True))
-    return [results[index] for index in range(len(blocks))]
-
-
-def _run_batch(network: Network, states: Sequence[ChainState], samples: Floats) -> list[tuple[Frames, ChainState]]:
+def run_chain(network: Network, states: Sequence[ChainState], samples: Floats) -> tuple[Frames, list[ChainState]]:
+    """Takes whole hops from a `TelephoneLine`, as (stream, sample). Either all the streams have started, or none."""
     past = Lookback.side_by_side([state.lookback for state in states])
     power = power_spectra(samples, past)
     swinging, level_db, loudness = detect_speech(power, past)
     shape = spectral_shape(power)
 
     # The network rests while a line is quiet. It sees only so far back, so catching up gives the same output.
-    awake = np.flatnonzero(swinging.any(axis=0)).tolist()
+    skim_over_db = np.array([state.skim_over_db for state in states])
+    awake = np.flatnonzero(swinging.any(axis=0) & np.isinf(skim_over_db)).tolist()
     features = np.zeros((*swinging.shape, network.feature_count), np.float32)
     probability, attention = np.zeros((2, *swinging.shape), np.float32)
     network_pasts = {}
@@ -88,14 +76,18 @@ def _run_batch(network: Network, states: Sequence[ChainState], samples: Floats) 
         network_pasts = dict(zip(awake, after, strict=True))
 
     speech = swinging & (probability > 0.5)
-    pitch_hz, cepstra = track_pitch(samples, speech, past), mel_cepstra(power, past)
-    columns: tuple[Any, ...] = (speech, level_db, pitch_hz, shape, cepstra, features, attention * probability)
-    results = []
+    pitch_hz = track_pitch(samples, speech, past)
+    speech |= swinging & (level_db > skim_over_db)
+    rows = samples.reshape(len(states), -1, FRAME_SAMPLES).swapaxes(0, 1)
+    frames = Frames(
+        rows, speech, level_db, pitch_hz, shape, mel_cepstra(power, past), features, attention * probability
+    )
+    next_states = []
     for stream, state in enumerate(states):
-        frames = Frames(samples[stream].reshape(-1, FRAME_SAMPLES), *(column[:, stream] for column in columns))
-        skipped = None if stream in awake else _skip(network, state, shape[:, [stream]], loudness[:, [stream]])
-        results.append((frames, ChainState(past.of_stream(stream), network_pasts.get(stream, state.network), skipped)))
-    return results
+        skipped = None if stream in awake else _skip(network, state, shape[:, stream, None], loudness[:, stream, None])
+        network_past = network_pasts.get(stream, state.network)
+        next_states.append(ChainState(past.of_stream(stream), network_past, skipped, state.skim_over_db))
+    return frames, next_states
 
 
 def _skip(network: Network, state: ChainState, shape: Floats, loudness: Floats) -> tuple[Floats, Floats]:
@@ -117,4 +109,4 @@ def whole_hops(samples: Floats) -> Floats:
 
 def frames_of(samples: Floats, network: Network, rate_hz: int = RATE_HZ) -> Frames:
     """A short mono clip through the whole chain at once."""
-    return run_chain(network, [ChainState()], [whole_hops(telephone_band(samples, rate_hz))])[0][0]
+    return run_chain(network, [ChainState()], whole_hops(telephone_band(samples, rate_hz))[None])[0][:, 0]

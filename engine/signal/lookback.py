@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.units import Floats
+from engine.units import Flags, Floats
 
 
 def windows(rows: Floats, length: int) -> Floats:
@@ -29,6 +29,12 @@ class Lookback:
         joined = np.concatenate([tail, block])
         self.tails[name] = joined[len(block) :].copy()
         return joined
+
+    def total(self, name: str, block: Flags) -> Floats:
+        """For each row, how many have been set since the start."""
+        totals = self.tails.get(name, 0) + block.cumsum(axis=0)
+        self.tails[name] = totals[-1:]
+        return totals
 
     @classmethod
     def side_by_side(cls, streams: Sequence["Lookback"]) -> "Lookback":

@@ -17,6 +17,11 @@ from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 from scipy.optimize import linear_sum_assignment
 
+from engine.analysis.analyzer import CallAnalyzer
+from engine.analysis.encoder_budget import Load
+from engine.model_file import open_model
+from engine.schema.voices import ANSWERS, CallSetup, Sides
+from engine.units import RATE_HZ
 from models.network import session_of
 from tests.benchmarks.corpus import SPLIT
 from tests.benchmarks.figure import Figure
@@ -77,6 +82,28 @@ def diarization_errors(folder, lines):
     yield Figure(f"mixed: diarization error of {PEER}", 100 * abs(peers), "%")
 
 
+def under_load(folder):
+    """What a busy server gives up: the final reading of calls on one channel, and with the caller's channel known."""
+    model, truths = open_model(), list(map(json.loads, (folder / "truth.jsonl").read_text().splitlines()))
+    for kind, scenes, setup in (
+        ("one channel", {"mixed"}, CallSetup(RATE_HZ, sides=Sides.BOTH)),
+        ("two channels", {"echo", "bystander"}, CallSetup(RATE_HZ, 2, caller_channel=1)),
+    ):
+        chosen = [truth for truth in truths if truth["scene"] in scenes]
+        for load in Load:
+            right = wrong = 0
+            for truth in chosen:
+                samples, _ = soundfile.read(folder / truth["scene"] / truth["file"], dtype="float32")
+                analyzer = CallAnalyzer(model, setup)
+                analyzer.load = load
+                updates = [*map(analyzer.push, np.array_split(samples, len(samples) // RATE_HZ)), analyzer.finish()]
+                label = [shown for update in updates for shown in update.readings][-1].reading.label
+                right += label == truth["label"]
+                wrong += label != truth["label"] and label in ANSWERS
+            for name, count in (("right", right), ("wrong", wrong)):
+                yield Figure(f"{len(chosen)} calls on {kind}, load {load.name}: {name}", 100 * count / len(chosen), "%")
+
+
 def measure():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -89,3 +116,4 @@ def measure():
                 yield Figure(f"{scene}: {name}", value, "%", **bars)
         lines = {Path(line["path"]).name: line for line in map(json.loads, results.splitlines())}
         yield from diarization_errors(folder, lines)
+        yield from under_load(folder)

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 
 from app.main_window import Page
 from engine.analysis.analyzer import CallAnalyzer
+from engine.analysis.front_end import FrontEnd
 from engine.library import default_library_path
 from engine.schema.events import CallDetails, DetailsChanged
 from engine.schema.voices import CallSetup, Label, Reading, Reason, Role, ShownReading, Sides
@@ -21,9 +22,9 @@ CALLER = CallSetup(8000, sides=Sides.CALLER_ONLY)
 
 
 def test_a_failed_call_shows_on_its_tile_and_the_rest_go_on(sound, open_desk, monkeypatch, woman):
-    receive = CallAnalyzer.receive
+    receive = FrontEnd.receive
     monkeypatch.setattr(
-        CallAnalyzer,
+        FrontEnd,
         "receive",
         lambda self, audio, **last: 1 / 0 if audio.size and not audio.any() else receive(self, audio, **last),
     )

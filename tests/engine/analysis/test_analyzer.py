@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 import resources
 from engine.analysis.analyzer import CallAnalyzer
+from engine.analysis.encoder_budget import Load
 from engine.analysis.offline import analyze_blocks, pieces_in, read_span
 from engine.analysis.pieces import total_evidence
 from engine.analysis.reading import read
 from engine.schema.timeline import Timeline
-from engine.schema.voices import ANSWERS, CallSetup, Label, Reason, Sides
+from engine.schema.voices import ANSWERS, CallSetup, Label, Reason, Role, Sides
 from engine.training import sounds, vocal_sounds
 from engine.units import RATE_HZ
 from models.encoder import Encoder
@@ -132,7 +133,27 @@ def test_in_a_hurry_the_encoder_hears_little_and_a_handover_is_still_read(model,
     heard, encode = [], Encoder.encode
     monkeypatch.setattr(Encoder, "encode", lambda self, mel: heard.append(len(mel) / 100) or encode(self, mel))
     analyzer = CallAnalyzer(model, CallSetup(RATE_HZ, sides=Sides.CALLER_ONLY))
-    analyzer.hurried = True
+    analyzer.load = Load.FULL
     analyzer.push(np.concatenate([woman, man]))
     assert [voice.reading.label for voice in analyzer.finish().voices] == [Label.FEMALE, Label.MALE]
     assert sum(heard) < 9
+
+
+def test_under_load_a_known_operator_is_followed_by_level_and_the_caller_reads_the_same(model, woman, man):
+    talk, setup = conversation(woman, man, turns=8), CallSetup(RATE_HZ, 2, caller_channel=1)
+    timelines = []
+    for load in (Load.LIGHT, Load.FULL):
+        analyzer, timeline = CallAnalyzer(model, setup), Timeline(2)
+        analyzer.load = load
+        for first in range(0, len(talk), 4000):
+            timeline.apply(analyzer.push(talk[first : first + 4000]))
+        timeline.apply(analyzer.finish())
+        timelines.append(timeline)
+        assert [(each.role, each.reading.label) for each in timeline.voices] == [
+            (Role.OPERATOR, Label.FEMALE),
+            (Role.CALLER, Label.MALE),
+        ]
+    light, full = timelines
+    assert np.isnan(full.pitch_hz[0, 200:]).all() and not np.isnan(light.pitch_hz[0, 200:]).all()
+    np.testing.assert_allclose(full.pitch_hz[1], light.pitch_hz[1], atol=0.01)
+    assert np.mean((full.voice_ids[0] >= 0) == (light.voice_ids[0] >= 0)) > 0.85

@@ -153,7 +153,7 @@ def test_a_failed_analysis_is_stored_as_failed_with_all_its_audio(rig, path, mon
     source = Source.call(rig.service, CALLER)
     source.play(woman[:16000])
     rig.send(Keep(source.key, True))
-    monkeypatch.setattr(CallAnalyzer, "receive", lambda *_: 1 / 0)
+    monkeypatch.setattr(CallAnalyzer, "catch_up", lambda *_: 1 / 0)
     source.play(woman[16000:48000])
     rig.close()
     (record,) = stored_calls(path)

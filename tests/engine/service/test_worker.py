@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soxr
 
-from engine.analysis.analyzer import CallAnalyzer
+from engine.analysis import front_end
 from engine.analysis.offline import analyze_blocks
 from engine.schema.events import AudioArrived, Origin, SidesChanged
 from engine.schema.voices import CallSetup, Label, Sides
@@ -37,12 +37,8 @@ def test_the_whole_audio_is_held_in_order(rig, woman):
 
 
 def test_one_calls_exception_leaves_the_others_running(rig, monkeypatch, woman, man):
-    together = CallAnalyzer.frame_together
-
-    def failing(analyzers):
-        return 1 / 0 if any(each.setup.channels == 2 for each in analyzers) else together(analyzers)
-
-    monkeypatch.setattr(CallAnalyzer, "frame_together", staticmethod(failing))
+    compare = front_end.compare_channels
+    monkeypatch.setattr(front_end, "compare_channels", lambda *given: 1 / 0 if given[1] == 2 else compare(*given))
     broken, sound = Source.call(rig.service, CallSetup(8000, 2)), Source.call(rig.service)
     for _ in range(2):
         release = sound.stall()  # so that both are served in one round

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.signal.chain import ChainState, Frames, frames_of, run_chain, whole_hops
+from engine.signal.chain import frames_of, whole_hops
 from engine.signal.pitch import track_pitch
 from engine.signal.spectrum import power_spectra
 from engine.signal.speech import detect_speech
 from engine.signal.telephone import TelephoneLine, telephone_band
-from engine.units import FRAME_SAMPLES, HOP_SAMPLES, RATE_HZ
+from engine.units import FRAME_SAMPLES, RATE_HZ
 
 
 def tone(hz, rate_hz=RATE_HZ, seconds=1.0):
@@ -60,25 +60,3 @@ def test_the_contour_has_gaps_outside_speech(model, man):
     frames = frames_of(np.concatenate([np.zeros(RATE_HZ, np.float32), man]), model.network)
     assert np.isnan(frames.pitch_hz[~frames.speech]).all()
     assert 90 < np.nanmedian(frames.pitch_hz) < 150
-
-
-@settings(max_examples=5, deadline=None, derandomize=True)
-@given(st.lists(st.lists(st.integers(1, 3), min_size=4, max_size=4), min_size=20, max_size=20))
-def test_channels_that_go_through_the_chain_together_do_not_affect_each_other(model, woman, man, hops):
-    pause = np.zeros(2 * RATE_HZ, np.float32)
-    lines = [
-        telephone_band(np.concatenate(parts)) for parts in ([woman], [man], [pause, man], [man[:3000], pause, woman])
-    ]
-    states, rests, rounds = [ChainState()] * 4, lines, []
-    for counts in hops:
-        blocks, rests = zip(
-            *(np.split(rest, [count * HOP_SAMPLES]) for rest, count in zip(rests, counts, strict=True)), strict=True
-        )
-        frames, states = zip(*run_chain(model.network, states, blocks), strict=True)
-        rounds.append(frames)
-    for line, blocks in zip(lines, zip(*rounds, strict=True), strict=True):
-        together = Frames.joined(blocks)
-        [(alone, _)] = run_chain(model.network, [ChainState()], [line[: together.samples.size]])
-        np.testing.assert_array_equal(together.speech, alone.speech)
-        for name in ("pitch_hz", "level_db", "cepstra", "features", "attention"):
-            np.testing.assert_allclose(*(getattr(each, name)[alone.speech] for each in (together, alone)), atol=0.01)
