@@ -8,27 +8,28 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QDialog, QFileDialog, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtCore import QPoint, QSize, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QStackedLayout, QVBoxLayout, QWidget
 
-from app.headerless_dialog import HeaderlessDialog
-from app.keys_dialog import KeysDialog
-from app.live.key_bar import OWN_SPEECH_KEY
+from app.dialogs import Dialogs
+from app.live import describe
+from app.live.actions import Actions
 from app.live.lines_page import LinesPage
 from app.live.live_page import LivePage
-from app.live.remote import Remote
+from app.live.own_speech_key import OwnSpeechKey
 from app.live.session import LiveSession
-from app.live.setup_dialog import SetupDialog
+from app.live.signal_receiver import SignalReceiver
 from app.live.strip import Strip
 from app.places import restore_places, save_places
+from app.review_page import ReviewPage
 from app.settings import Settings, ThemeName
-from app.settings_dialog import SettingsDialog
-from app.words_dialog import WordsDialog
 from engine.errors import InputError
 from engine.library import default_library_path
+from engine.schema.commands import SaveNow
+from engine.schema.location import Location
 from engine.sources.demo import busy_room, demo_calls, tour
-from engine.sources.files.formats import EXTENSIONS, needs_rate
+from engine.sources.files.formats import needs_rate
 from engine.sources.files.options import FileOptions
 from engine.sources.files.scan import CallFiles, find_calls
 from engine.sources.paced import Cue
@@ -40,11 +41,8 @@ from widgets.welcome import Welcome
 
 if TYPE_CHECKING:
     from app.review.workspace import ReviewWorkspace
-    from app.sample_library import SampleLibrary
-
 
 _QUIT_AGAIN_SECONDS = 12
-_SAMPLE = "This is the demo’s sample library, which goes when you quit. For your own, untick it under Demo."
 
 
 class Page(IntEnum):
@@ -56,36 +54,39 @@ class Page(IntEnum):
 
 
 class MainWindow(QWidget):
-    """The dashboard. None of its dialogs is modal, so a call is never out of reach.
-
-    Once it has closed, its owner calls `session.close()`, which waits for the library.
-    """
+    """The dashboard. Once it has closed, its owner calls `session.close()`, which waits for the library."""
 
     closed = Signal()
 
     def __init__(
-        self, model: Model, settings: Settings, library_path: Path | None = None, live_sources: bool = True
+        self,
+        model: Model,
+        settings: Settings,
+        library: Location | None = None,
+        live_sources: bool = True,
+        desk: str | None = None,
     ) -> None:
+        """`library` and `desk` stand in for those in the settings."""
         apply_theme(settings.theme)
         super().__init__()
-        self.setWindowTitle("Callerscope")
+        self.library = library = library or settings.library or default_library_path()
+        self.session = session = LiveSession(model, settings, library, live_sources, desk or settings.desk)
+        self.setWindowTitle(f"Callerscope: {session.desk}" if session.desk else "Callerscope")
         self.setWindowIcon(application_icon())
         self.setAcceptDrops(True)
-        self._model, self.library_path = model, library_path or settings.library_path or default_library_path()
-        self.session = session = LiveSession(model, settings, self.library_path, live_sources)
+        self.call_actions = actions = Actions(session)
+        self.dialogs, self.signals = Dialogs(self, session, library), SignalReceiver(self, session, actions)
         self.bar, self.notices = TopBar([page.name.title() for page in Page]), Notices()
-        self.live, self.strip, self.remote = LivePage(session), Strip(session), Remote(self, session)
+        self.live, self.strip = LivePage(session, actions), Strip(session, actions)
         self.welcome, self.ending, self.lines = self._pages_with_offers()
-        self.sample: SampleLibrary | None = None
-        self._reviews_sample = False
-        self.review: ReviewWorkspace | None = None
-        self.dialog: QDialog | None = None
+        self.review_page = ReviewPage(model, session, library)
         self.page = Page.LIVE
-        self._from_wall = self._may_close = self._holds_own_speech_key = False
+        self._own_speech_key = OwnSpeechKey(self, actions)
+        self._from_wall = self._may_close = False
         self._quit_at = -math.inf
 
         self._pages = QStackedLayout()
-        for widget in (self.welcome, self.ending, self.live, self.lines):
+        for widget in (self.welcome, self.ending, self.live, self.lines, self.review_page):
             self._pages.addWidget(widget)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(14, 10, 14, 12)
@@ -95,7 +96,8 @@ class MainWindow(QWidget):
         layout.addLayout(self._pages, 1)
         self.live.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._connect()
-        self.show_page(Page.LINES if session.status.phone_enabled and not session.status.input else Page.LIVE)
+        many_lines = session.takes_calls and not (session.status.input or session.desk)
+        self.show_page(Page.LINES if many_lines else Page.LIVE)
         room = self.screen().availableSize()
         self.resize((room * 0.7).expandedTo(QSize(1340, 720)).boundedTo(room - QSize(16, 40)))
         self.strip.move(self.screen().availableGeometry().topRight() + QPoint(-self.strip.width() - 16, 48))
@@ -103,7 +105,7 @@ class MainWindow(QWidget):
 
     def _pages_with_offers(self) -> tuple[Welcome, Welcome, LinesPage]:
         about_input = "From a headset tap, a microphone or the phone system. Nothing is captured until you choose."
-        live = ("Take live calls", about_input, "Choose an input…", self.open_settings)
+        live = ("Take live calls", about_input, "Choose an input…", self.dialogs.open_settings)
         about_demo = "Short emergency calls in synthetic voices. It needs no microphone."
         demo = ("See it work", about_demo, "Play the demo", self.play_demo)
         about_recording = "It is analysed as it plays. You can also drop a file on this window."
@@ -131,10 +133,10 @@ class MainWindow(QWidget):
             (bar.demo, "Ctrl+D", None),
             (bar.open, "Ctrl+O", self.choose_recording),
             (bar.theme, "Ctrl+T", self.switch_theme),
-            (bar.setup, "Ctrl+G", self.open_setup),
+            (bar.setup, "Ctrl+G", self.dialogs.open_setup),
             (bar.strip, "Ctrl+M", self.switch_strip),
-            (bar.settings, "Ctrl+,", self.open_settings),
-            (bar.keys, "F1", lambda: self._open(KeysDialog(self))),
+            (bar.settings, "Ctrl+,", self.dialogs.open_settings),
+            (bar.keys, "F1", self.dialogs.open_keys),
             *((tab, f"Ctrl+{index + 1}", None) for index, tab in enumerate(bar.tabs)),
         ):
             widget.setToolTip(QKeySequence(key).toString(QKeySequence.SequenceFormat.NativeText))
@@ -146,21 +148,21 @@ class MainWindow(QWidget):
             QShortcut(QKeySequence("Esc"), page, self._escape)
         bar.stop.clicked.connect(self._stop_playing)
         self.strip.full_window_wanted.connect(self.switch_strip)
-        self.remote.strip_wanted.connect(self.switch_strip)
-        self.live.captions.install_wanted.connect(self._offer_whisper)
+        self.signals.strip_wanted.connect(self.switch_strip)
+        self.live.captions.install_wanted.connect(self.dialogs.offer_whisper)
         self.lines.wall.chosen.connect(self._open_tile)
         session.changed.connect(self._refresh)
-        session.stored.connect(self._refresh_review)
+        self.dialogs.settings_chosen.connect(self.apply_settings)
         session.save_finished.connect(self._finish_closing)
 
     def _list_demos(self) -> None:
-        menu = self.bar.demo_menu
+        menu, shows_sample = self.bar.demo_menu, self.review_page.shows_sample
         menu.clear()
         menu.addAction("&All the calls", self.play_demo)
         menu.addAction("A &busy room", self.play_busy_room)
-        sample = menu.addAction("The &sample library, in Review", lambda: self._review_sample(not self._reviews_sample))
+        sample = menu.addAction("The &sample library, in Review", partial(self._review_sample, not shows_sample))
         sample.setCheckable(True)
-        sample.setChecked(self._reviews_sample)
+        sample.setChecked(shows_sample)
         menu.addSeparator()
         for index, call in enumerate(demo_calls()):
             menu.addAction(f"&{index + 1}  {call.title}", partial(self.play_demo, index))
@@ -171,45 +173,27 @@ class MainWindow(QWidget):
     def switch_strip(self) -> None:
         save_places(self, self.strip)
         leaving, coming = (self.strip, self) if self.strip.isVisible() else (self, self.strip)
-        if self.dialog:
-            self.dialog.hide()
+        if self.dialogs.current:
+            self.dialogs.current.hide()
         leaving.hide()  # first, so that the desktop hands the keyboard back to the dispatch program
         coming.show()
         if coming is self:
             self.activateWindow()
 
-    def use_sample_library(self, wanted: bool) -> None:
-        """For Review alone. Live calls always go to the real library."""
-        if wanted and not self.sample:
-            from app.sample_library import SampleLibrary
-
-            self.sample = SampleLibrary(self, self._model)
-            self.sample.job.stopped.connect(self.session.say)
-        if wanted != self._reviews_sample:
-            self._reviews_sample = wanted
-            self._close_review()
-            self.show_page(self.page)
+    @property
+    def review(self) -> "ReviewWorkspace | None":
+        return self.review_page.workspace
 
     def _review_sample(self, wanted: bool) -> None:
-        self.use_sample_library(wanted)
+        self.review_page.use_sample(wanted)
         self.show_page(Page.REVIEW)
 
-    def _close_review(self) -> None:
-        review, self.review = self.review, None
-        if review:
-            review.shutdown()
-            self._pages.removeWidget(review)
-            review.deleteLater()
-
     def show_page(self, page: Page) -> None:
-        if page is Page.REVIEW and self.review is None:
-            from app.review.workspace import ReviewWorkspace  # most operators never open it
-
-            path = self.sample.path if self.sample and self._reviews_sample else self.library_path
-            self.review = ReviewWorkspace(self._model, path, self.session.settings, self.session.player)
-            self._pages.addWidget(self.review)
+        if page is Page.REVIEW:
+            self.review_page.open()
         self.page, self._from_wall = page, False
-        self.session.set_own_speech(False)
+        self._own_speech_key.enabled = page is Page.LIVE
+        self.call_actions.set_own_speech(False)
         self.bar.show_page(page)
         self._refresh()
         if showing := self._pages.currentWidget():
@@ -232,47 +216,13 @@ class MainWindow(QWidget):
             else:
                 self.session.say(str(found))
         if options.rate_hz is None and any(needs_rate(cue.files.path) for cue in cues):
-            self._ask_rate(paths, options)
+            self.dialogs.ask_rate(options, partial(self.play_files, paths))
             return
         self.session.play([cues])
         self.show_page(Page.LIVE)
 
     def choose_recording(self) -> None:
-        dialog = QFileDialog(self, "Open a recording")
-        dialog.setNameFilters([f"Recordings ({' '.join('*' + each for each in EXTENSIONS)})", "All files (*)"])
-        dialog.setOption(QFileDialog.Option.HideNameFilterDetails)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
-        dialog.filesSelected.connect(lambda names: self.play_files([Path(name) for name in names]))
-        self._open(dialog)
-
-    def open_settings(self) -> None:
-        if isinstance(self.dialog, SettingsDialog) and self.dialog.isVisible():
-            self.dialog.activateWindow()
-            return
-        dialog = SettingsDialog(self, self.session.settings, self.session.look_for_devices, self.library_path)
-        dialog.chosen.connect(self._settings_saved)
-        dialog.finished.connect(self.session.find_words)  # the speech model may have been installed
-        self._open(dialog)
-
-    def _settings_saved(self, settings: Settings) -> None:
-        before = self.session.status.input
-        self.apply_settings(settings)
-        now = self.session.status.input
-        if now and not (before and (before.device, before.channel) == (now.device, now.channel)):
-            self.open_setup()
-
-    def open_setup(self) -> None:
-        dialog = SetupDialog(self, self.session)
-        dialog.chosen.connect(self.apply_settings)
-        self._open(dialog)
-
-    def _offer_whisper(self) -> None:
-        dialog = self.findChild(WordsDialog, options=Qt.FindChildOption.FindDirectChildrenOnly)
-        if not dialog:  # it outlives other dialogs, since a download takes minutes
-            dialog = WordsDialog(self)
-            dialog.installed.connect(self.session.find_words)
-            self.closed.connect(dialog.reject)
-        dialog.show()
+        self.dialogs.choose_recordings(self.play_files)
 
     def switch_theme(self) -> None:
         settings = self.session.settings
@@ -282,10 +232,11 @@ class MainWindow(QWidget):
     def apply_settings(self, settings: Settings) -> None:
         before = self.session.settings
         self.session.apply_settings(self._adopt(settings))
-        if self.session.takes_calls:
-            self.use_sample_library(False)
-        if (settings.model_path, settings.library_path) != (before.model_path, before.library_path):
-            self.session.say("The new model or library is used from the next start.")
+        if self.session.takes_calls and self.review_page.shows_sample:
+            self.review_page.use_sample(False)
+            self.show_page(self.page)
+        if (settings.model_path, settings.library, settings.desk) != (before.model_path, before.library, before.desk):
+            self.session.say("The new model, library or desk is used from the next start.")
 
     def _adopt(self, settings: Settings) -> Settings:
         if settings.theme is not self.session.settings.theme:
@@ -298,22 +249,6 @@ class MainWindow(QWidget):
         except InputError as error:
             self.session.say(f"The change lasts only until you quit: {error}")
         return settings
-
-    def _ask_rate(self, paths: list[Path], options: FileOptions) -> None:
-        dialog = HeaderlessDialog(self, options.channels)
-
-        def play() -> None:
-            self.play_files(paths, replace(options, rate_hz=dialog.rate.value(), channels=dialog.channels.value))
-
-        dialog.accepted.connect(play)
-        self._open(dialog)
-
-    def _open(self, dialog: QDialog) -> None:
-        if self.dialog:
-            self.dialog.hide()
-            self.dialog.deleteLater()
-        self.dialog = dialog
-        dialog.show()
 
     def _open_tile(self, key: str) -> None:
         self.session.choose(key)
@@ -337,37 +272,12 @@ class MainWindow(QWidget):
         session, status, calls = self.session, self.session.status, self.session.board.in_progress
         nothing = not (session.takes_calls or status.playing or session.subject or calls)
         first = self.ending if session.demo_is_over else self.welcome if nothing else self.live
-        wanted = (first, self.lines, self.review)[self.page]
-        if wanted and wanted is not self._pages.currentWidget():
+        wanted = (first, self.lines, self.review_page)[self.page]
+        if wanted is not self._pages.currentWidget():
             self._pages.setCurrentWidget(wanted)
             wanted.setFocus()
-        self.notices.show_lines(session.notices + [_SAMPLE] * (self._reviews_sample and self.page is Page.REVIEW))
+        self.notices.show_lines(describe.notices(session) + self.review_page.notices * (self.page is Page.REVIEW))
         self.bar.show_state(len(calls), status.playing)
-
-    def _refresh_review(self) -> None:
-        if self.review:
-            self.review.refresh()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        held = event.key() == OWN_SPEECH_KEY and event.modifiers() == Qt.KeyboardModifier.AltModifier
-        if held and self.page is Page.LIVE and not event.isAutoRepeat():
-            self._holds_own_speech_key = True
-            self.session.set_own_speech(True)
-
-    def keyReleaseEvent(self, event: QKeyEvent) -> None:
-        if event.key() == OWN_SPEECH_KEY and not event.isAutoRepeat():
-            self._release_own_speech_key()
-
-    def changeEvent(self, event: QEvent) -> None:
-        # The release would go to another window, and the caller would be left out for good.
-        if event.type() is QEvent.Type.ActivationChange and not self.isActiveWindow():
-            self._release_own_speech_key()
-
-    def _release_own_speech_key(self) -> None:
-        """A foot pedal may be holding it instead."""
-        if self._holds_own_speech_key:
-            self._holds_own_speech_key = False
-            self.session.set_own_speech(False)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -393,16 +303,12 @@ class MainWindow(QWidget):
         if not (self._may_close or time.monotonic() - self._quit_at < _QUIT_AGAIN_SECONDS):
             event.ignore()
             self.session.say("Saving the calls before quitting…")
-            self.session.save_now()
+            self.session.send(SaveNow())
             return
         self._may_close = True
-        if self.dialog:
-            self.dialog.close()
+        self.dialogs.close()
         save_places(self, self.strip)
         self.strip.hide()
-        self.remote.close()
-        self._close_review()
-        sample, self.sample = self.sample, None
-        if sample:
-            sample.close()
+        self.signals.close()
+        self.review_page.shutdown()
         self.closed.emit()

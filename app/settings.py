@@ -69,6 +69,10 @@ class Settings:
     library_path: Path | None = None
     library_url: DatabaseUrl | None = None
     """A shared library, in place of the file."""
+    desk: str | None = None
+    """With a shared library: the extension whose calls the window shows."""
+    desks: tuple[str, ...] = ()
+    """The first places on the wall, in order."""
     keep_audio: bool = False
     own_languages: tuple[str, ...] = ("en",)
     """Those that need no interpreter, as ISO 639 codes."""

@@ -14,6 +14,7 @@ from engine.errors import InputError
 from engine.library import Library, default_library_path
 from engine.model_file import open_model
 from engine.schema.languages import language_codes, language_name
+from engine.schema.location import PASSWORD_ADVICE, DatabaseUrl, Location
 from engine.schema.queries import MOST_RETENTION_DAYS, Retention
 from engine.schema.voices import Sides
 from engine.schema.wording import WORDS_OFFER, expiry_words
@@ -54,12 +55,13 @@ class SettingsDialog(QDialog):
         parent: QWidget,
         settings: Settings,
         look_for_devices: Callable[[], None],
-        library_path: Path | None = None,
+        library: Location | None = None,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Settings")
         self.setMinimumWidth(640)
         self._settings, self._look_for_devices = settings, look_for_devices
+        self._in_use = library or settings.library
         self._inputs: list[Device] = []
         self.problem = plain_label(role="problem", wrap=True)
         self.tabs = QTabWidget()
@@ -67,6 +69,7 @@ class SettingsDialog(QDialog):
         self.tabs.addTab(self._calls_form(), "Calls and library")
         self.tabs.addTab(self._words_form(), "Language and words")
         self.tabs.addTab(self._phone_form(settings.phone), "Phone system")
+        self.tabs.addTab(self._centre_form(), "Centre")
         self.save = button("Save", self._save, "primary")
         self.save.setDefault(True)
         row = QHBoxLayout()
@@ -81,9 +84,11 @@ class SettingsDialog(QDialog):
         self.input.setFocus()
         self._limits: Retention | None = None
         self._warned_of: Retention | None = None
-        self._library = LibraryThread(self, library_path or settings.library_path)
+        self._library = LibraryThread(self, self._in_use)
         self._library.ask(
-            lambda library: library.retention(settings.inherited_retention), self._show_limits, self._complain
+            lambda library: (library.retention(settings.inherited_retention), library.rights.set_retention),
+            lambda answer: self._show_limits(*answer),
+            self._complain,
         )
 
     def _sound_form(self) -> Form:
@@ -185,6 +190,34 @@ class SettingsDialog(QDialog):
         )
         return form
 
+    def _centre_form(self) -> Form:
+        settings, form = self._settings, Form()
+        self.library_url = form.add(
+            "&Shared library",
+            _line(str(settings.library_url or ""), "None. For example postgresql://USER@HOST/DATABASE"),
+            "It is used in place of the library’s file. The password belongs in PostgreSQL’s password file.",
+        )
+        self.desk = form.add(
+            "This &desk",
+            _line(settings.desk or "", "None: show every desk. For example 4101"),
+            "The extension whose calls the centre’s servers show here. This computer then captures nothing itself.",
+        )
+        self.desks = form.add(
+            "Desks on the &wall",
+            _line(", ".join(settings.desks), "4101, 4102, …"),
+            "These come first, in this order. The shared library’s follow, and then any other that has had a call.",
+        )
+        return form
+
+    def _chosen_url(self) -> DatabaseUrl | None:
+        text = self.library_url.text().strip()
+        url = DatabaseUrl(text) if text else None
+        if url and url.has_password:
+            raise InputError(f"The settings hold no password: {PASSWORD_ADVICE}")
+        if self.desk.text().strip() and not (url or isinstance(self._in_use, DatabaseUrl)):
+            raise InputError("A desk follows its calls through a shared library: give its URL too")
+        return url
+
     def _list_devices(self, again: bool = False) -> None:
         outputs: list[Device] = []
         try:
@@ -216,7 +249,8 @@ class SettingsDialog(QDialog):
     def _save(self) -> None:
         try:
             own, expected = (language_codes(line.text()) for line in (self.own_languages, self.expected_languages))
-        except ValueError as error:
+            url = self._chosen_url()
+        except (ValueError, InputError) as error:
             self.problem.setText(f"{error}.")
             return
         phone = replace(
@@ -247,6 +281,9 @@ class SettingsDialog(QDialog):
             theme=self.theme.value,
             model_path=self.model.path,
             library_path=self.library.path,
+            library_url=url,
+            desk=self.desk.text().strip() or None,
+            desks=tuple(filter(None, map(str.strip, self.desks.text().split(",")))),
             keep_audio=self.keep_audio.isChecked(),
             own_languages=own,
             expected_languages=expected,
@@ -259,7 +296,7 @@ class SettingsDialog(QDialog):
             return
         if self._limits in (None, limits):
             self._finish(settings)
-        elif settings.library_path != self._settings.library_path:
+        elif settings.library != self._settings.library:
             self.problem.setText(
                 "The limits are those of the library in use. Change them and the library one at a time."
             )
@@ -272,11 +309,11 @@ class SettingsDialog(QDialog):
 
     # Retention, which is kept in the library
 
-    def _show_limits(self, limits: Retention) -> None:
+    def _show_limits(self, limits: Retention, may_change: bool) -> None:
         self._limits = limits
         for field, days in ((self.call_days, limits.call_days), (self.audio_days, limits.audio_days)):
             field.setValue(days or 0)
-            field.setEnabled(True)
+            field.setEnabled(may_change)
 
     def _set_limits(self, limits: Retention, settings: Settings) -> None:
         """It says first what would go: one turn of the mouse wheel would otherwise empty the library."""

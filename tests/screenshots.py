@@ -43,9 +43,9 @@ def busy_room():
 
 def settings():
     with open_window(input_device=FakePortAudio.NAME) as window:
-        window.open_settings()
+        window.dialogs.open_settings()
         run_for(0.2)
-        save(window.dialog, "settings")
+        save(window.dialogs.current, "settings")
 
 
 if __name__ == "__main__":

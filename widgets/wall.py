@@ -1,10 +1,12 @@
-"""A tile for every call in progress."""
+"""A place for every desk, and a tile for every call in progress."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from PySide6.QtCore import QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtCore import QRect, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QRegion, QResizeEvent
 from PySide6.QtWidgets import QAbstractButton, QScrollArea, QWidget
 
 from engine.schema.timeline import Timeline
@@ -16,39 +18,95 @@ from widgets.tags import paint_tags
 from widgets.theme import faded, theme
 
 _GAP = 8
+_SPARE_PLACES = 2
+"""Room is left for these, so that a second call at a desk does not move the others."""
 _LEAST_WIDTH, _LEAST_HEIGHT, _BEST_WIDTH, _ASPECT = 150, 76, 330, 1.9
 
 
 @dataclass(frozen=True)
 class TileFace:
-    """What a tile shows of its call."""
+    """What a tile shows. Without a timeline it has no call, and a headline says why that is not known for sure."""
 
     line: str
-    timer: str
-    headline: Headline
-    footer: str
-    troubled: bool
-    timeline: Timeline
+    headline: Headline | None = None
+    timer: str = ""
+    footer: str = ""
+    troubled: bool = False
+    timeline: Timeline | None = None
     voices: tuple[Voice, ...] = ()
+
+    @property
+    def still_part(self) -> object:
+        """All that is painted but the timer and the contour."""
+        headline = self.headline
+        said = headline and (headline.symbol, headline.words, headline.summary, headline.tags)
+        return self.line, said, self.footer, self.troubled, len(self.timer)
+
+
+class _Layout(NamedTuple):
+    small: int
+    large: int
+    """The two sizes of type, in pixels."""
+    line: QRectF
+    timer: QRect
+    words: QRectF
+    whose: QRectF
+    tags: QRectF
+    contour: QRect
+    footer: QRectF
 
 
 class Tile(QAbstractButton):
-    """One call on the wall: its reading, its labels and its last few seconds of pitch."""
+    """One place on the wall. It repaints only the timer and the contour, unless something else has changed."""
 
     def __init__(self, parent: QWidget, face: TileFace) -> None:
         super().__init__(parent)
         self.face = face
+        self.key: str | None = None
+        """Of its call."""
+        self.idle_face: TileFace | None = None
+        """None unless it is a desk's own place."""
+        self._layout = self._lay_out()
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # Tab passes the wall in one step; arrows move within it
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setAccessibleName(face.line)
-        self.setAccessibleDescription(face.headline.spoken)
+        self._show_afresh()
 
     def show_face(self, face: TileFace) -> None:
-        if face.headline.spoken != self.face.headline.spoken:
-            self.setAccessibleDescription(face.headline.spoken)
-        self.face = face
+        before, self.face = self.face, face
+        if face.still_part != before.still_part:
+            self._show_afresh()
+        elif face.timeline:
+            self.update(self._moving_part())
+
+    def _show_afresh(self) -> None:
+        face, self._layout = self.face, self._lay_out()
+        self.setAccessibleDescription(face.headline.spoken if face.headline else "No call")
+        self.setCursor(Qt.CursorShape.PointingHandCursor if face.timeline else Qt.CursorShape.ArrowCursor)
         self.update()
+
+    def _moving_part(self) -> QRegion:
+        return QRegion(self._layout.timer) + self._layout.contour
+
+    def _lay_out(self) -> _Layout:
+        face, roomy = self.face, self.height() >= 125
+        margin, small, large = (12, 13, 19) if roomy else (7, 11, 13)
+        row = QRectF(margin + 2, margin - 2, self.width() - 2 * margin - 4, small + 5)
+        line = row.adjusted(0, 0, -round(small * len(face.timer) * 0.65), 0)
+        words = QRectF(row.left(), row.bottom() + 2 * roomy, row.width(), large + 6)
+        whose = QRectF(row.left(), words.bottom() - 2, row.width(), small + 3)
+        footer = row.translated(0, self.height() - 2 * row.top() - row.height())
+        foot = footer.top() - 2 * roomy if face.footer else footer.bottom() - 2
+        rest = QRectF(row.left(), top := whose.bottom() + 3 * roomy, row.width(), foot - top)
+        tags = QRectF(rest.left(), rest.top(), rest.width(), min(22, rest.height()))
+        if face.headline and face.headline.tags:  # on a small tile they take the contour's place
+            rest.setTop(tags.bottom() + 2)
+        contour = rest.toRect() if rest.height() > 8 else QRect()
+        timer = QRectF(line.topRight(), row.bottomRight()).toRect()
+        return _Layout(small, large, line, timer, words, whose, tags, contour, footer)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._layout = self._lay_out()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
@@ -57,101 +115,141 @@ class Tile(QAbstractButton):
             event.ignore()  # the wall moves between tiles
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        face, colours = self.face, theme()
-        headline, box = face.headline, QRectF(self.rect())
-        roomy = box.height() >= 125
-        margin, small, large = (12, 13, 19) if roomy else (7, 11, 13)
+        face, layout, colours = self.face, self._layout, theme()
         with QPainter(self) as painter:
-            painter.fillRect(box, colours.window)
-            edge = faded(headline.colour, 0.55) if headline.symbol in (*ANSWERS, None) else None
-            paint_card(painter, box, colours.accent if self.hasFocus() else edge, 1 + 2 * self.hasFocus())
-            row = QRectF(margin + 2, margin - 2, box.width() - 2 * margin - 4, small + 5)
-            paint_text(painter, row, face.timer, colours.muted, small, align=RIGHT)
-            paint_text(
-                painter, row.adjusted(0, 0, -small * len(face.timer) * 0.65, 0), face.line, colours.text, small, True
-            )
-            foot = row.translated(0, box.height() - 2 * row.top() - row.height())
-            paint_text(painter, foot, face.footer, colours.warning if face.troubled else colours.muted, small - 1)
+            if face.timeline and (event.region() - self._moving_part()).isEmpty():
+                painter.fillRect(event.rect(), QColor(colours.card))
+            else:
+                self._paint_still_part(painter)
+            if face.timeline:
+                paint_text(painter, QRectF(layout.timer), face.timer, colours.muted, layout.small, align=RIGHT)
+            if face.timeline and layout.contour.isValid():
+                painter.setClipRect(layout.contour)
+                paint_recent_contour(painter, QRectF(layout.contour), face.timeline, face.voices)
 
-            words = QRectF(row.left(), row.bottom() + 2 * roomy, row.width(), large + 6)
-            headline.paint_line(painter, words, large, "Waiting" * (headline.symbol is Label.WAITING and not roomy))
-            whose = QRectF(row.left(), words.bottom() - 2, row.width(), small + 3)
-            paint_text(painter, whose, headline.summary, colours.muted, small - 1)
-            rest = QRectF(whose.bottomLeft(), foot.topRight()).adjusted(0, 3 * roomy, 0, -2 * roomy)
-            if headline.tags:  # on a small tile they take the contour's place
-                tags = QRectF(rest.left(), rest.top(), rest.width(), min(22, rest.height()))
-                paint_tags(painter, tags, headline.tags, small - 2, short=True)
-                rest.setTop(tags.bottom() + 2)
-            if rest.height() > 8 or not headline.tags:
-                paint_recent_contour(painter, rest, face.timeline, face.voices)
+    def _paint_still_part(self, painter: QPainter) -> None:
+        face, layout, colours, box = self.face, self._layout, theme(), QRectF(self.rect())
+        headline, small = face.headline, layout.small
+        painter.fillRect(box, colours.window)
+        edge = faded(headline.colour, 0.55) if headline and headline.symbol in (*ANSWERS, None) else None
+        painter.setOpacity(1 if headline or self.hasFocus() else 0.45)  # so that busy desks stand out
+        paint_card(painter, box, colours.accent if self.hasFocus() else edge, 1 + 2 * self.hasFocus())
+        painter.setOpacity(1)
+        paint_text(painter, layout.line, face.line, colours.text if face.timeline else colours.muted, small, True)
+        if not headline:
+            paint_text(painter, layout.words, "No call", colours.muted, small)
+            return
+        cramped = headline.symbol is Label.WAITING and face.timeline and self.height() < 125
+        headline.paint_line(painter, layout.words, layout.large, "Waiting" if cramped else "")
+        paint_text(painter, layout.whose, headline.summary, colours.muted, small - 1)
+        if headline.tags:
+            paint_tags(painter, layout.tags, headline.tags, small - 2, short=True)
+        if face.footer:
+            ink = colours.warning if face.troubled else colours.muted
+            paint_text(painter, layout.footer, face.footer, ink, small - 1)
 
 
 class Wall(QScrollArea):
-    """The tiles. A call keeps its place until it ends, and the next call takes the first free one."""
+    """A call shows in its desk's place. One that has no desk, or is its desk's second, takes the first spare place."""
 
     chosen = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
+        self.desks: dict[str, Tile] = {}
         self.tiles: dict[str, Tile] = {}
-        self._places: list[str | None] = []
+        """Those that show a call, by its key."""
+        self._spare: list[Tile | None] = []
         self._columns = 1
         self._room = 0
         self._floor = QWidget()
         self.setWidget(self._floor)
-        self.setAccessibleName("Calls in progress")
+        self.setAccessibleName("Desks and calls in progress")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._arranging = QTimer(self, singleShot=True, interval=0)
         self._arranging.timeout.connect(self._arrange)
 
+    def show_desks(self, idle_faces: Sequence[TileFace]) -> None:
+        """In order. A call at a desk that is no longer listed goes too, until it is next shown."""
+        before = self.desks
+        self.desks = {face.line: before.get(face.line) or self._new_tile(face) for face in idle_faces}
+        for face in idle_faces:
+            tile = self.desks[face.line]
+            tile.idle_face = face
+            if tile.key is None:
+                tile.show_face(face)
+        for desk in before.keys() - self.desks.keys():
+            self.tiles.pop(before[desk].key or "", None)
+            self._discard(before[desk])
+        if list(before) != list(self.desks):
+            self._arranging.start()
+
     def show_call(self, key: str, face: TileFace) -> None:
-        if key in self.tiles:
-            self.tiles[key].show_face(face)
-            return
-        self.tiles[key] = tile = Tile(self._floor, face)
-        tile.clicked.connect(self._choose)
-        if None in self._places:
-            self._places[self._places.index(None)] = key
-        else:
-            self._places.append(key)
-        self._arranging.start()
+        tile, own = self.tiles.get(key), self.desks.get(face.line)
+        if own and own.key is None:
+            if tile:
+                self.remove_call(key)
+            tile = own
+        elif not tile:
+            tile = self._new_tile(face)
+            place = [*self._spare, None].index(None)
+            self._spare[place : place + 1] = [tile]
+            self._arranging.start()
+        self.tiles[key], tile.key = tile, key
+        tile.show_face(face)
 
     def remove_call(self, key: str) -> None:
         tile = self.tiles.pop(key)
+        tile.key = None
+        if tile.idle_face:
+            tile.show_face(tile.idle_face)
+            for other, waiting in list(self.tiles.items()):
+                if waiting.face.line == tile.face.line:
+                    self.show_call(other, waiting.face)
+            return
+        self._discard(tile)
+        self._spare[self._spare.index(tile)] = None
+        while self._spare and self._spare[-1] is None:
+            self._spare.pop()
+        self._arranging.start()
+
+    def _new_tile(self, face: TileFace) -> Tile:
+        tile = Tile(self._floor, face)
+        tile.clicked.connect(self._choose)
+        return tile
+
+    def _discard(self, tile: Tile) -> None:
         if tile.hasFocus():
             self.setFocus()
         tile.hide()
         tile.deleteLater()
-        self._places[self._places.index(key)] = None
-        while self._places and self._places[-1] is None:
-            self._places.pop()
-        self._arranging.start()
 
     def _choose(self) -> None:
-        for key, tile in self.tiles.items():
-            if tile is self.sender():
-                self.chosen.emit(key)
-                return
+        if isinstance(tile := self.sender(), Tile) and tile.key is not None:
+            self.chosen.emit(tile.key)
+
+    def _places(self) -> list[Tile | None]:
+        return [*self.desks.values(), *self._spare]
 
     def _arrange(self) -> None:
-        count = len(self._places)
-        if count > self._room or count < self._room * 0.6:  # tiles must not change size with every call
-            self._room = count
+        places = self._places()
+        if not self._room * 0.6 <= len(places) <= self._room:  # tiles must not change size with every call
+            self._room = len(places)
+        room = max(self._room, len(self.desks) + _SPARE_PLACES * bool(self.desks))
         width, height = self.viewport().width() + _GAP, self.viewport().height() + _GAP
         most = max(1, width // (_LEAST_WIDTH + _GAP))
         fewest = min(most, max(1, round(width / (_BEST_WIDTH + _GAP))))
         self._columns = next(
-            (n for n in range(fewest, most) if math.ceil(self._room / n) * width / n / _ASPECT <= height), most
+            (n for n in range(fewest, most) if math.ceil(room / n) * width / n / _ASPECT <= height), most
         )
-        rows = max(1, math.ceil(self._room / self._columns))
         across = width // self._columns
-        down = max(_LEAST_HEIGHT + _GAP, min(height // rows, int(across / 1.65)))
-        self._floor.resize(width - _GAP, rows * down - _GAP)
-        for place, key in enumerate(self._places):
-            if key is not None:
+        down = max(_LEAST_HEIGHT + _GAP, min(height // max(1, math.ceil(room / self._columns)), int(across / 1.65)))
+        self._floor.resize(width - _GAP, max(1, math.ceil(len(places) / self._columns)) * down - _GAP)
+        for place, tile in enumerate(places):
+            if tile:
                 row, column = divmod(place, self._columns)
-                self.tiles[key].setGeometry(column * across, row * down, across - _GAP, down - _GAP)
-                self.tiles[key].show()
+                tile.setGeometry(column * across, row * down, across - _GAP, down - _GAP)
+                tile.show()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -168,10 +266,9 @@ class Wall(QScrollArea):
         if event.key() not in steps:
             event.ignore()
             return
-        places = [self.tiles[key] if key is not None else None for key in self._places]
+        places = self._places()
         here = next((place for place, tile in enumerate(places) if tile and tile.hasFocus()), None)
-        step = steps[event.key()]
-        onward = places if here is None else places[here::step][1:]
+        onward = places if here is None else places[here :: steps[event.key()]][1:]
         if target := next(filter(None, onward), None):
             target.setFocus()
             self.ensureWidgetVisible(target, 0, _GAP)

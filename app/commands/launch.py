@@ -37,7 +37,7 @@ def run_window(arguments: argparse.Namespace, begin: Callable[["MainWindow"], No
     start_logging()
     application = QApplication.instance() or QApplication(["callerscope"])
     application.setApplicationName("Callerscope")
-    window = MainWindow(chosen_model(arguments), Settings.load(), arguments.library, live_sources)
+    window = MainWindow(chosen_model(arguments), Settings.load(), arguments.library, live_sources, arguments.desk)
     logging.getLogger(__name__).info("The window opened")
     # Closing waits its turn, because a request to stop may interrupt anything.
     with on_stop_request(lambda: QTimer.singleShot(0, window, window.quit)):

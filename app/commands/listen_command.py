@@ -18,6 +18,7 @@ from app.stopping import on_stop_request
 from engine.errors import InputError
 from engine.library import Library
 from engine.schema.events import Event, Notice, ServiceStatus
+from engine.schema.location import DatabaseUrl
 from engine.schema.wording import counted
 from engine.schema.words import WordsStatus
 from engine.service.service import CallService
@@ -73,19 +74,26 @@ def run(arguments: argparse.Namespace) -> int:
     whisper = options.words_options(arguments)
     model = options.chosen_model(arguments)
     staff = read_staff(arguments.staff, model)
-    if arguments.library:
+    shared = arguments.library if isinstance(arguments.library, DatabaseUrl) else None
+    if arguments.library and not shared:
         Library(arguments.library).close()  # refuses an unusable one now, not after the first call
+    if shared:
+        from engine.centre.publisher import Publisher  # it needs the centre extra
     keep_audio = bool(arguments.library) and settings.keep_audio
     stops: queue.SimpleQueue[None] = queue.SimpleQueue()  # unlike an Event, safe to use from a signal handler
     with on_stop_request(lambda: stops.put(None)), ExitStack() as running:
         printer = running.enter_context(closing(_Printer()))
-        service = CallService(model, printer.follow, arguments.library, holds_audio=keep_audio, staff=staff)
+        service = CallService(
+            model, printer.follow, arguments.library, holds_audio=keep_audio or bool(shared), staff=staff
+        )
         service.keeps_all_audio = keep_audio
         if arguments.events:
             service.clients.append(EventLines(service.board, printer.results.write).follow)
         else:
             lines = ResultLines(service.board, printer.results.write, arguments.format, model.version, whisper)
             service.clients.append(lines.follow)
+        if shared:
+            running.enter_context(closing(Publisher(shared, service, printer.tell))).start()
         if arguments.library:
             running.callback(Upkeep(arguments.library, settings.inherited_retention).close)
         try:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from app.commands import options
 from app.commands.launch import run_window
+from engine.errors import InputError
+from engine.schema.location import DatabaseUrl
 
 if TYPE_CHECKING:
     from app.main_window import MainWindow
@@ -21,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_channels_option(parser)
     options.add_model_option(parser)
     options.add_library_option(parser)
+    parser.add_argument("--desk", metavar="EXTENSION", help="show this desk's calls, from a shared library's servers")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -31,4 +34,6 @@ def run(arguments: argparse.Namespace) -> int:
                 given = replace(given, caller_channel=None, usual_caller_channel=given.caller_channel)
             window.play_files(arguments.recordings, given)
 
+    if arguments.desk and not isinstance(options.chosen_library(arguments), DatabaseUrl):
+        raise InputError("a desk follows its calls through a shared library: give --library postgresql://HOST/DATABASE")
     return run_window(arguments, begin, live_sources=True)

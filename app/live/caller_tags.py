@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from engine.schema.voices import Label, Role, ShownReading, Voice
 from engine.schema.wording import is_foreign, profile_words
 from engine.service.state import LiveCall
-from engine.units import RATE_HZ
+from engine.units import to_frames
 from widgets.tags import Tag, Tone
 
 NEWCOMER_SECONDS = 15
@@ -30,9 +30,6 @@ def caller_tags(
 
 
 def _notices(call: LiveCall, shown: ShownReading, voices: Sequence[Voice]) -> Iterator[Tag]:
-    def seconds_since(sample: int) -> float:
-        return (call.sample_count - sample) / RATE_HZ
-
     def label_of(voice: Voice) -> Label:
         return (voice.id == shown.voice and call.answers.label) or voice.reading.label
 
@@ -42,16 +39,19 @@ def _notices(call: LiveCall, shown: ShownReading, voices: Sequence[Voice]) -> It
         yield Tag("A child may be on the line", Tone.NOTICE, "Child on the line")
     if call.ended:
         return
-    first_words = {turn.voice: turn.start_sample for turn in reversed(call.turns)}
-    if any(
-        seconds_since(first_words.get(voice.id, 0)) < NEWCOMER_SECONDS
-        and voice.reading.speech_seconds >= _LEAST_NEWCOMER_SPEECH_SECONDS
-        for voice in sorted(callers, key=lambda voice: first_words.get(voice.id, 0))[1:]
-    ):
-        yield Tag("Someone new on the line", Tone.NOTICE, "Someone new")
-    others = {voice.id for voice in voices if voice.role is not Role.OPERATOR}
-    last_word = max((turn.end_sample for turn in call.turns if turn.voice in others), default=0)
-    if others and seconds_since(last_word) >= GONE_QUIET_SECONDS:
+    # Turns would say the same, but finding them takes longer as the call grows.
+    timeline = call.timeline
+    if len(callers) > 1:
+        first_words = {voice.id: int((timeline.voice_ids[voice.channel] == voice.id).argmax()) for voice in callers}
+        if any(
+            timeline.frame_count - first_words[voice.id] < to_frames(NEWCOMER_SECONDS)
+            and voice.reading.speech_seconds >= _LEAST_NEWCOMER_SPEECH_SECONDS
+            for voice in sorted(callers, key=lambda voice: first_words[voice.id])[1:]
+        ):
+            yield Tag("Someone new on the line", Tone.NOTICE, "Someone new")
+    others = [voice for voice in voices if voice.role is not Role.OPERATOR]
+    recent = timeline.voice_ids[:, -to_frames(GONE_QUIET_SECONDS) :]
+    if others and call.seconds >= GONE_QUIET_SECONDS and not any(voice.id in recent[voice.channel] for voice in others):
         yield Tag("Open line: the caller has gone quiet", Tone.NOTICE, "Caller gone quiet")
     elif not others and call.seconds >= NEVER_HEARD_SECONDS:
         yield Tag("Open line: no speech from a caller", Tone.NOTICE, "Open line, no speech")

@@ -18,6 +18,10 @@ from widgets.theme import plain_label
 
 _MOST_PHRASES = 40
 _FROM_THE_SCRIPT = "In the demo, the captions and the language come from its script."
+_ON_THE_SERVER = (
+    "The caller’s number, audio and words stay on the server, so there are no captions or replay here. "
+    "Keep saves the audio, and any words, for Review."
+)
 _BEHIND = "Captions are behind: the last things said are not here yet."
 
 
@@ -52,7 +56,10 @@ class CaptionsPanel(QWidget):
         session, heard = self._session, call.transcript if call else NOTHING_HEARD
         demo, options = bool(call and call.origin is Origin.DEMO), session.service.words_options
         missing = options is None and session.settings.live_whisper is not WhisperUse.OFF
-        if demo or missing:
+        if (call.origin is Origin.SERVER) if call else session.desk:
+            missing = False
+            self.remark.setText(_ON_THE_SERVER)
+        elif demo or missing:
             self.remark.setText(" ".join([_FROM_THE_SCRIPT] * demo + [WORDS_OFFER] * missing))
         else:
             self.remark.setText(draft_words(heard) if options and options.words else "Captions are off in Settings.")

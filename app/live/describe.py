@@ -7,7 +7,7 @@ from app.live.session import LiveSession
 from engine.schema.events import Health, Origin
 from engine.schema.timeline import NO_VOICE
 from engine.schema.voices import Label, Reading, Sides
-from engine.schema.wording import ANALYSIS_FAILED, NOUNS, clock
+from engine.schema.wording import ANALYSIS_FAILED, NOTABLE_LOSS, NOUNS, clock, counted
 from engine.service.state import LiveCall
 from engine.units import FRAME_SECONDS, to_frames
 from widgets.call_header import Heading
@@ -15,16 +15,17 @@ from widgets.headline import Headline
 from widgets.tags import Tag
 from widgets.wall import TileFace
 
-DEMO_BADGE = "DEMO · SYNTHETIC VOICES"
-_BADGES = {Origin.DEMO: DEMO_BADGE, Origin.RECORDING: "RECORDING"}
+_BADGES = {Origin.DEMO: "DEMO · SYNTHETIC VOICES", Origin.RECORDING: "RECORDING"}
 _FOOTERS = {Origin.DEMO: "Demo · synthetic voices", Origin.RECORDING: "Recording", Origin.SOUND_CARD: "Sound card"}
-_LOSSY = 0.03
 _QUIET_FRAMES = to_frames(4)
 _UNWELL = {
     Health.STALLED: Headline(None, "Analysis stalled", "No reading is shown until it responds again"),
     Health.FAR_BEHIND: Headline(None, "Overloaded", "No reading is shown until the analysis has caught up"),
 }
-_FAILED = Headline(None, ANALYSIS_FAILED, "This call has no reading. Its audio can still be replayed and kept")
+_FAILED = Headline(None, ANALYSIS_FAILED, "This call has no reading. Its audio can still be kept")
+_CUT_OFF = Headline(None, "Cut off", "No reading is shown until the library answers again")
+_SERVER_LOST = Headline(None, "Server lost", "The server that heard this desk’s call has stopped answering")
+_NO_SERVER = Headline(None, "No server", "No server is listening to the phone system")
 
 
 def _joined(*parts: str | None) -> str:
@@ -33,7 +34,7 @@ def _joined(*parts: str | None) -> str:
 
 def fault(session: LiveSession, call: LiveCall) -> Headline | None:
     """What stands in place of a reading that cannot be trusted."""
-    return _FAILED if call.failed else None if call.ended else _UNWELL.get(session.status.health)
+    return _FAILED if call.failed else None if call.ended else _UNWELL.get(session.health_of(call))
 
 
 def call_headline(session: LiveSession, call: LiveCall) -> Headline:
@@ -49,12 +50,43 @@ def call_headline(session: LiveSession, call: LiveCall) -> Headline:
     return replace(Headline.of(shown.reading, shown.voice, voices, correction), tags=tags)
 
 
+def _unserved(session: LiveSession, desk: str | None) -> Headline | None:
+    """Why it is not known whether a desk has a call."""
+    centre = session.centre
+    if centre is None or (centre.served and desk not in centre.lost):
+        return None
+    if centre.problem:
+        return _CUT_OFF
+    if centre.served is None:
+        return Headline(Label.WAITING, "Connecting")
+    return _SERVER_LOST if desk in centre.lost else _NO_SERVER
+
+
+def notices(session: LiveSession) -> list[str]:
+    status, centre, shown = session.status, session.centre, session.shown
+    health = session.health_of(shown) if shown else status.health
+    calls = session.board.in_progress.values() if session.desk else ()
+    here = sum(call.line == session.desk for call in calls)
+    lasting = (
+        centre and centre.problem and f"Cut off from the servers: {centre.problem}.",
+        here > 1 and f"{here} calls are open at this desk. Check under Lines that you see the right one.",
+        health is Health.STALLED and "Analysis has stalled, so no reading is shown.",
+        health in (Health.BEHIND, Health.FAR_BEHIND)
+        and "Overloaded: readings are late, and audio that had to be skipped is marked in red.",
+        status.input_problem and f"{status.input_problem} Capture resumes when it is back.",
+        status.phone_problem and f"The phone system is not connected: {status.phone_problem}",
+        status.saving_problem,
+    )
+    return [notice for notice in lasting if notice] + session.passing_notices
+
+
 def headline(session: LiveSession) -> Headline:
     status = session.status
     if session.shown:
         return call_headline(session, session.shown)
     if status.input is None:
-        return Headline(Label.WAITING, "No call", "Choose a call under Lines" if session.board.in_progress else "")
+        hint = "Choose a call under Lines" if session.board.in_progress else ""
+        return _unserved(session, session.desk) or Headline(Label.WAITING, "No call", hint)
     if status.input_problem:
         return Headline(Label.NO_AUDIO, "No audio", status.input_problem)
     if status.operator_voice.listening:
@@ -67,11 +99,14 @@ def headline(session: LiveSession) -> Headline:
     return replace(Headline.of(Reading(label)), detail="A call begins when someone speaks")
 
 
-def _transport(call: LiveCall) -> str:
-    if call.details.unheard:
-        return f"Cannot hear the caller: {call.details.unheard}"
-    codec, loss = call.details.codec, call.details.loss
-    return " · ".join(filter(None, (codec, None if loss is None else f"{loss:.1%} lost")))
+def _line_trouble(call: LiveCall) -> str:
+    """The codec and the loss matter only when something is wrong."""
+    details = call.details
+    if details.unheard:
+        return f"Cannot hear the caller: {details.unheard}"
+    if details.loss is None or details.loss < NOTABLE_LOSS:
+        return ""
+    return " · ".join(filter(None, (f"{details.loss:.1%} lost", details.codec)))
 
 
 def _quiet(session: LiveSession, call: LiveCall) -> str | None:
@@ -100,19 +135,41 @@ def heading(session: LiveSession) -> Heading:
     if call:
         kept = "Audio is being kept" if call.marks.keep else None
         incident = call.marks.incident and f"Incident {call.marks.incident}"
-        note = _joined(incident, call.details.number, _transport(call), replaying, _quiet(session, call), kept)
+        note = _joined(incident, call.details.number, _line_trouble(call), replaying, _quiet(session, call), kept)
         return Heading(call.line, note)
-    title = source.line if source else last.line if last else "Live"
+    title = source.line if source else last.line if last else session.desk or "Live"
     if last is None:
-        return Heading(title, _joined("No call", source.device if source else None))
+        unknown = not source and _unserved(session, session.desk)
+        return Heading(title, "" if unknown else _joined("No call", source.device if source else None))
     correction = last.answers.label
     corrected = f", corrected to {NOUNS[correction].lower()}" if correction else ""
     return Heading(title, _joined(replaying, f"The last call ({clock(last.seconds)}{corrected}) is {_fate(last)}"))
 
 
 def tile_face(session: LiveSession, call: LiveCall) -> TileFace:
-    footer = _FOOTERS.get(call.origin) or _transport(call)
-    marked = call.origin is Origin.DEMO or (call.details.loss or 0) > _LOSSY or bool(call.details.unheard)
+    trouble = _line_trouble(call)
+    footer, marked = _FOOTERS.get(call.origin, trouble), call.origin is Origin.DEMO or bool(trouble)
     return TileFace(
-        call.line, clock(call.seconds), call_headline(session, call), footer, marked, call.timeline, call.standing()[1]
+        call.line, call_headline(session, call), clock(call.seconds), footer, marked, call.timeline, call.standing()[1]
+    )
+
+
+def idle_face(session: LiveSession, desk: str) -> TileFace:
+    own = session.status.input is not None and session.status.input.line == desk
+    return TileFace(desk, None if own or session.status.phone_enabled else _unserved(session, desk))
+
+
+def wall_heading(session: LiveSession) -> Heading:
+    calls, addresses = session.board.in_progress.values(), session.status.phone_addresses
+    demo = any(call.origin is Origin.DEMO for call in calls)
+    if calls:
+        note = "Arrow keys and Enter, or a click, open a call" + (".  Esc stops the demo" if demo else "")
+    elif addresses:
+        note = "Listening on " + ", ".join(addresses.values())
+    elif unserved := _unserved(session, None):
+        return Heading(unserved.words, unserved.detail)
+    else:
+        note = ""
+    return Heading(
+        counted(len(calls)) if calls else "No calls", session.phone_notice or note, _BADGES[Origin.DEMO] * demo
     )

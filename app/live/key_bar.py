@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
+from app.live.actions import Actions
 from app.live.profile_menu import ProfileMenu
 from app.live.session import LiveSession
 from engine.schema.events import Origin
@@ -16,7 +17,6 @@ from widgets.theme import plain_label
 
 MODIFIER = "Alt"
 """Every key needs it, so that typing meant for the dispatch program does nothing here."""
-OWN_SPEECH_KEY = Qt.Key.Key_O
 COMMANDS = {
     "N": ("New call", "End this call and start afresh. In the demo, go to the next"),
     "J": ("Rejoin", "Go on with the last call, which had not ended after all"),
@@ -35,23 +35,23 @@ _FULL_ROW, _SMALL_ROW = "NJRKSO WMCUL", "NJRKSWMCL"
 class KeyBar(QWidget):
     """A button for each action, lit or disabled as the call allows. A `small` one is for the mouse alone."""
 
-    def __init__(self, session: LiveSession, small: bool = False) -> None:
+    def __init__(self, session: LiveSession, actions: Actions, small: bool = False) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._actions = session, actions
         self.buttons: dict[str, KeyButton] = {}
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(2 if small else 6)
         if not small:
             row.addWidget(plain_label(f"{MODIFIER} + ", "heading"))
-        actions: dict[str, Callable[[], None]] = {
-            "N": session.new_call,
-            "J": session.rejoin,
-            "R": session.replay,
-            "K": session.keep,
-            "S": session.swap_roles,
+        clicks: dict[str, Callable[[], None]] = {
+            "N": actions.new_call,
+            "J": actions.rejoin,
+            "R": actions.replay,
+            "K": actions.keep,
+            "S": actions.swap_roles,
             "L": self._offer_labels,
-            **{key: partial(session.correct, label) for key, label in CORRECTIONS.items()},
+            **{key: partial(actions.correct, label) for key, label in CORRECTIONS.items()},
         }
         for key in _SMALL_ROW if small else _FULL_ROW:
             if key == " ":
@@ -62,13 +62,13 @@ class KeyBar(QWidget):
             self.buttons[key] = button = KeyButton(text, "" if small else key, explanation, f"{MODIFIER}+")
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or a stray Tab and a space would press it
             row.addWidget(button)
-            if action := actions.get(key):
+            if action := clicks.get(key):
                 button.clicked.connect(lambda _=False, action=action: action())
                 if not small:
                     QShortcut(QKeySequence(f"{MODIFIER}+{key}"), self, button.click, autoRepeat=False)
             else:
-                button.pressed.connect(partial(session.set_own_speech, True))
-                button.released.connect(partial(session.set_own_speech, False))
+                button.pressed.connect(partial(actions.set_own_speech, True))
+                button.released.connect(partial(actions.set_own_speech, False))
 
     def _offer_labels(self) -> None:
         if call := self._session.subject:
@@ -76,16 +76,17 @@ class KeyBar(QWidget):
             ProfileMenu(self, self._session, call).popup(button.mapToGlobal(button.rect().bottomLeft()))
 
     def refresh(self) -> None:
-        session = self._session
+        session, actions = self._session, self._actions
         shown, subject = session.shown, session.subject
         usable = {
             "N": shown is not None and (shown.origin is Origin.SOUND_CARD or session.follows_recordings),
-            "J": session.rejoinable is not None,
+            "J": actions.rejoinable is not None,
+            "R": actions.can_replay,
             "K": subject is not None and subject.origin.real,
-            "S": session.can_swap,
-            "O": not shown.ended if shown else session.status.input is not None,
+            "S": actions.can_swap,
+            "O": actions.can_mark_own_speech,
         }
-        lit = {"R": session.player.playing, "K": bool(subject and subject.marks.keep), "O": session.own_speech}
+        lit = {"R": session.player.playing, "K": bool(subject and subject.marks.keep), "O": actions.own_speech}
         if subject:
             said = subject.answers
             lit |= {key: said.label is label for key, label in CORRECTIONS.items()}

@@ -1,4 +1,4 @@
-"""The wall of calls in progress."""
+"""The wall of desks and calls in progress."""
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
@@ -7,26 +7,29 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from app.live import describe
 from app.live.session import LiveSession
 from engine.schema.events import Origin
-from widgets.call_header import CallTitle, Heading
+from widgets.call_header import CallTitle
 from widgets.wall import Wall
 from widgets.welcome import Offer, Welcome
 
 _TICK_MS = 100
-_TILES_PER_TICK = 6
+_TILES_PER_TICK, _MOST_TICKS = 4, 10
 
 
 class LinesPage(QWidget):
-    """The wall. A new reading shows at the next tick. Contours take turns, so a full wall costs only a few tiles."""
+    """The wall. A new reading shows at the next tick. Timers and contours take turns, at least once a second each."""
 
     def __init__(self, session: LiveSession, *offers: Offer) -> None:
         """`offers` are for an empty wall with nothing to listen to."""
         super().__init__()
         self._session = session
         self.title, self.wall = CallTitle(), Wall()
-        self.idle = Welcome("No calls in progress", "Each call has a tile here for as long as it lasts.", *offers)
+        self.idle = Welcome("No calls in progress", "Each desk has a place here, from its first call on.", *offers)
         QVBoxLayout(self.wall).addWidget(self.idle)
         self._ticks = 0
         self._said: dict[str, object] = {}
+        self._seen: dict[str, Origin] = {}
+        """The desks and lines that have been heard of, in order."""
+        self._desks_shown_for: object = None
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.title)
@@ -35,10 +38,10 @@ class LinesPage(QWidget):
         self._timer = QTimer(self, interval=_TICK_MS)
         self._timer.timeout.connect(self._tick)
         session.calls_changed.connect(self._follow_calls)
-        session.changed.connect(self._show_title)
+        session.changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._follow_calls()
+        self._refresh()
         self._tick()
 
     def hideEvent(self, event: QHideEvent) -> None:
@@ -48,45 +51,42 @@ class LinesPage(QWidget):
         calls = self._session.board.in_progress
         for key in self.wall.tiles.keys() - calls.keys():
             self.wall.remove_call(key)
-            self._said.pop(key, None)
-        if not calls:
-            self._timer.stop()
-        elif self.isVisible() and not self._timer.isActive():
-            self._timer.start()
-        self._show_title()
+        self._said = {key: said for key, said in self._said.items() if key in calls}
+        self._note_desks()
+        for call in calls.values():
+            if call.origin.real or not self._session.follows_recordings:
+                self._seen.setdefault(call.line, call.origin)
 
-    def _show_title(self) -> None:
+    def _note_desks(self) -> None:
+        session = self._session
+        if not session.status.playing:
+            self._seen = {desk: origin for desk, origin in self._seen.items() if origin.real}
+        self._seen |= dict.fromkeys(session.centre.desks if session.centre else (), Origin.SERVER)
+
+    def _refresh(self) -> None:
         if not self.isVisible():
             return
         session, calls = self._session, self._session.board.in_progress
-        count, demo = len(calls), any(call.origin is Origin.DEMO for call in calls.values())
-        if count:
-            note = "Arrow keys and Enter, or a click, open a call" + (".  Esc stops the demo" if demo else "")
-        elif addresses := session.status.phone_addresses:
-            note = "Listening on " + ", ".join(addresses.values())
-        else:
-            note = ""
-        self.idle.setVisible(not (count or session.status.playing))
+        state = (session.settings.desks, session.status, session.centre, len(self._seen))
+        if state != self._desks_shown_for:
+            self._desks_shown_for = state
+            self._note_desks()
+            desks = dict.fromkeys((*session.settings.desks, *self._seen))
+            self.wall.show_desks([describe.idle_face(session, desk) for desk in desks])
+        if not calls:
+            self._timer.stop()
+        elif not self._timer.isActive():
+            self._timer.start()
+        self.idle.setVisible(not (calls or self.wall.desks or session.status.playing))
         self.idle.cards.setVisible(not session.takes_calls)
-        note = session.phone_notice or note
-        title = f"{count or 'No'} call{'s' * (count != 1)}"
-        self.title.show_heading(Heading(title, note, describe.DEMO_BADGE if demo else ""))
+        self.title.show_heading(describe.wall_heading(session))
 
     def _tick(self) -> None:
         session, calls = self._session, self._session.board.in_progress
         self._ticks += 1
-        turns = 1 + len(calls) // _TILES_PER_TICK
+        turns = min(1 + len(calls) // _TILES_PER_TICK, _MOST_TICKS)
         for index, (key, call) in enumerate(calls.items()):
-            shown = call.timeline.shown
-            said = (
-                shown.reading.label,
-                shown.reading.reason,
-                shown.voice,
-                call.failed,
-                call.marks,
-                len(call.transcript.languages),
-                session.status.health,
-            )
+            said = call.summary(), session.health_of(call)
             if said != self._said.get(key) or (self._ticks + index) % turns == 0:
                 self._said[key] = said
                 self.wall.show_call(key, describe.tile_face(session, call))

@@ -4,6 +4,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from app.live import describe
+from app.live.actions import Actions
 from app.live.captions_panel import CaptionsPanel
 from app.live.key_bar import KeyBar
 from app.live.session import LiveSession
@@ -21,12 +22,12 @@ from widgets.votes import Votes
 class LivePage(QWidget):
     """The reading, the contour, the captions, the voices and the keys, for the call on the screen."""
 
-    def __init__(self, session: LiveSession) -> None:
+    def __init__(self, session: LiveSession, actions: Actions) -> None:
         super().__init__()
         self._session = session
         self.title, self.level, self.timer = CallTitle(), LevelMeter(), CallTimer()
         self.reading, self.plot, self.lanes = ReadingCard(), PitchPlot(), RecentLanes()
-        self.voices, self.votes, self.keys = VoiceList(), Votes(), KeyBar(session)
+        self.voices, self.votes, self.keys = VoiceList(), Votes(), KeyBar(session, actions)
         self.captions = CaptionsPanel(session)
         self.reading.setMaximumHeight(176)
         self._plotted: object = None

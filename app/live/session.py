@@ -1,36 +1,28 @@
-"""The window's client of the call service: which call is on the screen, and what the keys do to it."""
+"""The window's client of its own call service and of the centre's servers: which call is on the screen."""
 
 import time
 from collections import deque
 from collections.abc import Iterable
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.settings import Settings
+from engine.centre.news import CallCopied, CentreStatus, News
 from engine.schema.commands import (
     Command,
-    Correct,
-    EndCall,
-    Keep,
-    MarkOwnSpeech,
-    NameIncident,
-    Rejoin,
-    Replay,
-    SaveNow,
-    StartCall,
-    StateRoles,
+    MarkCommand,
     Watch,
 )
 from engine.schema.events import (
     AudioArrived,
+    CallAnalysed,
     CallEnded,
     CallEvent,
     CallForgotten,
     CallOpened,
     CallRejoined,
     CallSaved,
-    Event,
     Health,
     InputIdle,
     Notice,
@@ -39,10 +31,8 @@ from engine.schema.events import (
     SaveFinished,
     ServiceStatus,
     SoundCardInput,
-    new_key,
 )
-from engine.schema.roles import swap_statements
-from engine.schema.voices import Label, Sides
+from engine.schema.location import DatabaseUrl, Location
 from engine.schema.words import WordsStatus
 from engine.service.operator_voice import voice_path
 from engine.service.service import CallService
@@ -51,12 +41,15 @@ from engine.service.upkeep import Upkeep
 from engine.sources.paced import Cue
 from engine.sources.soundcard.devices import rescan
 from engine.sources.soundcard.playback import Player
+from engine.sources.telephony.config import PhoneConfig
 from engine.units import to_samples
 from models.model import Model
 
-REPLAY_SECONDS = 10
+if TYPE_CHECKING:
+    from engine.centre.follower import Follower
+
 _MESSAGE_SECONDS = 12
-_JUST_BEGUN_SECONDS = 5
+_MOST_PAUSE_MS = 30
 _REFRESH_MS = 500
 _OLD_AUDIO_SAMPLES = to_samples(0.6)
 
@@ -75,7 +68,7 @@ def _chosen_input(settings: Settings) -> SoundCardInput | None:
 
 
 class LiveSession(QObject):
-    """Follows the service's events on the window's thread, and turns the operator's keys into commands."""
+    """Follows the service's events on the window's thread, and sends each command to whoever has its call."""
 
     changed = Signal()
     """The shown call, or something else on the Live page."""
@@ -83,13 +76,20 @@ class LiveSession(QObject):
     """A call began or ended."""
     stored = Signal()
     save_finished = Signal(bool)
-    """The answer to `save_now`: whether everything is in the library."""
+    """The answer to `SaveNow`: whether everything is in the library."""
     _events_waiting = Signal()
 
-    def __init__(self, model: Model, settings: Settings, library_path: Path, live_sources: bool = True) -> None:
-        """Without `live_sources`, as for the demo, nothing is captured until the settings are next saved."""
+    def __init__(
+        self, model: Model, settings: Settings, library: Location, live_sources: bool = True, desk: str | None = None
+    ) -> None:
+        """Without `live_sources`, as for the demo, nothing is captured until the settings are next saved.
+
+        With a shared library it follows the servers' calls: those of `desk`, or else all that its user may see.
+        """
         super().__init__()
-        self.settings = settings
+        shared = library if live_sources and isinstance(library, DatabaseUrl) else None
+        self.settings, self.desk = settings, desk if shared else None
+        self.centre = CentreStatus() if shared else None
         self.board, self.status, self.words_status = CallBoard(), ServiceStatus(), WordsStatus()
         self.shown: LiveCall | None = None
         self.last: LiveCall | None = None
@@ -98,23 +98,31 @@ class LiveSession(QObject):
         self.phone_notice: str | None = None
         """The last thing that a telephony engineer should know."""
         self.follows_recordings = False
-        self._own_speech: MarkOwnSpeech | None = None
-        self._events: deque[Event] = deque()
+        self._events: deque[News] = deque()
         self._signalled = False
         self._heard_key: str | None = None
         self._message, self._message_until = "", 0.0
 
-        self._events_waiting.connect(self._take_events, Qt.ConnectionType.QueuedConnection)
+        self._follower: Follower | None = None
+        if shared:
+            from engine.centre import follower  # it needs the centre extra
+
+            self._follower = follower.Follower(shared, desk, self._receive)
+        self._pause = QTimer(self, singleShot=True)
+        self._pause.timeout.connect(self._take_events)
+        self._events_waiting.connect(self._gather_events, Qt.ConnectionType.QueuedConnection)
         self.player = Player(settings.output_device)
         self.service = CallService(
-            model, self._receive, library_path, own_sound=self.player.own_sound, voice_path=voice_path()
+            model, self._receive, library, own_sound=self.player.own_sound, voice_path=voice_path()
         )
-        self._upkeep = Upkeep(library_path, settings.inherited_retention) if live_sources else None
+        self._upkeep = Upkeep(library, settings.inherited_retention) if live_sources else None
         self._timer = QTimer(self, interval=_REFRESH_MS)  # messages expire, and replays end, without an event
         self._timer.timeout.connect(self._catch_up)
         self._timer.start()
         if live_sources:
             self.apply_settings(settings)
+        if self._follower:
+            self._follower.start()
         self.find_words()
 
     def apply_settings(self, settings: Settings) -> None:
@@ -123,8 +131,9 @@ class LiveSession(QObject):
         self.settings = settings
         self.player.device = settings.output_device
         self.service.keeps_all_audio = settings.keep_audio
-        self.service.sources.listen_to(_chosen_input(settings))
-        self.service.sources.serve(settings.phone)
+        # A server hears this desk's calls already, and they must not be stored twice.
+        self.service.sources.listen_to(None if self.desk else _chosen_input(settings))
+        self.service.sources.serve(PhoneConfig() if self.desk else settings.phone)
         self.find_words()
         self._show(self.shown)
         self._catch_up()
@@ -151,6 +160,8 @@ class LiveSession(QObject):
         """Ends and saves the calls in progress. Returns the number of calls that could not be saved in full."""
         self._timer.stop()
         self.player.close()
+        if self._follower:
+            self._follower.close()
         if self._upkeep:
             self._upkeep.close()
         return self.service.close()
@@ -164,53 +175,37 @@ class LiveSession(QObject):
 
     @property
     def desk_call(self) -> LiveCall | None:
-        return next((call for call in self.board.in_progress.values() if call.origin is Origin.SOUND_CARD), None)
+        """This desk's own call in progress. If the phone system has two open here, it is the later."""
+        own = filter(self._is_own, self.board.in_progress.values())
+        return max(own, key=lambda call: call.started_at, default=None)
+
+    def _is_own(self, call: LiveCall) -> bool:
+        return call.origin is Origin.SOUND_CARD or (call.origin is Origin.SERVER and call.line == self.desk)
+
+    def health_of(self, call: LiveCall) -> Health:
+        return call.server_health or self.status.health
 
     @property
     def takes_calls(self) -> bool:
-        return bool(self.status.input or self.status.phone_enabled)
+        return bool(self.status.input or self.status.phone_enabled or self.centre)
 
     @property
     def demo_is_over(self) -> bool:
         return bool(self.shown and self.shown.origin is Origin.DEMO and self.shown.ended and not self.status.playing)
 
     @property
-    def can_swap(self) -> bool:
-        if not (call := self.shown) or call.failed or not call.timeline.voices:
-            return False
-        return call.setup.sides is not Sides.CALLER_ONLY or call.setup.channels > 1
-
-    @property
-    def own_speech(self) -> bool:
-        return self._own_speech is not None
-
-    @property
-    def rejoinable(self) -> LiveCall | None:
-        if self.shown and self.shown.origin is not Origin.SOUND_CARD:
-            return None
-        return next((call for call in self.board.calls.values() if call.recent and not call.failed), None)
-
-    @property
-    def notices(self) -> list[str]:
-        status, audible = self.status, self.player.playing or self._heard_key in self.board.in_progress
-        overloaded = status.health in (Health.BEHIND, Health.FAR_BEHIND)
-        notices = (
-            status.health is Health.STALLED and "Analysis has stalled, so no reading is shown.",
-            overloaded and "Overloaded: readings are late, and audio that had to be skipped is marked in red.",
-            status.input_problem and f"{status.input_problem} Capture resumes when it is back.",
-            status.phone_problem and f"The phone system is not connected: {status.phone_problem}",
-            status.saving_problem,
-            self.player.problem and audible and f"You cannot hear this. {self.player.problem}",
-            time.monotonic() < self._message_until and self._message,
-        )
-        return [notice for notice in notices if notice]
+    def passing_notices(self) -> list[str]:
+        """What has just been said, and why what should be heard is not."""
+        audible = self.player.playing or self._heard_key in self.board.in_progress
+        unheard = [f"You cannot hear this. {self.player.problem}"] * bool(self.player.problem and audible)
+        return unheard + [self._message] * (time.monotonic() < self._message_until)
 
     def say(self, text: str) -> None:
         """Shows a notice for a few seconds."""
         self._message, self._message_until = text, time.monotonic() + _MESSAGE_SECONDS
         self.changed.emit()
 
-    # The operator's commands
+    # Commands
 
     def choose(self, key: str) -> None:
         if call := self.board.in_progress.get(key):
@@ -235,67 +230,12 @@ class LiveSession(QObject):
             self._show(self.desk_call)
         self._catch_up()
 
-    def new_call(self) -> None:
-        self.player.stop()
-        if self.follows_recordings and self.status.playing and self.service.sources.recordings:
-            self.service.sources.recordings.skip()
-        elif self.shown and self.shown.origin is Origin.SOUND_CARD:
-            self.send(EndCall(self.shown.key))
-        else:
-            self.go_back()
-
-    def start_call(self, incident: str) -> None:
-        """A call that the greeting has only just begun, or that has this number already, is the one that is meant."""
-        call = self.desk_call
-        just_begun = call and call.seconds < _JUST_BEGUN_SECONDS and not call.marks.incident
-        if call and (just_begun or (incident and incident == call.marks.incident)):
-            self.send(NameIncident(call.key, incident))
-        else:
-            self.send(StartCall(new_key(), incident))
-
-    def rejoin(self) -> None:
-        if call := self.rejoinable:
-            self.send(Rejoin(call.key))
-
-    def replay(self) -> None:
-        if self.player.playing:
-            self.go_back()
-        elif call := self.subject:
-            self.send(Replay(call.key, REPLAY_SECONDS))
-
-    def keep(self) -> None:
-        """During a call, the same key takes it back."""
-        if call := self.subject:
-            self.send(Keep(call.key, call.ended or not call.marks.keep))
-
-    def correct(self, label: Label) -> None:
-        """The same label again takes the correction back."""
-        if call := self.subject:
-            showing = call.answers.label
-            if call.marks.answers.label is label:  # taken back, or to be said again after it fell into doubt
-                self.send(Correct(call.key, None))
-            if label is not showing:
-                self.send(Correct(call.key, label))
-
-    def swap_roles(self) -> None:
-        if call := self.shown:
-            self.send(StateRoles(call.key, swap_statements(call.standing()[1], call.turns)))
-
-    def set_own_speech(self, own: bool) -> None:
-        """It may be set between calls, before the greeting."""
-        if held := self._own_speech:
-            self._own_speech = None
-            self.send(MarkOwnSpeech(held.key, speaking=False))
-        if own and (self.shown or self.status.input):
-            key = self.shown.key if self.shown and self.shown.origin is not Origin.SOUND_CARD else None
-            self._own_speech = MarkOwnSpeech(key, speaking=True)
-            self.send(self._own_speech)
-
-    def save_now(self) -> None:
-        self.send(SaveNow())
-
     def send(self, command: Command) -> None:
-        self.service.handle(command)
+        call = self.board.calls.get(command.key) if isinstance(command, MarkCommand) else None
+        if self._follower and isinstance(command, MarkCommand) and call and call.origin is Origin.SERVER:
+            self._follower.send(command)
+        else:
+            self.service.handle(command)
         self._catch_up()
 
     def _catch_up(self) -> None:
@@ -305,8 +245,8 @@ class LiveSession(QObject):
 
     # Events
 
-    def _receive(self, event: Event) -> None:
-        """On the service's threads. Sound goes straight to the player, so that a busy window cannot break it up."""
+    def _receive(self, event: News) -> None:
+        """On other threads. Sound goes straight to the player, so that a busy window cannot break it up."""
         match event:
             case AudioArrived(key=self._heard_key, arrived=float()) if len(event.samples) < _OLD_AUDIO_SAMPLES:
                 self.player.monitor(event.samples)
@@ -315,12 +255,24 @@ class LiveSession(QObject):
             self._signalled = True
             self._events_waiting.emit()
 
+    def _gather_events(self) -> None:
+        """Waking for each event of a hundred calls would cost more than the events do."""
+        if (others := len(self.board.calls) - 1) > 0:
+            self._pause.start(min(others, _MOST_PAUSE_MS))
+        else:
+            self._take_events()
+
     def _take_events(self) -> None:
         self._signalled = visible = membership = stored = False
         finished = None
         for _ in range(len(self._events)):
             event = self._events.popleft()
-            if isinstance(event, CallEvent):
+            if isinstance(event, (AudioArrived, CallAnalysed)):
+                visible |= self.board.apply(event) is self.subject
+            elif isinstance(event, CallCopied):
+                event.copy.write_to(copied := self.board.calls[event.key], event.parts)
+                visible |= copied is self.subject
+            elif isinstance(event, CallEvent):
                 call = self.board.apply(event)
                 visible |= call is self.subject
                 membership |= isinstance(event, CallOpened | CallEnded | CallRejoined | CallForgotten)
@@ -345,9 +297,11 @@ class LiveSession(QObject):
         if finished:
             self.save_finished.emit(finished.complete)
 
-    def _note(self, event: ServiceStatus | WordsStatus | Notice) -> None:
+    def _note(self, event: ServiceStatus | CentreStatus | WordsStatus | Notice) -> None:
         if isinstance(event, ServiceStatus):
             self.status = event
+        elif isinstance(event, CentreStatus):
+            self.centre = event
         elif isinstance(event, WordsStatus):
             self.words_status = event
         elif event.origin is Origin.PHONE:
@@ -366,23 +320,25 @@ class LiveSession(QObject):
             case CallForgotten() if call is self.subject:
                 self.last = None
                 self._show(self.desk_call)
+            case CallForgotten() if call is self.last:
+                self.last = None
 
     def _began(self, call: LiveCall) -> None:
-        if call.origin is Origin.SOUND_CARD:
+        if self._is_own(call):
             if self.status.playing:
-                self._note(Notice(call.origin, "Playback stopped, because a call came in on this desk’s input."))
+                self._note(Notice(call.origin, "Playback stopped, because a call came in at this desk."))
             self.service.sources.stop_playing()
             self.player.stop()
             self.follows_recordings = False
             self._show(call)
-        elif call.origin is Origin.PHONE:
+        elif call.origin.real:
             if self.shown is None and self.last and self.last.line == call.line:
                 self._show(call)
         elif self.follows_recordings:
             self._show(call)
 
     def _ended(self, call: LiveCall) -> None:
-        if call.origin.real and (call is self.shown or call.origin is Origin.SOUND_CARD):
+        if call.origin.real and (call is self.shown or self._is_own(call)):
             self.last = call
         if call is self.shown and (call.origin.real or not self.follows_recordings):
             self._show(self.desk_call)

@@ -5,6 +5,7 @@ from PySide6.QtGui import QCloseEvent, QMouseEvent, QPainter, QPaintEvent, QShow
 from PySide6.QtWidgets import QWidget
 
 from app.live import describe
+from app.live.actions import Actions
 from app.live.key_bar import KeyBar
 from app.live.session import LiveSession
 from engine.schema.voices import ANSWERS
@@ -24,7 +25,7 @@ class Strip(QWidget):
 
     full_window_wanted = Signal()
 
-    def __init__(self, session: LiveSession) -> None:
+    def __init__(self, session: LiveSession, actions: Actions) -> None:
         kind = Qt.WindowType
         super().__init__(None, kind.FramelessWindowHint | kind.WindowStaysOnTopHint | kind.WindowDoesNotAcceptFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
@@ -32,10 +33,10 @@ class Strip(QWidget):
         self.setWindowTitle("Callerscope strip")
         self.setAccessibleName("Reading")
         self.setFixedSize(WIDTH, HEIGHT)
-        self._session, self._grip = session, QPoint()
+        self._session, self._actions, self._grip = session, actions, QPoint()
         self.headline = describe.headline(session)
         self.tags: tuple[Tag, ...] = ()
-        self.keys, self.full = KeyBar(session, small=True), KeyButton("Full", "", "Open the full window")
+        self.keys, self.full = KeyBar(session, actions, small=True), KeyButton("Full", "", "Open the full window")
         self.full.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.full.clicked.connect(self.full_window_wanted)
         if row := self.keys.layout():
@@ -49,9 +50,9 @@ class Strip(QWidget):
 
     def _refresh(self) -> None:
         if self.isVisible():
-            notices, symbol = self._session.notices, self.headline.symbol
+            notices, symbol = describe.notices(self._session), self.headline.symbol
             self.headline = describe.headline(self._session)
-            first = notices[:1] or ["Leaving out your speech"] * self._session.own_speech
+            first = notices[:1] or ["Leaving out your speech"] * self._actions.own_speech
             self.tags = (*(Tag(text, Tone.NOTICE) for text in first), *self.headline.tags)
             self.setAccessibleDescription(self.headline.spoken)
             self.setToolTip("\n".join([*notices, *(tag.text for tag in self.headline.tags)]))

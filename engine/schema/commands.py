@@ -4,10 +4,13 @@ One about a call names it and states a fact, never a toggle, so coming late or t
 or undo itself.
 """
 
+from typing import Annotated
+
 import msgspec
 
+from engine.schema.record import MOST_INCIDENT_CHARACTERS
 from engine.schema.roles import RoleStatements
-from engine.schema.voices import AgeGroup, Arousal, Label
+from engine.schema.voices import ANSWERS, AgeGroup, Arousal, Label
 
 GREETING_SECONDS = 8
 
@@ -22,6 +25,10 @@ class Correct(_Command, frozen=True):
     key: str
     label: Label | None
 
+    def __post_init__(self) -> None:
+        if self.label not in (None, *ANSWERS, Label.UNCERTAIN):
+            raise ValueError(f"{self.label} is no correction")
+
 
 class CorrectProfile(_Command, frozen=True):
     """Says these of the caller. What is None is left to the model."""
@@ -29,14 +36,14 @@ class CorrectProfile(_Command, frozen=True):
     key: str
     age_group: AgeGroup | None = None
     arousal: Arousal | None = None
-    language: str | None = None
+    language: Annotated[str, msgspec.Meta(pattern="^[a-z]{2,3}$")] | None = None
 
 
 class NameIncident(_Command, frozen=True):
     """Gives the call's number in the dispatch program."""
 
     key: str
-    incident: str
+    incident: Annotated[str, msgspec.Meta(max_length=MOST_INCIDENT_CHARACTERS)]
 
 
 class StateRoles(_Command, frozen=True):

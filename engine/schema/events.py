@@ -28,13 +28,15 @@ class Origin(StrEnum):
 
     SOUND_CARD = "sound_card"
     PHONE = "phone"
+    SERVER = "server"
+    """It is analysed and saved elsewhere in the centre, and followed through the shared library."""
     RECORDING = "recording"
     DEMO = "demo"
 
     @property
     def real(self) -> bool:
         """Whether its calls are happening now. Only those are saved, and only they cannot wait for the analysis."""
-        return self in (Origin.SOUND_CARD, Origin.PHONE)
+        return self in (Origin.SOUND_CARD, Origin.PHONE, Origin.SERVER)
 
 
 class Health(StrEnum):

@@ -49,6 +49,7 @@ from engine.schema.events import (
     ServiceStatus,
     SidesChanged,
 )
+from engine.schema.location import DatabaseUrl, Location
 from engine.schema.words import TranscriptChanged, WordsOptions, WordsStatus
 from engine.service.health import CHECK_SECONDS, HealthWatch
 from engine.service.held import HeldCall
@@ -56,6 +57,7 @@ from engine.service.operator_voice import OperatorVoice
 from engine.service.pool import AnalysisPool
 from engine.service.saver import CallSaver
 from engine.service.sources import Sources
+from engine.service.spool import Spool
 from engine.service.state import CallBoard
 from engine.sources.soundcard.own_sound import OwnSound
 from engine.words.worker import WordsWorker
@@ -80,14 +82,14 @@ class CallService:
         self,
         model: Model,
         client: Emit,
-        library_path: Path | None = None,
+        library: Location | None = None,
         *,
         holds_audio: bool = True,
         staff: Sequence[Array] = (),
         own_sound: OwnSound | None = None,
         voice_path: Path | None = None,
     ) -> None:
-        """With no `library_path`, nothing is saved. Without `holds_audio`, no call can be kept or replayed.
+        """With no `library`, nothing is saved. Without `holds_audio`, no call can be kept or replayed.
 
         `staff` has the operators' voiceprints. `voice_path` is where a desk's own operator may have theirs saved.
         """
@@ -112,9 +114,14 @@ class CallService:
         self.worker = AnalysisPool(model, self._apply, staff, own_sound or OwnSound(), self._operator)
         self.sources = Sources(self.receive, self._report_status)
         self._health = HealthWatch(self.worker)
-        self._saver = library_path and CallSaver(
-            library_path, model.version, self.lock, self._apply, self._report_status
-        )
+        self._spool = None
+        if isinstance(library, DatabaseUrl):
+            self._spool = Spool(library, self._report_status)
+            library = self._spool.path
+        self._saver = library and CallSaver(library, model.version, self.lock, self._apply, self._report_status)
+        if self._spool:
+            self.clients.append(self._spool.follow)
+            self._spool.start()
         self._watchdog = threading.Thread(target=self._watch_health, name="health", daemon=True)
         self._watchdog.start()
 
@@ -190,7 +197,10 @@ class CallService:
             time.sleep(0.05)
         self.find_words(None)
         self._end_lingering(ended_before=math.inf)
-        return self._saver.close() if self._saver else 0
+        unsaved = self._saver.close() if self._saver else 0
+        if self._spool:
+            self._spool.close()
+        return unsaved
 
     def _marks_after(self, command: MarkCommand, held: HeldCall) -> Marks:
         marks = held.call.marks
@@ -295,7 +305,7 @@ class CallService:
 
     def _report_status(self) -> None:
         with self.lock:
-            problem = self._saver.problem if self._saver else None
+            problem = next((each.problem for each in (self._saver, self._spool) if each and each.problem), None)
             status = replace_fields(
                 self.sources.status(),
                 health=self._health.health,

@@ -19,6 +19,7 @@ from engine.schema.events import (
     CallSaved,
     CallSettled,
     DetailsChanged,
+    Health,
     Marks,
     MarksChanged,
     Origin,
@@ -69,6 +70,9 @@ class LiveCall:
         """Its timeline stops short, and its last reading must not be taken for the call's."""
         self.saved: CallSaved | None = None
         self.settled = False
+        self.server_health: Health | None = None
+        """Only for a call that is analysed elsewhere."""
+        self.turn_changes = 0
         self._answered_sample = 0
         self._turns: tuple[Turn, ...] | None = None
         self._languages: dict[int | None, tuple[str, ...]] = {}
@@ -165,7 +169,7 @@ class LiveCall:
             case CallAnalysed():
                 update = event.update
                 if update.attributions or update.merges or _ids(update.voices) != _ids(self.timeline.voices):
-                    self._forget_turns()
+                    self.forget_turns()
                 self.timeline.apply(update)
             case TranscriptChanged():
                 self.transcript, self._languages = event.transcript, {}
@@ -183,7 +187,7 @@ class LiveCall:
                 self.timeline = event.applied_to(self.timeline)
                 self.heard_samples, self.gaps = event.sample, self.gaps_before(event.sample)
                 self.transcript = self.transcript.before(event.sample)
-                self._forget_turns()
+                self.forget_turns()
             case CallRejoined():
                 self.ending, self.recent, self.saved = None, False, None
             case RejoinExpired():
@@ -197,8 +201,9 @@ class LiveCall:
             case CallSettled():
                 self.settled = True
 
-    def _forget_turns(self) -> None:
+    def forget_turns(self) -> None:
         self._turns, self._languages = None, {}
+        self.turn_changes += 1
 
     def _add_gap(self, gap: Gap) -> None:
         """Gaps that touch, as when two streams lose the same stretch, are one."""

@@ -49,8 +49,8 @@ def run_window(arguments, begin, live_sources, real=launch.run_window):
     from tests.support import speech
 
     def operate(window):
-        session = window.session
-        session.calls_changed.connect(lambda: session.shown and (session.keep(), session.correct(Label.CHILD)))
+        session, actions = window.session, window.call_actions
+        session.calls_changed.connect(lambda: session.shown and (actions.keep(), actions.correct(Label.CHILD)))
         threading.Thread(target=lambda: sound.open_input().deliver(speech("woman")[:48000]), daemon=True).start()
 
     capture.MUTE_SECONDS = capture.START_SECONDS = 600
@@ -174,7 +174,7 @@ def test_a_lost_display_leaves_the_call_in_the_library(program, library):
 def test_a_call_that_cannot_be_saved_as_the_window_is_stopped_is_reported(program, library):
     library.write_text("This is not a library, and must not become one.")
     Settings(input_device=FakePortAudio.NAME).save()
-    program.write_text(program.read_text().replace("session.keep(), ", "os.write(2, b'call\\n'), "))
+    program.write_text(program.read_text().replace("actions.keep(), ", "os.write(2, b'call\\n'), "))
     with running(program, "--library", library) as process:
         assert "call\n" in process.stderr
         process.terminate()

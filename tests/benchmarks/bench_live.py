@@ -57,7 +57,7 @@ def on_a_sound_card(pulse, folder):
     pulse.play(folder / "hiss.wav")
     with open_window(input_device=pulse.DEVICE) as window:
         run_for(5)
-        assert not window.session.notices and window.session.idle_level_db is not None
+        assert not window.notices.lines and window.session.idle_level_db is not None
         yield Figure("CPU, idle with an input open on line noise", cpu_percent(IDLE_SECONDS), "%", at_most=1)
         pulse.hush()
         pulse.play(folder / "call.wav")

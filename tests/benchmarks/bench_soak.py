@@ -50,9 +50,9 @@ def shift(window, sound, recordings):
         feed_through(line, talk)
         assert session.shown and not session.shown.failed
         if calls % 8 == 0:
-            session.keep()
-            session.correct(Label.CHILD)
-            session.replay()
+            window.call_actions.keep()
+            window.call_actions.correct(Label.CHILD)
+            window.call_actions.replay()
         feed_through(line, pause)
         run_until(lambda: session.last.saved and not session.player.playing)
         for stream in sound.outputs:
@@ -63,7 +63,7 @@ def shift(window, sound, recordings):
     # The least over two twelfths, because the audio output comes and goes with replays.
     early = np.min([held for part, held in readings if 1 / 12 <= part <= 3 / 12], axis=0)
     late = np.min([held for part, held in readings if part >= 10 / 12], axis=0)
-    yield Figure(f"calls stored in {HOURS:g} hours", len(stored_calls(window.library_path)), "calls")
+    yield Figure(f"calls stored in {HOURS:g} hours", len(stored_calls(window.library)), "calls")
     yield Figure("memory after the first twelfth", early[0], "MiB")
     yield Figure("growth from then to the end: memory", late[0] - early[0], "MiB", at_most=10)
     yield Figure("growth: threads", late[1] - early[1], "threads", at_most=0)

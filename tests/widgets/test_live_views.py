@@ -62,21 +62,22 @@ def test_text_has_the_contrast_that_wcag_aa_asks(colours):
             assert (light + 0.05) / (dark + 0.05) >= 4.5
 
 
-def test_fifty_tiles_fit_a_small_screen_and_keep_their_places(qtbot):
+@pytest.mark.parametrize(("count", "size"), [(50, (1312, 620)), (100, (1892, 940))])
+def test_a_room_of_desks_fits_its_screen_and_nothing_moves_as_calls_come_and_go(qtbot, count, size):
     qtbot.addWidget(wall := Wall())
-    wall.resize(1312, 620)
+    wall.resize(*size)
     wall.show()
-    face = TileFace("Line", "0:00", Headline.of(Reading(Label.LISTENING)), "", False, Timeline())
-    for key in range(50):
+    wall.show_desks([TileFace(f"Desk {number}") for number in range(count)])
+    qtbot.waitUntil(wall.desks["Desk 7"].isVisible)
+    places = [tile.geometry() for tile in wall.desks.values()]
+    assert all(map(wall.viewport().rect().contains, places))
+    face = TileFace("Desk 7", Headline.of(Reading(Label.LISTENING)), "0:00", timeline=Timeline())
+    for key in ("first", "second"):
         wall.show_call(key, face)
-    qtbot.waitUntil(wall.tiles[49].isVisible)
-    places = {key: tile.geometry() for key, tile in wall.tiles.items()}
-    assert all(wall.viewport().rect().contains(place) for place in places.values())
-    wall.remove_call(7)
-    wall.show_call(50, face)
-    qtbot.waitUntil(wall.tiles[50].isVisible)
-    places[50] = places.pop(7)
-    assert {key: tile.geometry() for key, tile in wall.tiles.items()} == places
+    qtbot.waitUntil(wall.tiles["second"].isVisible)
+    wall.remove_call("first")
+    assert wall.tiles["second"].geometry() == places[7]
+    assert [tile.geometry() for tile in wall.desks.values()] == places
 
 
 @pytest.mark.parametrize("colours", THEMES.values(), ids=THEMES)

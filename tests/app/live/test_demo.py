@@ -51,11 +51,11 @@ def test_the_demo_ends_with_what_to_do_next_and_review_has_a_library_of_its_own(
     window.play_demo(len(demo_calls()) - 1)
     desk.until(window.ending.isVisible)
     desk.press(Qt.Key.Key_Return)
-    with desk.qtbot.waitSignal(window.sample.job.succeeded, timeout=120_000) as filled:
+    with desk.qtbot.waitSignal(window.review_page.sample.job.succeeded, timeout=120_000) as filled:
         assert window.review.isVisible()
     desk.until(lambda: len(window.review.page.table.calls.ids) == filled.args[0] > 100)
     desk.until_noticed("sample library")
-    calls = stored_calls(path := window.sample.path)
+    calls = stored_calls(path := window.review_page.sample.path)
     assert len({call.desk for call in calls}) > 1 and any(call.has_words and call.audio_kept for call in calls)
     assert {call.profile.language for call in calls} == {"en", "es", None}
     desk.quit()
@@ -78,7 +78,7 @@ def test_a_bad_file_is_named_and_a_headerless_one_asks_for_its_rate(sound, open_
     drop(desk.window, tmp_path / "empty.wav")
     desk.until_noticed("empty.wav: the file is empty")
     drop(desk.window, tmp_path / "call.raw")
-    desk.window.dialog.accept()
+    desk.window.dialogs.current.accept()
     desk.until_it_says("Likely a man")
 
 

@@ -32,12 +32,12 @@ def test_nothing_is_captured_until_an_input_is_chosen_and_the_choice_persists(so
     desk = open_desk()
     assert desk.window.welcome.isVisible() and desk.window.welcome.buttons[0].hasFocus()
     desk.press(",", CTRL)
-    dialog = desk.window.dialog
+    dialog = desk.window.dialogs.current
     assert not sound.inputs and QApplication.activeModalWidget() is None
     desk.qtbot.keyClick(dialog.input, Qt.Key.Key_Down)
     desk.qtbot.keyClick(dialog.input, Qt.Key.Key_Return)
     assert Settings.load() == Settings(input_device=FakePortAudio.NAME)
-    assert desk.window.dialog.windowTitle() == "Set-up", "a new input is checked at once"
+    assert desk.window.dialogs.current.windowTitle() == "Set-up", "a new input is checked at once"
 
     sound.open_input().deliver(woman[:40000])
     desk.until(lambda: desk.live.voices.voices)
@@ -86,10 +86,10 @@ def test_typing_meant_for_the_dispatch_program_changes_nothing(desk, woman):
     call, settings = desk.session.shown, desk.session.settings
     for character in "12 kings walk, NJRKSO jumps crow\t \t\r" * 12:
         desk.press({"\t": Qt.Key.Key_Tab, "\r": Qt.Key.Key_Return}.get(character, character))
-        assert not (desk.session.own_speech or desk.session.player.playing)
+        assert not (desk.window.call_actions.own_speech or desk.session.player.playing)
     desk.settle()
     assert desk.session.shown is call and call.marks == Marks() and desk.session.settings == settings
-    assert desk.live.isVisible() and not desk.window.dialog and not QApplication.activePopupWidget()
+    assert desk.live.isVisible() and not desk.window.dialogs.current and not QApplication.activePopupWidget()
 
 
 def test_keep_works_during_a_call_or_before_the_next_and_for_no_other_call(desk, woman):
@@ -260,7 +260,7 @@ def test_the_operator_teaches_saves_and_deletes_their_voice(sound, open_desk, wo
     desk = open_desk(input_device=FakePortAudio.NAME)
     sound.open_input()
     desk.press("g", CTRL)
-    dialog = desk.window.dialog
+    dialog = desk.window.dialogs.current
     assert dialog.state.text() == "Your voice is not known yet" and not dialog.save.isEnabled()
     dialog.learn.click()
     desk.until_it_says("Say your greeting")
@@ -277,7 +277,7 @@ def test_the_operator_teaches_saves_and_deletes_their_voice(sound, open_desk, wo
 def greet(desk, sound, *channels):
     stream = sound.open_input()
     desk.press("g", CTRL)
-    dialog = desk.window.dialog
+    dialog = desk.window.dialogs.current
     dialog.learn.click()
     desk.until_it_says("Say your greeting")
     stream.deliver(*channels)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtCore import Qt
 
+from app.live import describe
 from app.main_window import Page
 from engine.analysis.analyzer import CallAnalyzer
 from engine.analysis.front_end import FrontEnd
@@ -36,7 +37,10 @@ def test_a_failed_call_shows_on_its_tile_and_the_rest_go_on(sound, open_desk, mo
     desk.session.service.receive(DetailsChanged(second.key, CallDetails(NUMBER, "G.722", 0.012)))
     tiles = desk.window.lines.wall.tiles
     desk.until(lambda: [tile.face.headline.words for tile in tiles.values()] == ["Analysis failed", "Likely a woman"])
-    desk.until(lambda: tiles[second.key].face.footer == "G.722 · 1.2% lost")
+    desk.until(lambda: desk.session.board.calls[second.key].details.codec)
+    assert describe.tile_face(desk.session, desk.session.board.calls[second.key]).footer == "", "nothing is wrong"
+    desk.session.service.receive(DetailsChanged(second.key, CallDetails(NUMBER, "G.722", 0.052)))
+    desk.until(lambda: tiles[second.key].face.footer == "5.2% lost · G.722")
     tiles[second.key].click()
     assert NUMBER in desk.live.title.heading.note
 
@@ -46,6 +50,20 @@ def test_a_failed_call_shows_on_its_tile_and_the_rest_go_on(sound, open_desk, mo
         (Label.UNCERTAIN, True),
     }
     assert not any(NUMBER[1:].encode() in path.read_bytes() for path in default_library_path().parent.iterdir())
+
+
+def test_each_desk_keeps_its_place_on_the_wall_between_calls(sound, open_desk):
+    desk = open_desk(desks=("4102", "4101"))
+    desk.window.show_page(Page.LINES)
+    wall = desk.window.lines.wall
+    assert [tile.accessibleDescription() for tile in wall.desks.values()] == ["No call"] * 2
+    new, first, held = (Source.call(desk.session.service, CALLER, line) for line in ("4109", "4101", "4101"))
+    desk.until(lambda: len(wall.tiles) == 3)
+    assert wall.tiles[first.key] is wall.desks["4101"] and wall.tiles[held.key] not in wall.desks.values()
+    new.end()
+    first.end()
+    desk.until(lambda: wall.tiles == {held.key: wall.desks["4101"]})
+    assert list(wall.desks) == ["4102", "4101", "4109"] and wall.desks["4109"].accessibleDescription() == "No call"
 
 
 def test_a_call_that_was_open_can_be_kept_after_it_ends(sound, open_desk, woman):

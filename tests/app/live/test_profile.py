@@ -135,7 +135,7 @@ def test_what_is_easy_to_miss_is_noticed_quietly(sound, open_desk, name, notice)
     open_line(desk, call.setup).play(*np.array_split(call.samples(), 4))
     desk.settle()
     assert [tag.text for tag in desk.headline.tags if tag.tone is Tone.NOTICE] == [notice] * bool(notice)
-    assert not sound.played().any() and not desk.window.dialog
+    assert not sound.played().any() and not desk.window.dialogs.current
 
 
 def test_a_caller_who_has_gone_quiet_is_noticed(sound, open_desk, man):

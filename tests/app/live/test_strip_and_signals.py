@@ -119,7 +119,7 @@ def test_only_the_first_window_that_takes_calls_listens(sound, open_desk, capsys
     first, second = (open_desk(input_device=FakePortAudio.NAME) for _ in range(2))
     assert signal(first, "strip") == 0 and first.window.strip.isVisible() and not second.window.strip.isVisible()
     first.quit()
-    second.until(second.window.remote.server.isListening)
+    second.until(second.window.signals.server.isListening)
     assert signal(second, "strip") == 0 and second.window.strip.isVisible()
 
 

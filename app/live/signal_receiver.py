@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtNetwork import QLocalServer, QLocalSocket
 
+from app.live.actions import Actions
 from app.live.session import LiveSession
 from app.signals import MOST_BYTES, SIGNALS, address
 from engine.errors import InputError
@@ -21,14 +22,14 @@ _LABELS = {noun.lower(): label for label, noun in NOUNS.items()}
 _RETRY_MS = 2000
 
 
-class Remote(QObject):
+class SignalReceiver(QObject):
     """Takes signals from the same user's programs. Of several windows, the first that takes live calls does."""
 
     strip_wanted = Signal()
 
-    def __init__(self, parent: QObject, session: LiveSession) -> None:
+    def __init__(self, parent: QObject, session: LiveSession, actions: Actions) -> None:
         super().__init__(parent)
-        self._session = session
+        self._session, self._actions = session, actions
         self.server = QLocalServer(self, socketOptions=QLocalServer.SocketOption.UserAccessOption)
         self.server.newConnection.connect(self._accept)
         self._timer = QTimer(self, interval=_RETRY_MS)
@@ -71,14 +72,18 @@ class Remote(QObject):
 
     def _obey(self, name: str, incident: str) -> None:
         """Unlike a key, most signals state a fact, so that a pedal which bounces does not undo itself."""
-        session, incident = self._session, incident.strip()
+        session, actions, incident = self._session, self._actions, incident.strip()
         if incident and name not in ("start", "incident"):
             raise InputError(f"{name} takes no incident number")
         if len(incident) > MOST_INCIDENT_CHARACTERS or not incident.isprintable():
             raise InputError(f"an incident number is one line of up to {MOST_INCIDENT_CHARACTERS} characters")
         match name:
             case "start" if session.status.input:
-                session.start_call(incident)
+                actions.start_call(incident)
+            case "start" if session.desk and not session.desk_call:
+                raise InputError("the phone system has not begun a call at this desk")
+            case "end" | "replay" | "speaking" if session.desk or (session.subject and not actions.can_replay):
+                raise InputError(f"{name} does not work on a call that a server hears")
             case "start" if not (session.shown and session.shown.origin.real):
                 raise InputError("no call is open. The phone system starts its own calls: open one under Lines")
             case "start" | "incident":
@@ -88,21 +93,21 @@ class Remote(QObject):
             case "end":
                 if call := session.desk_call:  # it may have ended by itself
                     session.send(EndCall(call.key))
-            case "rejoin" if not session.rejoinable:
+            case "rejoin" if not actions.rejoinable:
                 raise InputError("there is no call to rejoin")
             case "rejoin":
-                session.rejoin()
+                actions.rejoin()
             case "keep" | "unkeep":
                 session.send(Keep(self._call().key, name == "keep"))
             case "replay":
                 self._call()
-                session.replay()
-            case "swap" if not session.can_swap:
+                actions.replay()
+            case "swap" if not actions.can_swap:
                 raise InputError("there are no voices to swap")
             case "swap":
-                session.swap_roles()
+                actions.swap_roles()
             case "speaking" | "listening":
-                session.set_own_speech(name == "speaking")
+                actions.set_own_speech(name == "speaking")
             case "strip":
                 self.strip_wanted.emit()
             case _ if name in SIGNALS:
