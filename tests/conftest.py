@@ -30,8 +30,10 @@ def private_home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def equal_priority(monkeypatch):
+def equal_priority(monkeypatch, request):
     """A child at low priority would get next to no time while other tests keep the cores busy."""
+    if request.node.get_closest_marker("real_priority"):
+        return
     start = Child.__init__
     monkeypatch.setattr(Child, "__init__", lambda *args, **options: start(*args, **options | {"low_priority": False}))
 

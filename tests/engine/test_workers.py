@@ -16,11 +16,6 @@ from engine.workers import QUEUED_PER_WORKER, Child, WorkerLost, map_in_workers
 from tests import worker_jobs as jobs
 
 
-@pytest.fixture
-def equal_priority():
-    """Here a child gets the priority that it asks for."""
-
-
 @pytest.mark.parametrize("fork", [False, True])
 def test_a_crash_or_a_hang_costs_only_its_own_item(fork):
     results = list(map_in_workers(jobs.obey, [1, "hang", 2, "crash", 3], 2, timeout_seconds=2, fork=fork))
@@ -97,6 +92,7 @@ def test_a_child_that_does_not_stop_is_killed():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="has no niceness")
+@pytest.mark.real_priority
 def test_a_child_can_have_low_priority_and_workers_of_its_own():
     assert Child(jobs.niceness_and_a_pool, low_priority=True).result() == (19, [1, 2])
 

@@ -73,6 +73,7 @@ def test_then_the_number_of_channels_if_it_seems_not_to_be_mono(open_desk, libra
     assert (library.call(1).originals[0].rate_hz, library.call(1).originals[0].channels) == (8000, 2)
 
 
+@pytest.mark.real_priority
 def test_an_unfinished_import_is_offered_and_can_be_cancelled(open_desk, library, woman, tmp_path):
     request_import(library, [save_many(tmp_path / "in", woman, 200)[0].parent], ImportOptions())
     desk = open_desk()
