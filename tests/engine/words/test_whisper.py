@@ -112,6 +112,7 @@ def test_without_a_model_words_are_refused_and_the_rest_works(capsys):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="priorities are classes there")
+@pytest.mark.real_priority
 def test_the_worker_takes_the_open_call_first_says_when_behind_and_outlives_a_crash(whisper, model, woman, monkeypatch):
     monkeypatch.setattr(worker, "BEHIND_SECONDS", 0)
     audio, events = woman[:40_000], queue.Queue()
