@@ -54,7 +54,7 @@ def listening(*options):
         watchdog = threading.Timer(PATIENCE, process.kill)
         watchdog.start()
         try:
-            yield process, int(process.stderr.readline().rpartition(":")[2])
+            yield process, int(next(line for line in process.stderr if "listening" in line).rpartition(":")[2])
         finally:
             watchdog.cancel()
             process.terminate()
