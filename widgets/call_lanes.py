@@ -20,7 +20,7 @@ from engine.schema.voices import ANSWERS, Label, Role, Voice
 from engine.schema.wording import LABELS, voice_name
 from engine.units import FRAME_SECONDS, RATE_HZ, to_frames
 from widgets.painting import paint_caption, paint_pixels, split_rows
-from widgets.theme import faded, theme
+from widgets.theme import faded, theme, tint
 
 Seconds = NDArray[np.float64]
 
@@ -56,13 +56,13 @@ def paint_reading_lane(
 ) -> None:
     """What the large reading said. An answer's fill is as high as its confidence, and any other is low."""
     colours = theme()
-    painter.fillRect(area, colours.raised)
     kinds, confidences = _readings(timeline, voices, edges)
     inks = [colours.label_colour(Label(kind)) if kind in ANSWERS else QColor(colours.muted) for kind in _KINDS]
     words = [*(LABELS[label] for label in Label), "Operator’s voice", ""]
     filled = np.linspace(1, 0, int(area.height()))[:, None] < confidences
-    paint_pixels(painter, area, filled, [0, QColor(colours.card).rgba()])  # a tint over grey would be muddy
-    paint_pixels(painter, area, filled * (1 + kinds), [0, *(faded(ink, 0.22).rgba() for ink in inks)])
+    # Over the card's colour, for a tint over grey would be muddy.
+    tints = [tint(colours.card, ink.name(), 0.22) for ink in inks]
+    paint_pixels(painter, area, filled * (1 + kinds).astype(np.uint8), [QColor(colours.raised).rgba(), *tints])
     for box, kind in _runs(area, kinds):
         paint_caption(painter, box, words[kind], inks[kind])
 

@@ -39,7 +39,7 @@ class PitchPlot(pg.GraphicsView):
         self._view = pg.ViewBox(enableMouse=False, enableMenu=False, defaultPadding=0)
         self._view.setRange(xRange=(-SPAN_SECONDS, 0), yRange=(0, 1))
         self.addItem(self._view)
-        self._call = pg.ItemGroup()
+        self._call = QGraphicsPathItem()  # only a parent; pyqtgraph's own group runs Python each time that it moves
         self._view.addItem(self._call, ignoreBounds=True)
         self.lines: list[QGraphicsPathItem] = []
         self._gaps: list[QGraphicsRectItem] = []

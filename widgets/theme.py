@@ -106,6 +106,13 @@ def faded(colour: QColor | str, opacity: float) -> QColor:
 
 
 @cache
+def tint(ground: str, colour: str, share: float) -> int:
+    """As RGBA, how a `faded` colour looks over `ground`."""
+    under, over = (QColor(each).getRgb() for each in (ground, colour))
+    return QColor(*(round(low + share * (high - low)) for low, high in zip(under, over, strict=True))).rgba()  # type: ignore[call-overload]
+
+
+@cache
 def font(pixels: int, bold: bool = False) -> QFont:
     """Digits all have one width, so that timers do not jiggle."""
     result = QFont(QApplication.font())

@@ -1,24 +1,24 @@
 """Rations the encoder, which costs more than all the rest of the analysis together."""
 
 from collections.abc import Callable
-from enum import Enum
+from enum import IntEnum
 
 from engine.schema.voices import Role
 
-_OPERATORS_SECONDS = 4.0
+
+class Load(IntEnum):
+    """How hard pressed a server is. A plainer reading now is better than a late one, or than lost audio."""
+
+    LIGHT = 0
+    HEAVY = 1
+    FULL = 2
+
+
+# How much of a channel's first speech is encoded, by whose channel it is and by load. A channel that may hold both
+# sides is spared longest, for two voices can hardly be told apart without the encoder.
+_FIRST_SECONDS = {None: (25.0, 25.0, 2.0), Role.CALLER: (25.0, 2.0, 0.0), Role.OPERATOR: (4.0, 0.0, 0.0)}
 _LATER_SHARE = 0.04
 _RESERVE_SECONDS = 4.0
-
-
-class Load(Enum):
-    """How hard pressed a server is. A plainer reading now is better than a late one, or than lost audio.
-
-    The values are the seconds of a channel's first speech that the encoder hears.
-    """
-
-    LIGHT = 25.0
-    HEAVY = 2.0
-    FULL = 0.0
 
 
 class EncoderBudget:
@@ -35,16 +35,10 @@ class EncoderBudget:
     ) -> bool:
         """Whether to encode a stretch of this length. If so, it is paid for. `role` is the channel's, if known."""
         self._earned_seconds += _LATER_SHARE * seconds
-        operators = role is Role.OPERATOR
-        left = (_OPERATORS_SECONDS if operators else Load.LIGHT.value) + self._earned_seconds - self._spent_seconds
-        if load is Load.LIGHT:
-            plenty = left >= seconds
-        elif operators:
-            return False
-        else:
-            # Without the encoder, two voices on one channel could not be told apart.
-            plenty = self._spent_seconds < (load if role else Load.HEAVY).value
-        if left + _RESERVE_SECONDS < seconds or not (plenty or unfamiliar()):
+        usual, now = _FIRST_SECONDS[role][Load.LIGHT], _FIRST_SECONDS[role][load]
+        left = usual + self._earned_seconds - self._spent_seconds - seconds
+        plenty = left >= 0 if now == usual else self._spent_seconds < now
+        if left < -_RESERVE_SECONDS or not (plenty or unfamiliar()):
             return False
         self._spent_seconds += seconds
         return True

@@ -131,8 +131,11 @@ class SoundCardLine:
         self._emit(_level(block.audio))
         blocks.append(block)
         if sum(len(each.audio) for each in blocks) >= to_samples(GREETING_SECONDS):
+            # Before it stops listening, or that would pass for success.
+            one_voice = self._operator.learn(np.concatenate([each.analysed for each in blocks]))
+            self._greeting = None
             self._take_up(None)
-            if not self._operator.learn(np.concatenate([each.analysed for each in blocks])):
+            if not one_voice:
                 for each in blocks:  # a call came in meanwhile
                     self._take(each, None)
 

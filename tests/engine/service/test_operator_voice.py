@@ -97,6 +97,15 @@ def test_a_call_that_comes_in_during_the_greeting_is_a_call_and_teaches_nothing(
     assert len(rig.calls) == 1 and rig.calls[0].seconds > 7
 
 
+def test_a_greeting_is_listened_to_until_it_has_been_judged(rig, line, woman, monkeypatch):
+    listening, learn = [], OperatorVoice.learn
+    monkeypatch.setattr(
+        OperatorVoice, "learn", lambda own, audio: listening.append(own.status.listening) or learn(own, audio)
+    )
+    greet(rig, line, woman[:48000])
+    assert listening == [True] and voice(rig).known and not voice(rig).listening
+
+
 def test_silence_teaches_nothing(rig, line):
     greet(rig, line, hiss(1))
     assert not (voice(rig).known or voice(rig).listening) and "Too little speech" in voice(rig).problem
