@@ -15,9 +15,9 @@ from engine.evaluation.trials import (
     accuracy,
     choices,
     cross_validated,
-    described,
     has_speakers,
     require,
+    size_words,
 )
 from engine.progress import Progress
 from engine.training.manifest import Clip
@@ -57,7 +57,7 @@ class _TrainAndTest:
         require(self._train, self.classes, 2, "in train")
         require(self._test, self.classes, 1, "in test")
         self.clips = self._train + self._test
-        self._note = f"Accuracy in percent. Fitted on {described(self._train)}; tried on {described(self._test)}."
+        self._note = f"Accuracy in percent. Fitted on {size_words(self._train)}; tried on {size_words(self._test)}."
 
     def _sample(self, clips: Sequence[Clip], split: str) -> list[Clip]:
         return sample(_adults(clips, split), _SPEAKERS, _CLIPS_EACH)
@@ -87,7 +87,7 @@ class NearestMeanExperiment(_TrainAndTest):
             averages[name] = dict(zip(PITCH_STATISTICS, map(Estimate, means), strict=True))
         scorers: dict[str, Scorer] = {"Majority class": MajorityClass(), "Nearest mean": NearestMean()}
         rows = {name: {"accuracy": accuracy(scorer, train, test)} for name, scorer in scorers.items()}
-        over = f"In Hz, over {described(self._train)}."
+        over = f"In Hz, over {size_words(self._train)}."
         return [
             Table("rule.averages", "Average f0 statistics", over, "class", averages),
             Table("rule.accuracy", "The nearest-mean rule", self._note, "scorer", rows, Plot.INTERVALS, ("accuracy",)),
@@ -150,7 +150,7 @@ class ChildrenExperiment(_TrainAndTest):
                 overall.setdefault(learner, {})[name] = test.accuracy(chosen)
                 found.setdefault(learner, {})[name] = test.recall(chosen, CHILD)
             progress("children", done, len(sets))
-        children = f"Percent of the {described([clip for clip in self._test if clip.label not in ADULTS])}."
+        children = f"Percent of the {size_words([clip for clip in self._test if clip.label not in ADULTS])}."
         return [
             Table("children.accuracy", "Women, men and children", self._note, "learner", overall, Plot.INTERVALS, sets),
             Table("children.recall", "Children called a child", children, "learner", found, Plot.INTERVALS, sets),
@@ -180,7 +180,7 @@ class CrossLingualExperiment:
 
     def run(self, features: Features, progress: Progress) -> list[Table]:
         english, tables = LabelledSpeech.of(self._english, features, 2), []
-        fitted = f"Accuracy in percent, on f0 of 2 s. English: {described(self._english)}."
+        fitted = f"Accuracy in percent, on f0 of 2 s. English: {size_words(self._english)}."
         rows: dict[str, dict[str, Cell]]
         if self._german:
             train, test = (LabelledSpeech.of(part, features, 2) for part in self._german)
@@ -189,7 +189,7 @@ class CrossLingualExperiment:
                 learner: {column: accuracy(make_scorer(), source, test) for column, source in sources.items()}
                 for learner, make_scorer in _learners("f0").items()
             }
-            note = f"{fitted} German: fitted on {described(train.clips)}; tried on {described(test.clips)}."
+            note = f"{fitted} German: fitted on {size_words(train.clips)}; tried on {size_words(test.clips)}."
             title = "From English to German"
             tables.append(Table("cross-lingual.german", title, note, "learner", rows, Plot.INTERVALS, tuple(sources)))
         if self._others:

@@ -44,7 +44,7 @@ def require(clips: Sequence[Clip], labels: Sequence[str], least: int, where: str
         raise TooLittleData(f"it needs at least {least} of each of {', '.join(labels)} among the speakers {where}")
 
 
-def described(clips: Sequence[Clip]) -> str:
+def size_words(clips: Sequence[Clip]) -> str:
     return f"{len(clips):,} clips of {len({clip.speaker for clip in clips}):,} speakers"
 
 

@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
-Part = QWidget | QLayout | int | None
+_Part = QWidget | QLayout | int | None
 
 
-def _filled(direction: QBoxLayout.Direction, parts: tuple[Part, ...], spacing: int, grow: Part) -> QBoxLayout:
+def _filled(direction: QBoxLayout.Direction, parts: tuple[_Part, ...], spacing: int, grow: _Part) -> QBoxLayout:
     layout = QBoxLayout(direction)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(spacing)
@@ -21,11 +21,11 @@ def _filled(direction: QBoxLayout.Direction, parts: tuple[Part, ...], spacing: i
     return layout
 
 
-def row(*parts: Part, spacing: int = 6, grow: Part = None) -> QBoxLayout:
+def row(*parts: _Part, spacing: int = 6, grow: _Part = None) -> QBoxLayout:
     return _filled(QBoxLayout.Direction.LeftToRight, parts, spacing, grow)
 
 
-def column(*parts: Part, spacing: int = 6, grow: Part = None) -> QBoxLayout:
+def column(*parts: _Part, spacing: int = 6, grow: _Part = None) -> QBoxLayout:
     return _filled(QBoxLayout.Direction.TopToBottom, parts, spacing, grow)
 
 
