@@ -69,7 +69,6 @@ class Tile(QAbstractButton):
         self._layout = self._lay_out()
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # Tab passes the wall in one step; arrows move within it
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.setAccessibleName(face.line)
         self._show_afresh()
 
     def show_face(self, face: TileFace) -> None:
@@ -81,6 +80,7 @@ class Tile(QAbstractButton):
 
     def _show_afresh(self) -> None:
         face, self._layout = self.face, self._lay_out()
+        self.setAccessibleName(face.line)
         self.setAccessibleDescription(face.headline.spoken if face.headline else "No call")
         self.setCursor(Qt.CursorShape.PointingHandCursor if face.timeline else Qt.CursorShape.ArrowCursor)
         self.update()
@@ -186,9 +186,10 @@ class Wall(QScrollArea):
 
     def show_call(self, key: str, face: TileFace) -> None:
         tile, own = self.tiles.get(key), self.desks.get(face.line)
+        if tile and (tile.face.line != face.line or (own and own.key is None)):  # it moves
+            self.remove_call(key)
+            tile = None
         if own and own.key is None:
-            if tile:
-                self.remove_call(key)
             tile = own
         elif not tile:
             tile = self._new_tile(face)

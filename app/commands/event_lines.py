@@ -11,6 +11,7 @@ from engine.schema.events import (
     CallAnalysed,
     CallEnded,
     CallOpened,
+    DetailsChanged,
     Event,
     Health,
     MarksChanged,
@@ -28,13 +29,15 @@ class EventLines:
     def __init__(self, board: CallBoard, write: Callable[[str], None]) -> None:
         self._board, self._write = board, write
         self._health = Health.WELL
-        self._said: dict[str, tuple[Summary, str | None]] = {}
+        self._said: dict[str, tuple[str, Summary, str | None]] = {}
         """Of the calls in progress."""
         self._numbers = itertools.count(1)
 
     def follow(self, event: Event) -> None:
         match event:
-            case CallAnalysed() | MarksChanged() | TranscriptChanged() | AnalysisFailed() if event.key in self._said:
+            case CallAnalysed() | MarksChanged() | TranscriptChanged() | DetailsChanged() | AnalysisFailed() if (
+                event.key in self._said
+            ):
                 self._tell("changed", self._board.calls[event.key])
             case CallOpened():
                 self._tell("started", self._board.calls[event.key])
@@ -52,8 +55,8 @@ class EventLines:
         summary, problem = call.summary(), "analysis_failed" if call.failed else _PROBLEMS.get(self._health)
         if problem:  # only a person's word still holds
             summary = Summary(summary.label, corrected=True) if summary.corrected else Summary()
-        if (summary, problem) != self._said.get(call.key):
-            self._said[call.key] = summary, problem
+        if (call.line, summary, problem) != self._said.get(call.key):
+            self._said[call.key] = call.line, summary, problem
             self._print(kind, call, _fields(summary, problem))
 
     def _print(self, kind: str, call: LiveCall, fields: dict[str, Any]) -> None:

@@ -23,6 +23,7 @@ from engine.schema.events import (
     CallOpened,
     CallRejoined,
     CallSaved,
+    DetailsChanged,
     Health,
     InputIdle,
     Notice,
@@ -73,7 +74,7 @@ class LiveSession(QObject):
     changed = Signal()
     """The shown call, or something else on the Live page."""
     calls_changed = Signal()
-    """A call began or ended."""
+    """A call began, ended or went to another desk."""
     stored = Signal()
     save_finished = Signal(bool)
     """The answer to `SaveNow`: whether everything is in the library."""
@@ -112,10 +113,11 @@ class LiveSession(QObject):
         self._pause.timeout.connect(self._take_events)
         self._events_waiting.connect(self._gather_events, Qt.ConnectionType.QueuedConnection)
         self.player = Player(settings.output_device)
+        saves_to = None if self.desk else library
         self.service = CallService(
-            model, self._receive, library, own_sound=self.player.own_sound, voice_path=voice_path()
+            model, self._receive, saves_to, own_sound=self.player.own_sound, voice_path=voice_path()
         )
-        self._upkeep = Upkeep(library, settings.inherited_retention) if live_sources else None
+        self._upkeep = Upkeep(library, settings.inherited_retention) if live_sources and saves_to else None
         self._timer = QTimer(self, interval=_REFRESH_MS)  # messages expire, and replays end, without an event
         self._timer.timeout.connect(self._catch_up)
         self._timer.start()
@@ -273,9 +275,11 @@ class LiveSession(QObject):
                 event.copy.write_to(copied := self.board.calls[event.key], event.parts)
                 visible |= copied is self.subject
             elif isinstance(event, CallEvent):
+                line_before = event.key in self.board.calls and self.board.calls[event.key].line
                 call = self.board.apply(event)
                 visible |= call is self.subject
-                membership |= isinstance(event, CallOpened | CallEnded | CallRejoined | CallForgotten)
+                membership |= isinstance(event, (CallOpened, CallEnded, CallRejoined, CallForgotten))
+                membership |= isinstance(event, DetailsChanged) and event.details.line not in (None, line_before)
                 stored |= isinstance(event, CallSaved)
                 if call:
                     self._follow(call, event)

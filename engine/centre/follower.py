@@ -39,6 +39,7 @@ _SEND = "INSERT INTO live_commands (command) SELECT %s::jsonb WHERE EXISTS (SELE
 @dataclass(frozen=True)
 class _Seen:
     server: str
+    desk: str
     packed: bytes
     copy: CallCopy
 
@@ -113,13 +114,14 @@ class Follower(Link):
         asked_at, before = time.monotonic(), self._seen.copy()
         statement, values = (_CALLS.format("AND desk = %s"), [self._desk]) if self._desk else (_CALLS.format(""), [])
         rows = connection.execute(statement, values, binary=True).fetchall()
-        current = {key: (server, packed) for server, heard, key, _, packed in rows if heard and key}
-        known = {key: seen for key, seen in before.items() if key in current and current[key][0] == seen.server}
-        changed = {
-            key: _Seen(server, packed, codec.from_msgpack(packed, CallCopy))
-            for key, (server, packed) in current.items()
-            if key not in known or packed != known[key].packed
-        }
+        known, changed = {}, {}
+        for server, heard, key, desk, packed in rows:
+            if not (heard and key):
+                continue
+            if (seen := before.get(key)) and (seen.server, seen.desk) == (server, desk):
+                known[key] = seen
+            if key not in known or packed != known[key].packed:
+                changed[key] = _Seen(server, desk, packed, codec.from_msgpack(packed, CallCopy))
         parts = _new_parts(connection, known, changed)
         lost = {desk for _, heard, key, desk, _ in rows if key and not heard}
         status = CentreStatus(None, desks, any(heard for _, heard, *_ in rows), frozenset(lost))

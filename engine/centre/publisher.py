@@ -37,7 +37,7 @@ _PUBLISH = """
     calls AS (
         INSERT INTO live_calls (server, key, desk, copy)
         SELECT %(server)s, * FROM unnest(%(keys)b::text[], %(desks)b::text[], %(copies)b::bytea[])
-        ON CONFLICT (key, server) DO UPDATE SET copy = excluded.copy
+        ON CONFLICT (key, server) DO UPDATE SET copy = excluded.copy, desk = excluded.desk
     ),
     parts AS (
         INSERT INTO live_parts (server, key, number, part)
@@ -67,7 +67,6 @@ _TIDY = f"""
 @dataclass
 class _Published:
     copier: Copier
-    channel: str
     due_at: float | None = 0.0
     """When its next copy is, or None if it has not changed since the last."""
     copied_at: float = 0.0
@@ -141,8 +140,7 @@ class Publisher(Link):
         service = self._service
         with service.lock:
             for key in service.board.calls.keys() - self._calls.keys():
-                call = service.board.calls[key]
-                self._calls[key] = _Published(Copier(call), desk_channel(call.line))
+                self._calls[key] = _Published(Copier(service.board.calls[key]))
             due = [each for each in self._calls.values() if each.due_at is not None and each.due_at <= now]
             forgotten, self._forgotten = self._forgotten, []
             copies = [each.copier.copy(self._health) for each in due]
@@ -157,7 +155,7 @@ class Publisher(Link):
             "numbers": [copy.part_count for copy, _ in parted],
             "parts": [codec.to_msgpack(part) for _, part in parted],
             "forgotten": forgotten,
-            "channels": [each.channel for each in due],
+            "channels": [desk_channel(copy.opened.line) for copy, _ in copies],
         }
 
     def _obey(self, number: int, text: str) -> int:

@@ -64,6 +64,8 @@ class CallDetails:
     """Why the caller cannot be heard just now, such as `codec GSM is not supported`."""
     ambiguous: bool = False
     """Just now, the streams do not tell the caller's speech from another party's."""
+    line: str | None = None
+    """The desk that has the call now, if that is not the line on which it opened."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,8 @@ class CallSaver:
         self._wake = threading.Condition(lock)
         self._changed: dict[str, HeldCall] = {}
         self._withdrawn: set[str] = set()
-        self._journals: dict[str, LiveJournal] = {}
+        self._journals: dict[str, tuple[str, LiveJournal]] = {}
+        """With the line that each was begun on."""
         self._library: Library | None = None
         self._urgent: dict[str, None] = {}
         """The keys of the calls that do not wait for the next round, in order."""
@@ -136,13 +137,13 @@ class CallSaver:
 
     def _entry(self, held: HeldCall) -> JournalEntry:
         call = held.call
-        journal = self._journals.pop(call.key, None) or LiveJournal(
-            call.line, call.started_at, self._model_version, call.setup, uid=call.key
-        )
+        line, journal = self._journals.pop(call.key, (None, None))
+        if journal is None or line != call.line:
+            journal = LiveJournal(call.line, call.started_at, self._model_version, call.setup, uid=call.key)
         if call.key in self._withdrawn:
             return journal.withdrawal()
         if not call.ended:
-            self._journals[call.key] = journal
+            self._journals[call.key] = call.line, journal
         return journal.entry(
             call.final_timeline() if call.ended else call.timeline,
             call.sample_count,

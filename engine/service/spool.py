@@ -61,6 +61,7 @@ class Spool:
                     if held and held.count(Query()):
                         shared = shared or opened.enter_context(Library(self._url))
                         move_calls(held, shared)
+                        held.database.change("DELETE FROM audit_trail")  # the shared library has its own
                 except Exception as error:
                     if not (self.problem or isinstance(error, InputError)):
                         _log.exception("Held calls could not be moved to the library")

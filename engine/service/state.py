@@ -178,7 +178,7 @@ class LiveCall:
             case SidesChanged():
                 self.setup = replace(self.setup, sides=event.sides, caller_channel=event.caller_channel)
             case DetailsChanged():
-                self.details = event.details
+                self.details, self.line = event.details, event.details.line or self.line
             case AnalysisFailed():
                 self.failed = True
             case CallEnded():

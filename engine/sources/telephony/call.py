@@ -67,6 +67,12 @@ class PhoneCall:
         stream.flush(now)
         self._retired.add(stream)
 
+    def move_to(self, line: str) -> None:
+        """As after a transfer. While no operator is named, as on hold, the call stays where it is."""
+        if line not in ("", self.line):
+            self.line, self._details = line, replace(self._details, line=line)
+            self._outbox.events.append(DetailsChanged(self.key, self._details))
+
     def hang_up(self, now: float, timed_out: bool = False) -> None:
         """A call that `timed_out` ends at its last packet, without the wait that followed."""
         self.hung_up = True

@@ -135,6 +135,7 @@ class RecordingSession:
             if not self.call.has_audio:
                 earlier = replace(earlier, first_speakers=frozenset())
             if routing := rerouted(earlier, self._parties):
+                self.call.move_to(self._parties.line)
                 self._connect(self.call, routing, now)
                 return
         may_open |= self.call is not None

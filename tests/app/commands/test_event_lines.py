@@ -41,11 +41,15 @@ def test_a_call_is_told_from_start_to_end_with_its_desk_and_without_its_number(w
         lines = [json.loads(process.stdout.readline())]
         while lines[-1]["label"] != "female":
             lines.append(json.loads(process.stdout.readline()))
+        exchange(sip, dialog, "UPDATE", None, rfc_metadata((CALLER, 1), ("4102", 2)))
+        while lines[-1]["desk"] != "4102":
+            lines.append(json.loads(process.stdout.readline()))
         process.terminate()
         lines += map(json.loads, process.stdout)
     assert [line["event"] for line in lines] == ["started", *["changed"] * (len(lines) - 2), "ended"]
     assert [line["sequence"] for line in lines] == list(range(1, len(lines) + 1))
-    assert {(line["desk"], line["path"], line["call"]) for line in lines} == {("4101", "c1", lines[0]["call"])}
+    assert {(line["path"], line["call"]) for line in lines} == {("c1", lines[0]["call"])}
+    assert (lines[0]["desk"], lines[-1]["desk"]) == ("4101", "4102"), "it was transferred"
     assert (lines[-1]["label"], lines[-1]["outcome"]["label"], lines[-2]["role"]) == (None, "female", "caller")
     assert CALLER[1:] not in json.dumps(lines)
     manual = (ROOT / "docs" / "connecting.md").read_text(encoding="utf-8")
@@ -76,8 +80,8 @@ def test_a_reading_is_withdrawn_while_the_analysis_is_stalled_and_when_it_fails(
     before = len(lines)
     for health in (Health.STALLED, Health.WELL):
         service.receive(ServiceStatus(health))
-    monkeypatch.setattr(CallAnalyzer, "push", lambda *_: 1 / 0)
-    source.play(woman[:800])
+    monkeypatch.setattr(CallAnalyzer, "receive", lambda *_: 1 / 0)
+    source.play(woman[:1600])
     assert [(line["label"], line["problem"]) for line in lines[before:]] == [
         (None, "stalled"),
         ("female", None),

@@ -64,6 +64,8 @@ def test_each_desk_keeps_its_place_on_the_wall_between_calls(sound, open_desk):
     first.end()
     desk.until(lambda: wall.tiles == {held.key: wall.desks["4101"]})
     assert list(wall.desks) == ["4102", "4101", "4109"] and wall.desks["4109"].accessibleDescription() == "No call"
+    desk.session.service.receive(DetailsChanged(held.key, CallDetails(line="4105")))
+    desk.until(lambda: wall.tiles == {held.key: wall.desks.get("4105")} and wall.desks["4101"].key is None)
 
 
 def test_a_call_that_was_open_can_be_kept_after_it_ends(sound, open_desk, woman):

@@ -12,7 +12,7 @@ from engine.centre import link
 from engine.library import Library
 from engine.schema import codec
 from engine.schema.commands import Correct, Keep, NameIncident
-from engine.schema.events import Health, ServiceStatus
+from engine.schema.events import CallDetails, DetailsChanged, Health, ServiceStatus
 from engine.schema.voices import CallSetup, Label, Sides
 from tests.centre import BareDesk, Cable, serving
 from tests.postgres import database_url, postgres  # noqa: F401
@@ -93,6 +93,16 @@ def test_an_ended_call_can_be_kept_until_the_next_and_then_its_rows_go(centre, w
     server.linger_seconds = 0.01
     later.end()
     eventually(lambda: not server.board.calls and not desk.board.calls and not centre.count("live_calls"))
+
+
+def test_a_call_that_is_transferred_moves_to_its_new_desk(centre, woman):
+    server, desks = centre.server(), [centre.desk(name) for name in ("4101", "4102", None)]
+    source = call_on(server, "4101", woman)
+    eventually(lambda: [desk.labels() for desk in desks] == [{"4101": "female"}, {}, {"4101": "female"}])
+    server.receive(DetailsChanged(source.key, CallDetails(line="4102")))
+    eventually(lambda: [desk.labels() for desk in desks] == [{}, {"4102": "female"}, {"4102": "female"}])
+    source.end()
+    assert [call.desk for call in eventually(lambda: stored_calls(centre.url))] == ["4102"]
 
 
 def test_a_desk_is_told_of_its_servers_stall(centre, woman):
