@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,10 @@ _SETTINGS = "fsync=off autovacuum=off shared_buffers=32MB wal_level=minimal max_
 def _programs():
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True), shutil.which("initdb")]
     return found[0] and Path(found[0]).resolve().parent
+
+
+def is_installed():
+    return bool(find_spec("psycopg") and _programs())
 
 
 def _free_port():
@@ -137,9 +142,8 @@ _running = []
 @pytest.fixture
 def postgres(request):
     """One server for the process, however many files import this fixture."""
-    pytest.importorskip("psycopg")
-    if not _programs():
-        pytest.skip("PostgreSQL is not installed")
+    if not is_installed():
+        pytest.skip("PostgreSQL or the centre extra is not installed")
     if not _running:
         _running.append(Server())
         request.config.add_cleanup(_running[0].close)
