@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from engine.errors import InputError
 from engine.library import Library
-from engine.schema.location import Location
+from engine.schema.location import DatabaseUrl, Location
 from engine.workers import Child, Parent, WorkerLost
 
 Then = Callable[[Any], object]
@@ -81,17 +81,24 @@ class TaskThread(QObject):
 
 
 class LibraryThread(TaskThread):
-    """A task thread with a connection of its own to the library, which it opens for its first task."""
+    """A task thread with a connection of its own to the library, which it opens for its first task.
 
-    def __init__(self, parent: QObject, location: Location | None) -> None:
+    A server has few connections for all its desks, so one to a server is given up after each task unless it is `held`.
+    """
+
+    def __init__(self, parent: QObject, location: Location | None, held: bool = False) -> None:
         super().__init__(parent)
-        self._location = location
+        self._location, self._held = location, held or not isinstance(location, DatabaseUrl)
         self._library: Library | None = None
 
     def ask(self, task: Callable[[Library], Any], then: Then, failed: Failed) -> Future[Any] | None:
         def with_library() -> Any:
             self._library = self._library or Library(self._location)
-            return task(self._library)
+            try:
+                return task(self._library)
+            finally:
+                if not self._held:
+                    self._close()
 
         return self.run(with_library, then, failed)
 
@@ -102,6 +109,7 @@ class LibraryThread(TaskThread):
     def _close(self) -> None:
         if self._library:
             self._library.close()
+            self._library = None
 
 
 class Job(QObject):

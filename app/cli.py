@@ -18,6 +18,7 @@ COMMANDS = {
     "import": "add recordings or a bundle to the library",
     "export": "write calls from the library to a file",
     "retention": "show or set for how long the library keeps calls and audio",
+    "roles": "set up a centre's shared library, and say who may use it",
     "words": "install the speech model that adds the caller's language and a transcript",
     "evaluate": "measure a model on labelled calls, or repeat the papers' experiments",
     "train": "make a model, or refit one to a centre's own calls",

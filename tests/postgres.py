@@ -115,7 +115,7 @@ class Server:
         roles = f"SELECT rolname FROM pg_roles WHERE starts_with(rolname, '{name}_')"
         left = self.run(f"SELECT pg_terminate_backend(pid) {others}", schemas, roles, url=self.url(name))
         if left:
-            self.run("DROP ROLE " + ", ".join(f'"{role}"' for (role,) in left))
+            self.run("DROP ROLE " + ", ".join('"{}"'.format(role.replace('"', '""')) for (role,) in left))
         self._free.append(name)
 
     def user(self, url, role, desks=(), sound_card=False, name=None):

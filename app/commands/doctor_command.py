@@ -6,16 +6,22 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import version
 
-from app.commands.options import add_model_option, chosen_model
+from app.commands.options import add_library_option, add_model_option, chosen_library, chosen_model
 from app.commands.terminal import printable
 from app.logs import log_path
 from app.settings import Settings, settings_path
 from engine.errors import InputError
+from engine.schema.location import DatabaseUrl
 
 _PACKAGES = ("PySide6_Essentials", "pyqtgraph", "numpy", "praat-parselmouth", "onnxruntime", "av", "sounddevice")
+_CONNECTION = """
+    SELECT current_setting('server_version'), session_user, ssl, inet_client_addr() <> inet_server_addr()
+    FROM pg_stat_ssl WHERE pid = pg_backend_pid()
+"""
 _OPEN_QT = "from PySide6.QtWidgets import QApplication; print(QApplication([]).platformName())"
 
 
@@ -25,12 +31,14 @@ class Limited(Exception):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_option(parser)
+    add_library_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     checks: dict[str, Callable[[argparse.Namespace], Iterator[str]]] = {
         "Versions": _versions,
         "Files": _files,
+        "Library": _library,
         "Display": _display,
         "Sound": _sound,
         "Model": _model,
@@ -58,13 +66,32 @@ def _versions(_: argparse.Namespace) -> Iterator[str]:
 
 
 def _files(_: argparse.Namespace) -> Iterator[str]:
-    from engine.library import default_library_path
     from engine.service.operator_voice import voice_path
 
     yield f"settings: {settings_path()}"
     yield f"operator's voice: {voice_path() if voice_path().exists() else 'none is saved'}"
     yield f"log: {log_path()}"
-    yield f"library: {Settings.load().library_path or default_library_path()}"
+
+
+def _library(arguments: argparse.Namespace) -> Iterator[str]:
+    """It changes nothing, so it neither sets a library up nor migrates one."""
+    yield f"library: {(location := chosen_library(arguments))}"
+    if not isinstance(location, DatabaseUrl):
+        return
+    from engine.library.migrations import SCHEMA_VERSION
+    from engine.library.postgres import PostgresDatabase
+
+    with closing(PostgresDatabase(location, SCHEMA_VERSION)) as database:
+        ((server, user, encrypted, remote),) = database.rows(_CONNECTION)
+        yield f"PostgreSQL {server}, psycopg {version('psycopg')}, as {user}, {'with' if encrypted else 'without'} TLS"
+        if database.schema_version() < SCHEMA_VERSION:
+            raise Limited("it is not set up for this version: its owner should run `callerscope roles`")
+        if database.rights().manage:
+            yield "this user sees every desk"
+        else:
+            yield f"this user's desks: {', '.join(database.column('SELECT desk FROM desk_users ORDER BY desk'))}"
+    if remote and not encrypted:
+        raise Limited("calls cross the network unencrypted. Add ?sslmode=verify-full to the URL")
 
 
 def _display(_: argparse.Namespace) -> Iterator[str]:

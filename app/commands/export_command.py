@@ -95,7 +95,7 @@ def run(arguments: argparse.Namespace) -> int:
         descending=False,
     )
     with Library(location) as library, ProgressBar() as progress:
-        if query.ids and (missing := set(query.ids) - set(library.find(Query()).tolist())):
+        if query.ids and (missing := set(query.ids) - set(library.find(Query(ids=query.ids)).tolist())):
             raise InputError(f"call {min(missing)} is not in the library")
         ids = library.find(query).tolist()
         try:

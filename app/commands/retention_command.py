@@ -40,6 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
                 raise InputError(f"this would delete {losses}, for good. Nothing was changed: add --yes to go ahead")
             library.set_retention(limits)
         if arguments.yes:
+            library.check_may_manage("delete calls")
             library.upkeep()
     print(retention_words(limits))
     if losses:

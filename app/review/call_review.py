@@ -80,7 +80,7 @@ class CallReview(QObject):
         self.page = page = CallPage()
         self.sound = sound = CallSound(page, location, model, player)
         self.call: CallRecord | None = None
-        self._dialogs, self._thread = dialogs, LibraryThread(self, location)
+        self._dialogs, self._thread = dialogs, LibraryThread(self, location, held=True)
         self._ids: Ids = np.zeros(0, np.int64)
         self._index = 0
         self._heard, self._searched = NOTHING_HEARD, ""
@@ -112,18 +112,50 @@ class CallReview(QObject):
             "-": partial(page.lanes.zoom, 1 / 2),
             "+": partial(page.lanes.zoom, 2),
             "F": page.lanes.fit,
-            "A": self._annotate,
+            "A": partial(self.as_supervisor, "write notes", self._annotate),
             "K": self._go_to_peak,
         }
         page.commanded.connect(self._command)
         page.note.left.connect(self._save_note)
         page.transcript.chosen.connect(sound.play_from)
         sound.failed.connect(self.failed)
-        page.locate_wanted.connect(self._locate)
+        page.locate_wanted.connect(partial(self.as_supervisor, "change where a recording is", self._locate))
 
     @property
     def busy(self) -> bool:
         return self._thread.busy
+
+    # Who is reviewing
+
+    def set_rights(self, may_manage: bool) -> None:
+        """An operator corrects their own answers, and only reads the rest."""
+        self.page.answering = "supervisor" if may_manage else "operator"
+        self.page.note.setReadOnly(not may_manage)
+        for key in ("A", "Ctrl+R", "Del"):
+            self.page.buttons[key].setVisible(may_manage)
+
+    def as_supervisor(self, what: str, action: Callable[[], object]) -> None:
+        if self.page.answering == "supervisor":
+            action()
+        else:
+            self.failed.emit(f"An operator may not {what}: ask a supervisor.")
+
+    @property
+    def _mine(self) -> Answers:
+        assert self.call
+        answers: Answers = getattr(self.call.review, self.page.answering)
+        return answers
+
+    def _as_mine(self, answers: Answers) -> dict[str, Any]:
+        return {self.page.answering: answers}
+
+    def _say(self, answers: Answers) -> None:
+        assert self.call
+        checked, change = self.call.review.supervisor, partial(self._change, **self._as_mine(answers))
+        if answers.roles != self._mine.roles and (checked.label or checked.roles):
+            self.as_supervisor("change the roles in a call that a supervisor has checked", change)
+        else:
+            change()
 
     # Taking turns with the library
 
@@ -267,18 +299,18 @@ class CallReview(QObject):
         """With no label, it confirms the answer that stands."""
         assert self.call
         label = label or self.call.standing_label
-        self._change(supervisor=replace(self.call.review.supervisor, label=label))
+        self._say(replace(self._mine, label=label))
 
     def _offer(self, key: str, field: str, words: Mapping[Any, str], more: Choices | None = None) -> None:
         """A menu that corrects one of the profile's labels."""
 
         def state(value: Any) -> None:
             if self.call and self.call.id == call_id:
-                self._change(supervisor=replace(self.call.review.supervisor, **{field: value}))
+                self._say(replace(self._mine, **{field: value}))
 
         assert self.call
         call_id = self.call.id
-        if getattr(self.call.review.supervisor, field):
+        if getattr(self._mine, field):
             words = {**words, None: "Withdraw my answer"}
         choices = {text: partial(self.when_saved, partial(state, value)) for value, text in words.items()}
         pop_up(self.page.buttons[key], {**choices, **(more or {})})
@@ -299,15 +331,16 @@ class CallReview(QObject):
         assert self.call
         call = self.call
         swapped = Answers(roles=swap_statements(call.reviewed.voices, call.reviewed.turns))
-        with_swap, without = (replace(call, review=replace(call.review, supervisor=a)) for a in (swapped, Answers()))
+        reviews = (replace(call.review, **self._as_mine(answers)) for answers in (swapped, Answers()))
+        with_swap, without = (replace(call, review=review) for review in reviews)
         back_again = [v.role for v in with_swap.reviewed.voices] == [v.role for v in without.reviewed.voices]
-        self._change(supervisor=Answers() if back_again else swapped)
+        self._say(Answers() if back_again else swapped)
 
     def _name_caller(self, place: int) -> None:
         assert self.call
         result = self.call.reviewed
         if place < len(result.voices) and result.voices[place].id != result.voice:
-            self._change(supervisor=Answers(roles=caller_statements(result.voices[place].id, result.turns)))
+            self._say(Answers(roles=caller_statements(result.voices[place].id, result.turns)))
 
     def _annotate(self) -> None:
         self.page.note.setFocus()

@@ -41,6 +41,7 @@ _AUDIT_ROWS = 500
 @dataclass(frozen=True)
 class _Listing:
     revision: int
+    may_manage: bool
     ids: Ids
     rows: Rows
     total: int
@@ -67,6 +68,7 @@ def _list(query: Query, tab: Tab, in_view: slice, library: Library) -> _Listing:
         ids = library.find(query)
         return _Listing(
             library.revision(),
+            library.rights.manage,
             ids,
             _rows(ids[in_view].tolist(), library),
             library.count(Query()),
@@ -88,8 +90,8 @@ class ReviewWorkspace(QWidget):
 
     def __init__(self, model: Model, location: Location | None, settings: Settings, player: Player) -> None:
         super().__init__()
-        self._reader = LibraryThread(self, location)
-        self._watcher, self._deleter = LibraryThread(self, location), LibraryThread(self, location)
+        self._reader, self._watcher = (LibraryThread(self, location, held=True) for _ in range(2))
+        self._deleter = LibraryThread(self, location)
         self._listing: Future[Any] | None = None
         self.dialogs = dialogs = Dialogs(self)
         self.page, self.message = LibraryPage(), Banner("Message")
@@ -118,14 +120,17 @@ class ReviewWorkspace(QWidget):
         page.table.opened.connect(lambda row: review.open(page.table.calls.ids, row, page.filters.query().text))
         page.call_wanted.connect(lambda call_id: review.open(np.array([call_id]), 0))
         page.report_button.clicked.connect(self._report)
-        call_keys["R"].clicked.connect(lambda: review.when_saved(self._transcribe))
-        page.import_button.clicked.connect(lambda: self.imports.offer(page.import_button))
         page.export_button.clicked.connect(self._export_listed)
-        page.analyse_button.clicked.connect(lambda: self.reanalyses.offer(*self._chosen()))
-        page.delete_button.clicked.connect(self._ask_to_delete)
         call_keys["Ctrl+E"].clicked.connect(lambda: review.when_saved(self._export_open_call))
-        call_keys["Ctrl+R"].clicked.connect(lambda: review.when_saved(lambda: self.reanalyses.offer(*self._chosen())))
-        call_keys["Del"].clicked.connect(self._ask_to_delete)
+        for key, what, action in (
+            (page.import_button, "import", partial(self.imports.offer, page.import_button)),
+            (page.analyse_button, "analyse calls again", self._analyse_again),
+            (page.delete_button, "delete calls", self._ask_to_delete),
+            (call_keys["R"], "transcribe calls", partial(review.when_saved, self._transcribe)),
+            (call_keys["Ctrl+R"], "analyse calls again", partial(review.when_saved, self._analyse_again)),
+            (call_keys["Del"], "delete calls", self._ask_to_delete),
+        ):
+            key.clicked.connect(lambda _=False, what=what, action=action: review.as_supervisor(what, action))
         review.entered.connect(lambda: self._turn_to(review.page))
         review.left.connect(self._back_to_list)
         review.failed.connect(self.message.say)
@@ -143,6 +148,9 @@ class ReviewWorkspace(QWidget):
         self.review.usual_languages = (*settings.own_languages, *settings.expected_languages)
         self.page.table.own_languages = settings.own_languages
         self.review.page.can_transcribe = bool(installed_model())
+
+    def _analyse_again(self) -> None:
+        self.reanalyses.offer(*self._chosen())
 
     def _transcribe(self) -> None:
         """Or offers the speech model, if there is none."""
@@ -178,7 +186,7 @@ class ReviewWorkspace(QWidget):
                 self.refresh()
 
         if not self._watcher.busy:
-            self._watcher.ask(_revision, compare, lambda _: None)  # the list reports a bad library
+            self._watcher.ask(_revision, compare, lambda _: compare(-1))  # looking again says what is wrong, once
 
     def _ask(self) -> None:
         self._afresh = True
@@ -186,6 +194,9 @@ class ReviewWorkspace(QWidget):
 
     def _show(self, listing: _Listing) -> None:
         self.page.show_calls(listing.ids, listing.rows, listing.total, listing.waiting, self._afresh)
+        self.review.set_rights(listing.may_manage)
+        for key in (self.page.import_button, self.page.analyse_button, self.page.delete_button):
+            key.setVisible(listing.may_manage)
         self.page.filters.offer(listing.desks, listing.languages)
         self._revision, self._afresh = listing.revision, False
         if listing.statistics:

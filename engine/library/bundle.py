@@ -161,7 +161,7 @@ def _check_timeline(timeline: Timeline) -> None:
 
 def _check_record(call: CallRecord, channels: int) -> None:
     result, review = call.analysis.result, call.review
-    _require(len(result.voices) < 1000)
+    _require(len(result.voices) < 1000, *(len(key) <= 128 for key in (call.uid, *(o.sha256 for o in call.originals))))
     _require(call.status is not CallStatus.RUNNING, len(call.originals) <= 2, math.isfinite(result.seconds))
     _require(*(0 <= time.timestamp() <= 2**32 for time in (call.recorded_at, call.first_stored_at)))
     _require(*(0 <= voice.id < 2**15 and 0 <= voice.channel < channels for voice in result.voices))

@@ -18,6 +18,8 @@ from engine.schema.record import CallRecord, DateSource
 Ids = NDArray[np.int64]
 
 DAY_SECONDS = 86_400
+MOST_NAME_CHARACTERS = 255
+"""Of a name or a desk, lists use no more than this, which fits in an index."""
 # Both are part of the stored format: a change needs a migration, but for a word added at the end.
 FACTS = np.dtype(
     [
@@ -40,7 +42,9 @@ WORDS = (
 
 
 def desk_code(desk: str) -> int:
-    return int.from_bytes(hashlib.sha256(desk.encode(errors="replace")).digest()[:8], signed=True)
+    return int.from_bytes(
+        hashlib.sha256(desk[:MOST_NAME_CHARACTERS].encode(errors="replace")).digest()[:8], signed=True
+    )
 
 
 def language_code(language: str | None) -> int:
@@ -68,8 +72,10 @@ def pack_facts(call: CallRecord) -> bytes:
     return np.array(facts, FACTS).tobytes()
 
 
-def numbers(listed: str | None) -> Ids:
-    """From the dialect's `listed`: one row of text is fetched many times faster than a row for each."""
+def numbers(listed: str | bytes | None) -> Ids:
+    """From the dialect's `listed`: one long value is fetched many times faster than a row for each."""
+    if isinstance(listed, bytes):
+        return np.frombuffer(listed, ">i4").astype(np.int64)
     return np.fromstring(listed or "", np.int64, sep=",")
 
 
@@ -81,48 +87,46 @@ class Catalogue:
         self.ids, self.facts = np.zeros(0, np.int64), np.zeros(0, FACTS)
         self._revision, self._basis = -1, (-1, -1)
         self._orders: dict[SortKey, Ids] = {}
-        self._desks: dict[int, str] = {}
+        self.desks: dict[int, str] = {}
+        """By their codes."""
 
     def refresh(self) -> None:
         ((removals, revision),) = self.database.rows("SELECT removals, revision FROM library")
         basis = (removals, self.database.upsets)
-        if basis != self._basis:
+        if basis != self._basis or (revision != self._revision and not self._take_in_changes()):
             self.ids, self.facts = self._fetch("")
-            self._orders.clear()
-            self._desks.clear()
+            self._orders, self.desks = {}, {}
             self._name_desks(self.ids, self.facts)
-        elif revision != self._revision:
-            self._merge(*self._fetch(f"WHERE revision > {self._revision}"))
         self._revision, self._basis = revision, basis
 
     def _fetch(self, where: str) -> tuple[Ids, NDArray[Any]]:
         listed, joined = self.database.dialect["listed"].format("call"), self.database.dialect["joined"].format("facts")
-        ((text, packed),) = self.database.rows(f"SELECT {listed}, {joined} FROM catalogue {where}")
-        ids, facts = numbers(text), np.frombuffer(packed or b"", FACTS)
+        ((listed_ids, packed),) = self.database.rows(f"SELECT {listed}, {joined} FROM catalogue {where}")
+        ids, facts = numbers(listed_ids), np.frombuffer(packed or b"", FACTS)
         order = np.argsort(ids, kind="stable")
         return ids[order], facts.take(order)
 
-    def _merge(self, ids: Ids, facts: NDArray[Any]) -> None:
-        """Ids are never used again, so new calls go at the end."""
+    def _take_in_changes(self) -> bool:
+        """New calls go at the end. Returns False if an older one has come into view, as by a change of its desk."""
+        ids, facts = self._fetch(f"WHERE revision > {self._revision}")
         known = np.searchsorted(ids, self.ids[-1] if len(self.ids) else 0, "right")
-        self.facts[np.searchsorted(self.ids, ids[:known])] = facts[:known]
+        places = np.searchsorted(self.ids, ids[:known])
+        if not np.array_equal(self.ids[places], ids[:known]):
+            return False
+        self.facts[places] = facts[:known]
         if known < len(ids):
             self.ids = np.concatenate([self.ids, ids[known:]])
             self.facts = np.concatenate([self.facts.view(_PACKED), facts[known:].view(_PACKED)]).view(FACTS)
         if len(ids):
-            self._orders.clear()
+            self._orders = {}
             self._name_desks(ids, facts)
+        return True
 
     def _name_desks(self, ids: Ids, facts: NDArray[Any]) -> None:
-        codes = np.ascontiguousarray(facts["desk"])
-        for code in set(distinct(codes).tolist()) - self._desks.keys():
-            self._desks[code] = self.database.value(
-                "SELECT desk FROM calls WHERE id = ?", int(ids[np.argmax(codes == code)])
-            )
-
-    def desks(self) -> dict[int, str]:
-        """By their codes."""
-        return self._desks
+        codes, firsts = np.unique(facts["desk"], return_index=True)
+        for code, call_id in zip(codes.tolist(), ids[firsts].tolist(), strict=True):
+            if code not in self.desks:
+                self.desks[code] = self.database.value("SELECT desk FROM calls WHERE id = ?", call_id)
 
     def order(self, key: SortKey) -> Ids:
         """The places of all the calls, rising by that key and then by id."""

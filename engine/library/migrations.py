@@ -14,7 +14,6 @@ from engine.library.rows import write_record
 from engine.library.timelines import DAMAGE, pack_timeline
 
 _STEPS = (
-    # `calls` stays small, so that a search reads little. Lists are filtered from `catalogue`.
     """
     CREATE TABLE calls (
         id {serial}, recorded_at DOUBLE PRECISION NOT NULL, label TEXT NOT NULL, confidence DOUBLE PRECISION,
@@ -27,9 +26,12 @@ _STEPS = (
     CREATE TABLE timelines (call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, packed {bytes} NOT NULL);
     CREATE TABLE audio (call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, flac {bytes} NOT NULL)
     """,
+    # Filters read `catalogue` and searches `descriptions`. They are narrow, so that a pass over one is quick.
     """
-    ALTER TABLE calls RENAME COLUMN words TO searchable;
-    ALTER TABLE calls ADD COLUMN desk TEXT NOT NULL DEFAULT '';
+    CREATE TABLE descriptions (call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, searchable TEXT NOT NULL);
+    INSERT INTO descriptions SELECT id, words FROM calls;
+    ALTER TABLE calls RENAME COLUMN words TO desk;
+    UPDATE calls SET desk = '';
     CREATE INDEX calls_by_desk ON calls (desk);
     DROP INDEX calls_by_time;
     DROP INDEX calls_waiting;

@@ -15,8 +15,8 @@ try:
     from psycopg import conninfo, errors, sql
 except ImportError as error:
     raise LibraryError(
-        "a library in PostgreSQL needs the centre extra. Run `python3 start.py roles --help` once, which installs it, "
-        "or `pip install '.[centre]'` in Callerscope's folder"
+        "a shared library needs the `centre` extra: run `pip install '.[centre]'` in Callerscope's folder and "
+        "environment, or start it with start.py"
     ) from error
 
 Connection = psycopg.Connection[Any]
@@ -96,7 +96,7 @@ class PostgresDatabase(Database):
         "bytes": "BYTEA",
         "caseless": 'lower({}) COLLATE "C"',
         "contains": "strpos({}, ?) > 0",
-        "listed": "array_to_string(array_agg({}), ',')",
+        "listed": "string_agg(int4send({}), '')",
         "joined": "string_agg({}, '')",
     }
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from engine.library.catalogue import pack_facts
+from engine.library.catalogue import MOST_NAME_CHARACTERS, pack_facts
 from engine.library.database import Database
 from engine.library.search import searchable
 from engine.schema import codec
@@ -19,7 +19,7 @@ def content_key(originals: Sequence[Original]) -> str | None:
 
 
 def write_record(database: Database, call: CallRecord) -> int:
-    """Inserts the call, or updates it if it has an id. The plain columns are for searches, and people's own SQL."""
+    """Inserts the call, or updates it if it has an id. The columns of `calls` also serve people's own SQL."""
     folder = codec.legible(call.originals[0].path.parent.name) if call.originals else ""
     columns = {
         "recorded_at": call.recorded_at.timestamp(),
@@ -29,9 +29,8 @@ def write_record(database: Database, call: CallRecord) -> int:
         "needs_a_look": int(call.needs_a_look),
         "people_label": call.review.label,
         "seconds": call.seconds,
-        "name": call.name,
-        "searchable": searchable(f"{call.name} {folder} {call.incident} {call.review.note}"),
-        "desk": call.desk,
+        "name": call.name[:MOST_NAME_CHARACTERS],
+        "desk": call.desk[:MOST_NAME_CHARACTERS],
     }
     with database.writing():
         if call_id := call.id:
@@ -46,6 +45,8 @@ def write_record(database: Database, call: CallRecord) -> int:
             first_stored_at=call.first_stored_at.timestamp(),
             record=portable_json(call).decode(),
         )
+        description = searchable(f"{call.name} {folder} {call.incident} {call.review.note}")
+        database.put("descriptions", call=call_id, searchable=description)
         count_change(database)
         revision = database.value("SELECT revision FROM library")
         database.put("catalogue", call=call_id, revision=revision, facts=pack_facts(call))

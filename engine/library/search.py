@@ -26,12 +26,15 @@ from engine.library.catalogue import (
 from engine.library.database import Database
 from engine.schema.codec import legible
 from engine.schema.queries import Query
-from engine.schema.record import ReviewState
+from engine.schema.record import FINAL_LABELS, ReviewState
 from engine.schema.statistics import Statistics
 from engine.schema.voices import Label
 
 _MOST_WORDS = 32
 _END_OF_DAY = time(23, 59, 59, 999_999)
+# By a word's place in `WORDS`. A damaged one must not spoil the totals.
+_LABELS = [Label(word) if word in FINAL_LABELS else Label.UNCERTAIN for word in WORDS]
+_STATES = [ReviewState(word) if word in list(ReviewState) else ReviewState.UNREVIEWED for word in WORDS]
 _CALL_NUMBER = re.compile(r"(#|call )? *([0-9]{1,15})")
 
 
@@ -92,11 +95,15 @@ def _among(catalogue: Catalogue, ids: Ids) -> NDArray[np.bool_]:
 
 
 def _with_words(database: Database, words: list[str]) -> Ids:
-    """Each word may be in the call's own text, or in its transcript."""
-    listed, contains = database.dialect["listed"].format("id"), database.dialect["contains"].format("searchable")
-    anywhere = f"({contains} OR id IN (SELECT call FROM transcripts WHERE {contains}))"
-    statement = f"SELECT {listed} FROM calls WHERE {' AND '.join([anywhere] * len(words))}"
-    return numbers(database.value(statement, *(word for word in words for _ in range(2))))
+    """Each word may be in the call's description, or in its transcript."""
+    listed, contains = database.dialect["listed"].format("call"), database.dialect["contains"].format
+    here, described = contains("searchable"), contains("(SELECT searchable FROM descriptions WHERE call = spoken.call)")
+    any_here, all_here = (joint.join([here] * len(words)) for joint in (" OR ", " AND "))
+    all_anywhere = " AND ".join([f"({here} OR {described})"] * len(words))
+    in_description = database.value(f"SELECT {listed} FROM descriptions WHERE {all_here}", *words)
+    spoken = f"SELECT {listed} FROM transcripts AS spoken WHERE ({any_here}) AND {all_anywhere}"
+    with_transcript = database.value(spoken, *words, *(word for word in words for _ in range(2)))
+    return np.append(numbers(in_description), numbers(with_transcript))
 
 
 def find(catalogue: Catalogue, query: Query) -> Ids:
@@ -122,14 +129,14 @@ def statistics(catalogue: Catalogue, query: Query) -> Statistics:
     facts, found = catalogue.facts.compress(matching(catalogue, query)), Statistics()
     days, seconds = np.divmod(local_seconds(facts["recorded_at"]), DAY_SECONDS)
     for day, answer, calls in _counts(days, facts["answer"]):
-        found.by_day[date(1970, 1, 1) + timedelta(day)][Label(WORDS[answer])] = calls
+        found.by_day[date(1970, 1, 1) + timedelta(day)][_LABELS[answer]] += calls
     for hour, answer, calls in _counts(seconds[facts["timed"]] // 3600, facts["answer"][facts["timed"]]):
-        found.by_hour[hour][Label(WORDS[answer])] = calls
+        found.by_hour[hour][_LABELS[answer]] += calls
     for desk, state, calls in _counts(facts["desk"], facts["state"]):
-        found.by_desk[catalogue.desks()[desk]][ReviewState(WORDS[state])] = calls
+        found.by_desk[catalogue.desks[desk]][_STATES[state]] += calls
     for label, people_label, calls in _counts(facts["label"], facts["people_label"]):
         if people_label:
-            found.answers[Label(WORDS[label]), Label(WORDS[people_label])] = calls
+            found.answers[_LABELS[label], _LABELS[people_label]] += calls
     for name in ("age_group", "arousal"):
         found.profiles.update({WORDS[word] or None: calls for word, calls in _counts(facts[name])})
     found.languages.update({language_of(code): calls for code, calls in _counts(facts["language"])})

@@ -36,7 +36,6 @@ class CallStore:
 
     def __init__(self, database: Database) -> None:
         self.database, self.location, self._catalogue = database, database.location, Catalogue(database)
-        self.path: Any = database.location
         self.tombstones, self.running = Tombstones(database), RunningCalls(database)
 
     @property
@@ -123,7 +122,7 @@ class CallStore:
 
     def desks(self) -> list[str]:
         with self._listing() as catalogue:
-            return sorted(catalogue.desks().values())
+            return sorted(catalogue.desks.values())
 
     def languages(self) -> list[str]:
         with self._listing() as catalogue:
@@ -178,6 +177,8 @@ class CallStore:
         """Changes the named fields of a call's `Review`, and returns what it was."""
         if len(changes.get("note", "")) > MOST_NOTE_CHARACTERS:
             raise LibraryError(f"a note may have up to {MOST_NOTE_CHARACTERS:,} characters")
+        if "note" in changes:
+            changes["note"] = codec.legible(changes["note"])
         if changes.keys() != {"operator"}:
             self.check_may_manage("write notes, or answer as a supervisor")
         with self.database.writing():

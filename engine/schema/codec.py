@@ -24,8 +24,8 @@ _ARRAY_KINDS = "biuf"
 
 
 def legible(text: str) -> str:
-    """Without the bytes of a file name that are not text in any encoding, which JSON, SQL and Qt refuse."""
-    return text.encode(errors="replace").decode()
+    """Without the bytes of a file name that are not text in any encoding, or NUL, which JSON, SQL and Qt refuse."""
+    return text.encode(errors="replace").decode().replace("\0", "?")
 
 
 def _encode_other(value: Any) -> Any:

@@ -9,7 +9,7 @@ from engine.errors import InputError
 PASSWORD_ADVICE = "put the password in PostgreSQL's password file (~/.pgpass), or in PGPASSWORD"
 
 # As libpq splits it, which is not as a browser does.
-_URL = re.compile(r"(postgres(?:ql)?://)(?:([^:@/]*)(?::[^@/]*)?@)?([^@?]*)(?:\?([^@]*))?")
+_URL = re.compile(r"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?([^@?]*)(?:\?([^@]*))?")
 _SECRET = re.compile(r"[^=]*(password|secret|scram_)", re.IGNORECASE)
 
 
@@ -19,8 +19,8 @@ class DatabaseUrl:
     def __init__(self, text: str) -> None:
         if not (parts := _URL.fullmatch(text)):  # not repeated, as there is no telling where a password is in it
             raise InputError(
-                "a library's URL looks like postgresql://USER@HOST/DATABASE. In a name or password, write @ as %40 "
-                "and / as %2F"
+                "a library's URL looks like postgresql://USER@HOST/DATABASE. In a name or password, write @ as %40, "
+                "/ as %2F and ? as %3F"
             )
         scheme, user, place, query = parts.groups("")
         options = query.split("&")

@@ -10,7 +10,7 @@ __all__ = ["library"]
 def test_a_new_limit_says_how_many_calls_it_deletes_and_goes_to_the_library(qtbot, library):
     for _ in range(3):
         store(library, Label.MALE)
-    dialog = SettingsDialog(None, Settings(), lambda: None, library.path)
+    dialog = SettingsDialog(None, Settings(), lambda: None, library.location)
     qtbot.addWidget(dialog)
     qtbot.waitUntil(dialog.call_days.isEnabled, timeout=60_000)
     dialog.call_days.stepUp()
@@ -24,7 +24,7 @@ def test_a_new_limit_says_how_many_calls_it_deletes_and_goes_to_the_library(qtbo
 
 
 def test_languages_are_typed_by_name_and_a_misspelt_one_is_named(qtbot, library):
-    dialog = SettingsDialog(None, Settings(), lambda: None, library.path)
+    dialog = SettingsDialog(None, Settings(), lambda: None, library.location)
     qtbot.addWidget(dialog)
     dialog.expected_languages.setText("Polsh")
     dialog.save.click()

@@ -65,12 +65,15 @@ def fill(library, calls):
             86_400 * 365 * random_numbers.random(calls) * np.where(recent, _CALLS, calls - _CALLS) / calls
         )
         facts["seconds"] = random_numbers.uniform(5, 600, calls)
-        columns = "recorded_at, label, confidence, state, needs_a_look, people_label, seconds, desk"
+        columns = "recorded_at, label, confidence, state, needs_a_look, people_label, seconds, desk, name"
         change(f"""
-            INSERT INTO calls ({columns}, name, searchable)
+            INSERT INTO calls ({columns})
             WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < {calls // _KINDS - 1})
-            SELECT {columns}, name, (20260000 + n) || '-' || (140000 + id) || ' ' || searchable
-            FROM copies CROSS JOIN calls ORDER BY n, id
+            SELECT {columns} FROM copies CROSS JOIN calls ORDER BY n, id
+        """)
+        change(f"""
+            INSERT INTO descriptions SELECT id, '20260131-' || id || '.wav ' || searchable
+            FROM calls JOIN descriptions ON call = (id - 1) % {_KINDS} + 1 WHERE id > {_KINDS} ORDER BY id
         """)
         change("DELETE FROM catalogue")
         size = FACTS.itemsize
@@ -166,7 +169,7 @@ def _window_on(location, calls, server=None):
     with Library(location) as library:
         fill(library, calls)
     if server:
-        server.run("VACUUM ANALYZE calls, catalogue, records, transcripts", url=location)  # as autovacuum would have
+        server.run("VACUUM ANALYZE", url=location)  # as autovacuum would have
         location = server.user(location, "supervisor")
     window = MainWindow(open_model(), Settings(), location, live_sources=False)
     window.resize(1340, 720)

@@ -103,6 +103,8 @@ class CallPage(QWidget):
         self.span_pitch = plain_label(role="muted", wrap=True)
         self.transcript, self.draft = TranscriptView(), plain_label(role="muted")
         self.can_transcribe = False
+        self.answering = "supervisor"
+        """The field of `Review` that this user's answers go to."""
         self.locate = button("Find the recording…", self.locate_wanted.emit)
         self.buttons = {key: KeyButton(text, key, explanation) for key, (text, explanation) in KEYS.items()}
         for key, each in self.buttons.items():
@@ -232,7 +234,7 @@ class CallPage(QWidget):
             keys[key].show_state(offered, False)
             keys[key].setVisible(offered)
         for key, label in CORRECTIONS.items():
-            keys[key].show_state(True, call.review.supervisor.label is label)
+            keys[key].show_state(True, getattr(call.review, self.answering).label is label)
 
     def show_place(self, index: int, count: int) -> None:
         self.place.setText(f"{index + 1:,} of {count:,}")

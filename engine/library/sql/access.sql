@@ -20,7 +20,7 @@ GRANT SELECT ON schema_version, library, desk_users, tombstones, audit_trail, or
     TO {operator}, {supervisor}, {server};
 GRANT UPDATE (revision) ON library TO {operator}, {supervisor}, {server};
 GRANT INSERT ON audit_trail TO {operator}, {supervisor}, {server};
-GRANT SELECT, INSERT, UPDATE ON calls, records, catalogue, timelines TO {operator}, {supervisor}, {server};
+GRANT SELECT, INSERT, UPDATE ON calls, records, catalogue, descriptions, timelines TO {operator}, {supervisor}, {server};
 GRANT SELECT, INSERT, UPDATE, DELETE ON audio, transcripts, running_calls, running_timelines, running_audio
     TO {operator}, {supervisor}, {server};
 GRANT SELECT, INSERT ON stale_arousal TO {operator}, {supervisor}, {server};
@@ -38,6 +38,7 @@ CREATE POLICY every_desk ON desk_users TO {supervisor}, {server} USING (true);
 CREATE POLICY every_desk ON calls TO {supervisor}, {server} USING (true);
 CREATE POLICY every_desk ON records TO {supervisor}, {server} USING (true);
 CREATE POLICY every_desk ON catalogue TO {supervisor}, {server} USING (true);
+CREATE POLICY every_desk ON descriptions TO {supervisor}, {server} USING (true);
 CREATE POLICY every_desk ON timelines TO {supervisor}, {server} USING (true);
 CREATE POLICY every_desk ON audio TO {supervisor}, {server} USING (true);
 CREATE POLICY every_desk ON transcripts TO {supervisor}, {server} USING (true);
@@ -63,6 +64,7 @@ CREATE POLICY own ON calls FOR SELECT TO {operator} USING (desk = ANY (ARRAY(SEL
 CREATE POLICY correct ON calls FOR UPDATE TO {operator} USING (desk = ANY (ARRAY(SELECT desk FROM desk_users)));
 CREATE POLICY own ON records TO {operator} USING (EXISTS (SELECT FROM calls WHERE id = call));
 CREATE POLICY own ON catalogue TO {operator} USING (EXISTS (SELECT FROM calls WHERE id = call));
+CREATE POLICY own ON descriptions TO {operator} USING (EXISTS (SELECT FROM calls WHERE id = call));
 CREATE POLICY own ON originals TO {operator} USING (EXISTS (SELECT FROM calls WHERE id = call));
 CREATE POLICY own ON stale_arousal TO {operator} USING (EXISTS (SELECT FROM calls WHERE id = call));
 CREATE POLICY own ON timelines FOR SELECT TO {operator} USING (EXISTS (SELECT FROM calls WHERE id = call));

@@ -8,6 +8,12 @@ CREATE TABLE desk_users (
     login TEXT NOT NULL, desk TEXT NOT NULL, sound_card BOOLEAN NOT NULL, PRIMARY KEY (login, desk)
 );
 
+-- The first lets a list be sorted by name from the index alone. A B-tree cannot hold a very long path.
+DROP INDEX calls_by_name, originals_by_path, pending_paths_by_path;
+CREATE INDEX calls_by_name ON calls (lower(name) COLLATE "C", id) INCLUDE (name);
+CREATE INDEX originals_by_path ON originals USING hash (path);
+CREATE INDEX pending_paths_by_path ON pending_paths USING hash (path);
+
 -- FLAC and timelines are compressed already.
 ALTER TABLE audio ALTER flac SET STORAGE EXTERNAL;
 ALTER TABLE timelines ALTER packed SET STORAGE EXTERNAL;
@@ -52,18 +58,23 @@ SET search_path = callerscope, pg_temp AS $$
     )
 $$;
 
--- Row security says which calls an operator may correct. These two say what a correction may change.
-CREATE FUNCTION limit_call_change() RETURNS trigger LANGUAGE plpgsql SET search_path = callerscope, pg_temp AS $$
+-- Row security says which calls an operator may correct. These triggers say what a correction may change.
+CREATE FUNCTION is_operator() RETURNS BOOLEAN LANGUAGE sql STABLE AS $$
+    SELECT NOT pg_catalog.has_table_privilege('callerscope.calls', 'DELETE')
+$$;
+CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    IF (NEW.recorded_at, NEW.seconds, NEW.name, NEW.desk) <> (OLD.recorded_at, OLD.seconds, OLD.name, OLD.desk)
-        AND NOT may_save_again(OLD.id)
-    THEN
-        RAISE insufficient_privilege USING MESSAGE = 'an operator may change only their own answers';
-    END IF;
-    RETURN NEW;
+    RAISE insufficient_privilege USING MESSAGE = 'an operator may change only their own answers';
 END $$;
-CREATE TRIGGER limit_change BEFORE UPDATE ON calls FOR EACH ROW
-WHEN (NOT has_table_privilege('callerscope.calls', 'DELETE')) EXECUTE FUNCTION limit_call_change();
+CREATE TRIGGER limit_change BEFORE UPDATE ON calls FOR EACH ROW WHEN (
+    (NEW.recorded_at, NEW.seconds, NEW.name, NEW.desk) <> (OLD.recorded_at, OLD.seconds, OLD.name, OLD.desk)
+    AND is_operator() AND NOT may_save_again(OLD.id)
+) EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER limit_change BEFORE UPDATE ON descriptions FOR EACH ROW
+WHEN (NEW <> OLD AND is_operator() AND NOT may_save_again(OLD.call)) EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER limit_change BEFORE UPDATE ON catalogue FOR EACH ROW WHEN (  -- its time, desk and length
+    substr(NEW.facts, 1, 20) <> substr(OLD.facts, 1, 20) AND is_operator() AND NOT may_save_again(OLD.call)
+) EXECUTE FUNCTION refuse_change();
 
 CREATE FUNCTION limit_record_change() RETURNS trigger LANGUAGE plpgsql SET search_path = callerscope, pg_temp AS $$
 DECLARE
@@ -86,7 +97,7 @@ BEGIN
     RETURN NEW;
 END $$;
 CREATE TRIGGER limit_change BEFORE UPDATE ON records FOR EACH ROW
-WHEN (NOT has_table_privilege('callerscope.calls', 'DELETE')) EXECUTE FUNCTION limit_record_change();
+WHEN (is_operator()) EXECUTE FUNCTION limit_record_change();
 
 -- Callerscope enters each correction in the trail. One that an operator makes with another program is entered here.
 CREATE FUNCTION audit_silent_change() RETURNS trigger LANGUAGE plpgsql SET search_path = callerscope, pg_temp AS $$
@@ -96,13 +107,14 @@ BEGIN
     IF NOT may_save_again(call_id) AND NOT EXISTS (
         SELECT FROM audit_trail WHERE call = call_id AND login = session_user AND at = extract(epoch FROM now())
     ) THEN
-        INSERT INTO audit_trail (at, login, action, call, detail) VALUES (0, '', 'changed by hand', call_id, '');
+        INSERT INTO audit_trail (at, login, action, call, detail)
+        VALUES (0, '', 'changed with another program', call_id, '');
     END IF;
     RETURN NULL;
 END $$;
 CREATE CONSTRAINT TRIGGER audit AFTER UPDATE ON calls INITIALLY DEFERRED FOR EACH ROW
-WHEN (NOT has_table_privilege('callerscope.calls', 'DELETE')) EXECUTE FUNCTION audit_silent_change('id');
+WHEN (is_operator()) EXECUTE FUNCTION audit_silent_change('id');
 CREATE CONSTRAINT TRIGGER audit AFTER UPDATE ON records INITIALLY DEFERRED FOR EACH ROW
-WHEN (NOT has_table_privilege('callerscope.calls', 'DELETE')) EXECUTE FUNCTION audit_silent_change('call');
+WHEN (is_operator()) EXECUTE FUNCTION audit_silent_change('call');
 CREATE CONSTRAINT TRIGGER audit AFTER UPDATE ON catalogue INITIALLY DEFERRED FOR EACH ROW
-WHEN (NOT has_table_privilege('callerscope.calls', 'DELETE')) EXECUTE FUNCTION audit_silent_change('call');
+WHEN (is_operator()) EXECUTE FUNCTION audit_silent_change('call');

@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QApplication
 from app.review.workspace import ReviewWorkspace
 from app.settings import Settings
 from engine.library.database import Database
+from tests.postgres import OWNER, database_url, postgres
 from tests.review_support import library
 
-__all__ = ["library"]
+__all__ = ["database_url", "library", "postgres"]
 
 
 class Speaker:
@@ -77,15 +78,16 @@ def open_desk(qtbot, model, library, monkeypatch):
     transaction = Database._transaction
 
     def off_the_windows_thread(database, writes):
-        assert database is library.database or threading.current_thread() is not threading.main_thread()
+        tests_own = database is library.database or f"//{OWNER}@" in str(database.location)
+        assert tests_own or threading.current_thread() is not threading.main_thread()
         return transaction(database, writes)
 
     monkeypatch.setattr(Database, "_transaction", off_the_windows_thread)
     threads = set(threading.enumerate())
 
-    def make():
+    def make(location=library.location):
         speaker = Speaker()
-        workspace = ReviewWorkspace(model, library.location, Settings(), speaker)
+        workspace = ReviewWorkspace(model, location, Settings(), speaker)
         qtbot.addWidget(workspace, before_close_func=ReviewWorkspace.shutdown)
         workspace.resize(1320, 660)
         workspace.show()

@@ -1,14 +1,18 @@
+import contextlib
 import sqlite3
 import sys
-from datetime import date, timedelta
+import time
+from datetime import UTC, date, datetime, timedelta
 
+import numpy as np
 import pytest
 
 from engine.library import DamagedCall, Library, LibraryError
+from engine.library.catalogue import WORDS
 from engine.schema.queries import Query, SortKey
-from engine.schema.record import Answers, Review, ReviewState
+from engine.schema.record import FINAL_LABELS, Answers, Review, ReviewState
 from engine.schema.roles import caller_statements
-from engine.schema.voices import Label
+from engine.schema.voices import AgeGroup, Arousal, Label
 from tests.review_support import NOON, answer, only_sqlite, store
 
 WOMAN, MAN, CHILD, UNCERTAIN = Label.FEMALE, Label.MALE, Label.CHILD, Label.UNCERTAIN
@@ -114,3 +118,56 @@ def test_a_full_disk_saves_nothing_of_the_call_and_loses_nothing_else(library, w
     assert library.find(Query()).tolist() == [saved]
     library.database.value("PRAGMA max_page_count = 1000000")
     assert library.call(store(library, WOMAN, audio=woman)).audio_kept
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it cannot change its zone")
+def test_times_are_local_to_the_desk_even_as_the_clocks_change(library, monkeypatch):
+    change = datetime(2024, 4, 6, 16, 30, tzinfo=UTC)  # 03:00 becomes 02:00
+    numbers = [store(library, MAN, at=change + timedelta(minutes=minutes)) for minutes in (-1, 0, 60, 22 * 60)]
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "ACST-9:30ACDT,M10.1.0,M4.1.0/3")
+            time.tzset()
+            statistics = library.statistics(Query())
+            assert {hour: calls.total() for hour, calls in statistics.by_hour.items()} == {2: 2, 3: 1, 0: 1}
+            assert {day.day: calls.total() for day, calls in statistics.by_day.items()} == {7: 3, 8: 1}
+            for hours, found in (((2, 3), numbers[:2]), ((3, 1), numbers[2:]), ((5, 5), numbers)):
+                start, end = (datetime.min.time().replace(hour) for hour in hours)
+                assert library.find(Query(from_time=start, before_time=end, descending=False)).tolist() == found
+    finally:
+        time.tzset()
+
+
+def test_a_list_follows_what_others_change(library):
+    def listing(each):
+        queries = (Query(label=CHILD), Query("stairs"), Query(desk="b"), *(Query(sort=key) for key in SortKey))
+        return [each.find(query).tolist() for query in queries], each.desks(), each.statistics(Query())
+
+    def undone():
+        with contextlib.suppress(KeyError), library.database.writing():
+            store(library, CHILD), listing(library)
+            raise KeyError
+
+    with Library(library.location) as other:
+        for change in (
+            lambda: store(other, MAN, line="c"),
+            lambda: [store(other, WOMAN, line=line, turns=2) for line in "ab"],
+            lambda: answer(other, 1, CHILD, note="on the stairs"),
+            lambda: (undone(), store(other, MAN, line="b")),
+            lambda: other.delete([2]),
+        ):
+            change()
+            with Library(library.location) as fresh:
+                assert listing(library) == listing(fresh)
+    assert (library.desks(), library.find(Query(label=CHILD)).tolist()) == (["b", "c"], [1])
+
+
+def test_any_name_or_note_can_be_stored_and_found(library):
+    line = np.random.default_rng(0).bytes(3000).hex() + " a\0b"
+    library.review(number := store(library, MAN, line=line), note="c\0d \ud800")
+    for query in (Query("a\0b c\0d"), Query(desk=library.desks()[0]), Query(desk=line)):
+        assert library.find(query).tolist() == [number]
+
+
+def test_the_catalogue_has_a_place_for_every_word():
+    assert {*FINAL_LABELS, *ReviewState, *AgeGroup, *Arousal} <= set(WORDS)

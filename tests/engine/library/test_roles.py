@@ -60,7 +60,7 @@ def test_an_operator_sees_and_exports_only_their_own_desk(centre, tmp_path):
     assert (operator.call(OTHER), operator.flac(OTHER)) == (None, None) and operator.flac(OWN)
     assert export(operator, "bundle", [OWN, OTHER], tmp_path / "out", False).what == "1 call"
     assert {entry.call_id for entry in operator.audit()} == {OWN}
-    for table in ("records", "catalogue", "timelines", "audio", "transcripts", "audit_trail"):
+    for table in ("records", "catalogue", "descriptions", "timelines", "audio", "transcripts", "audit_trail"):
         assert set(operator.database.column(f"SELECT call FROM {table}")) == {OWN}
     for table in ("running_calls", "running_timelines", "running_audio"):
         assert not operator.database.rows(f"SELECT * FROM {table}")
@@ -121,6 +121,8 @@ def test_the_database_itself_holds_an_operator_to_that(centre, postgres, databas
             *(f"DELETE FROM {table}" for table in tables if not table.startswith("live_")),
             "TRUNCATE calls CASCADE",
             "UPDATE audit_trail SET detail = ''",
+            "UPDATE descriptions SET searchable = ''",
+            "UPDATE catalogue SET facts = set_byte(facts, 6, 0)",
             "UPDATE audio SET flac = ''",
             "UPDATE timelines SET packed = ''",
             "UPDATE transcripts SET searchable = ''",
@@ -155,7 +157,7 @@ def test_the_trail_has_the_true_user_and_time_and_changes_made_with_other_progra
     )
     entries = centre.supervisor.audit(OWN)[:2]
     assert [(each.user, each.action) for each in entries] == [
-        (login(centre.operator), action) for action in ("changed by hand", "listened")
+        (login(centre.operator), action) for action in ("changed with another program", "listened")
     ]
     assert all(datetime.now(UTC) - each.at < timedelta(minutes=5) for each in entries)
 

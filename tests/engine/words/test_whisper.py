@@ -49,7 +49,7 @@ def test_analyze_gives_language_and_words_with_no_network_and_leaves_nothing(
 def test_import_stores_words_and_a_plain_second_analysis_keeps_them(whisper, library, woman, man, tmp_path):
     save(tmp_path / "in" / "a.wav", woman[:40_000])
     save(tmp_path / "in" / "b.wav", np.random.default_rng(0).normal(0, 0.05, 24_000))
-    common = ["import", str(tmp_path / "in"), "--library", str(library.path), "--sides", "caller-only"]
+    common = ["import", str(tmp_path / "in"), "--library", str(library.location), "--sides", "caller-only"]
     for more in (["--words", "--jobs", "2"], ["--again", "--jobs", "1"]):
         assert main([*common, *more]) == 0
         assert library.find(Query("CORNER shop")).tolist() == library.find(Query(language="en")).tolist() == [1]
