@@ -202,7 +202,8 @@ def test_a_desks_wrong_clock_expires_nothing(shared, monkeypatch):
 
 
 @given(
-    st.text(":/@?&=%#x ", max_size=4), st.sampled_from(["://u:{}@h/d", "://h/d?password={}", "://h:1?a=b&sslpassword={}"])
+    st.text(":/@?&=%#x ", max_size=4),
+    st.sampled_from(["://u:{}@h/d", "://h/d?password={}", "://h:1?a=b&sslpassword={}"]),
 )
 def test_a_url_never_shows_its_password(odd, form):
     try:
