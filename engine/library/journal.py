@@ -130,5 +130,5 @@ class LiveJournal:
             pairs = enumerate(zip(self._readings, timeline.readings, strict=False))
             first_reading = next((index for index, (was, now) in pairs if was != now), len(timeline.readings))
         self._voice_ids, self._readings = voice_ids, list(timeline.readings)
-        part = TimelinePart.of(timeline, first_frame, int(changed.min(initial=first_frame)), first_reading)
-        return part.with_arousal_of(())
+        first_voice_frame = int(changed.min(initial=first_frame))
+        return TimelinePart.of(timeline, first_frame, first_voice_frame, first_reading, arousal=False)

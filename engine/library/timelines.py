@@ -25,6 +25,9 @@ class _History:
     readings: tuple[ShownReading, ...]
     voices: tuple[Voice, ...]
 
+    def with_arousal_of(self, callers: Collection[int]) -> "_History":
+        return _History(history_with_arousal_of(self.readings, callers), voices_with_arousal_of(self.voices, callers))
+
     def packed(self) -> bytes:
         data = codec.to_msgpack(self)
         packed = zlib.compress(data, 3)
@@ -53,7 +56,13 @@ class TimelinePart:
 
     @classmethod
     def of(
-        cls, timeline: Timeline, first_frame: int = 0, first_voice_frame: int = 0, first_reading: int = 0
+        cls,
+        timeline: Timeline,
+        first_frame: int = 0,
+        first_voice_frame: int = 0,
+        first_reading: int = 0,
+        *,
+        arousal: bool = True,
     ) -> "TimelinePart":
         frames = b"".join(
             (
@@ -62,14 +71,15 @@ class TimelinePart:
                 timeline.voice_ids[:, first_voice_frame:].astype("<i2").tobytes(),
             )
         )
-        history = _History(tuple(timeline.readings[first_reading:]), timeline.voices).packed()
+        history = _History(tuple(timeline.readings[first_reading:]), timeline.voices)
+        packed = (history if arousal else history.with_arousal_of(())).packed()
         starts = (first_frame, first_voice_frame, first_reading)
-        return cls(len(timeline.pitch_hz), timeline.frame_count, *starts, zlib.compress(frames, 3), history)
+        return cls(len(timeline.pitch_hz), timeline.frame_count, *starts, zlib.compress(frames, 3), packed)
 
     def with_arousal_of(self, callers: Collection[int]) -> "TimelinePart":
         """Everyone else's is erased."""
         was = _History.unpacked(self.history)
-        now = _History(history_with_arousal_of(was.readings, callers), voices_with_arousal_of(was.voices, callers))
+        now = was.with_arousal_of(callers)
         return self if now == was else replace(self, history=now.packed())
 
 

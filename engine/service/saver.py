@@ -13,6 +13,7 @@ from engine.schema.events import CallSaved, Emit, SaveFinished
 from engine.service.held import HeldCall
 
 SAVE_SECONDS = 2.0
+_LONGER_FOR_EACH_CALL_SECONDS = 0.015  # so a full room is saved half as often, and a kill still loses under 5 s
 RETRY_SECONDS = 5.0
 
 _log = logging.getLogger(__name__)
@@ -75,7 +76,8 @@ class CallSaver:
         while not last:
             with self._wake:
                 self._wake.wait_for(lambda: self._changed or self._asked or self._closed)
-                round_at = round_at or time.monotonic() + (RETRY_SECONDS if self.problem else SAVE_SECONDS)
+                usual_seconds = SAVE_SECONDS + _LONGER_FOR_EACH_CALL_SECONDS * len(self._journals)
+                round_at = round_at or time.monotonic() + (RETRY_SECONDS if self.problem else usual_seconds)
                 self._wake.wait_for(
                     lambda: self._asked or self._closed or (self._urgent and not self.problem),
                     round_at - time.monotonic(),
