@@ -33,7 +33,7 @@ def open_window(**settings):
         tempfile.TemporaryDirectory() as folder,
         mock.patch("app.places._store", lambda: QSettings(f"{folder}/places.ini", QSettings.Format.IniFormat)),
     ):
-        window = MainWindow(open_model(), Settings(**settings), Path(folder) / "library.sqlite")
+        window = MainWindow(open_model(), Settings(library_path=Path(folder) / "library.sqlite", **settings))
         window.resize(1366, 768)
         window.show()
         try:

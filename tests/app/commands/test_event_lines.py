@@ -80,7 +80,7 @@ def test_a_reading_is_withdrawn_while_the_analysis_is_stalled_and_when_it_fails(
     before = len(lines)
     for health in (Health.STALLED, Health.WELL):
         service.receive(ServiceStatus(health))
-    monkeypatch.setattr(CallAnalyzer, "receive", lambda *_: 1 / 0)
+    monkeypatch.setattr(CallAnalyzer, "catch_up", lambda *_: 1 / 0)
     source.play(woman[:1600])
     assert [(line["label"], line["problem"]) for line in lines[before:]] == [
         (None, "stalled"),
