@@ -10,8 +10,8 @@ from PySide6.QtGui import QPainter, QPainterPath, QPen, QTransform
 from engine.schema.timeline import Timeline
 from engine.schema.voices import Label, Voice
 from engine.units import FRAME_SECONDS, to_frames
-from widgets.painting import paint_bar, paint_text
-from widgets.theme import faded, theme
+from widgets.painting import paint_bar, paint_pixels, paint_text
+from widgets.theme import faded, theme, tint
 
 LOWEST_HZ, HIGHEST_HZ = 60, 680
 TICKS_HZ = (70, 100, 150, 200, 300, 400, 600)
@@ -56,11 +56,27 @@ def paint_recent_contour(painter: QPainter, area: QRectF, timeline: Timeline, vo
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     left = area.left() - first * FRAME_SECONDS * scale
     painter.setTransform(QTransform(scale, 0, 0, -area.height(), left, area.bottom()))
-    # Qt has a far quicker way to draw a line of one pixel, and a full wall needs it.
-    width = 1 if area.height() < 30 else 1.6 * painter.device().devicePixelRatioF()
+    width = 1.6 * painter.device().devicePixelRatioF()
     for voice, path in contour_paths(timeline, first, timeline.frame_count):
         painter.strokePath(path, contour_pen(voice, width, voices))
     painter.restore()
+
+
+def paint_recent_dots(painter: QPainter, area: QRectF, timeline: Timeline, voices: Sequence[Voice]) -> None:
+    """The same as a dot for each frame. At the size of a crowded wall's tile it looks alike, and costs far less."""
+    span, ratio, colours = to_frames(_RECENT_SECONDS), painter.device().devicePixelRatioF(), theme()
+    width, height, dot = int(area.width() * ratio), int(area.height() * ratio), round(2 * ratio)
+    pitch_hz = timeline.pitch_hz[:, -span:]
+    channels, frames = np.nonzero((pitch_hz > LOWEST_HZ) & (pitch_hz < HIGHEST_HZ))
+    columns = (frames + span - pitch_hz.shape[1]) * width // span
+    rows = ((1 - height_of(pitch_hz[channels, frames])) * (height - dot)).astype(int)
+    ids, inks = timeline.voice_ids[:, -span:][channels, frames], np.ones(len(frames), np.uint8)
+    for ink, voice in enumerate(voices, 2):
+        inks[ids == voice.id] = ink
+    pixels = np.zeros((height, width), np.uint8)
+    pixels[rows + np.arange(dot)[:, None], columns] = inks
+    grounds = (tint(colours.card, colours.raised, 0.5), tint(colours.card, colours.muted, 0.6))
+    paint_pixels(painter, area, pixels, [*grounds, *(colours.voice_colour(v.id, voices).rgba() for v in voices)])
 
 
 def paint_range_key(painter: QPainter, box: QRectF) -> None:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QAbstractButton, QScrollArea, QWidget
 
 from engine.schema.timeline import Timeline
 from engine.schema.voices import ANSWERS, Label, Voice
-from widgets.contour import paint_recent_contour
+from widgets.contour import paint_recent_contour, paint_recent_dots
 from widgets.headline import Headline
 from widgets.painting import RIGHT, paint_card, paint_text
 from widgets.tags import paint_tags
@@ -85,11 +85,15 @@ class Tile(QAbstractButton):
         self.setCursor(Qt.CursorShape.PointingHandCursor if face.timeline else Qt.CursorShape.ArrowCursor)
         self.update()
 
+    @property
+    def _roomy(self) -> bool:
+        return self.height() >= 125
+
     def _moving_part(self) -> QRegion:
         return QRegion(self._layout.timer) + self._layout.contour
 
     def _lay_out(self) -> _Layout:
-        face, roomy = self.face, self.height() >= 125
+        face, roomy = self.face, self._roomy
         margin, small, large = (12, 13, 19) if roomy else (7, 11, 13)
         row = QRectF(margin + 2, margin - 2, self.width() - 2 * margin - 4, small + 5)
         line = row.adjusted(0, 0, -round(small * len(face.timer) * 0.65), 0)
@@ -125,7 +129,8 @@ class Tile(QAbstractButton):
                 paint_text(painter, QRectF(layout.timer), face.timer, colours.muted, layout.small, align=RIGHT)
             if face.timeline and layout.contour.isValid():
                 painter.setClipRect(layout.contour)
-                paint_recent_contour(painter, QRectF(layout.contour), face.timeline, face.voices)
+                paint = paint_recent_contour if self._roomy else paint_recent_dots
+                paint(painter, QRectF(layout.contour), face.timeline, face.voices)
 
     def _paint_still_part(self, painter: QPainter) -> None:
         face, layout, colours, box = self.face, self._layout, theme(), QRectF(self.rect())
@@ -139,7 +144,7 @@ class Tile(QAbstractButton):
         if not headline:
             paint_text(painter, layout.words, "No call", colours.muted, small)
             return
-        cramped = headline.symbol is Label.WAITING and face.timeline and self.height() < 125
+        cramped = headline.symbol is Label.WAITING and face.timeline and not self._roomy
         headline.paint_line(painter, layout.words, layout.large, "Waiting" if cramped else "")
         paint_text(painter, layout.whose, headline.summary, colours.muted, small - 1)
         if headline.tags:

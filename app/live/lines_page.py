@@ -86,7 +86,8 @@ class LinesPage(QWidget):
         self._ticks += 1
         turns = min(1 + len(calls) // _TILES_PER_TICK, _MOST_TICKS)
         for index, (key, call) in enumerate(calls.items()):
-            said = call.line, call.summary(), session.health_of(call)
+            shown = call.timeline.shown  # a summary of every call at every tick would cost as much as the painting
+            said = call.line, shown.reading.label, shown.voice, call.marks, call.failed, session.health_of(call)
             if said != self._said.get(key) or (self._ticks + index) % turns == 0:
                 self._said[key] = said
                 self.wall.show_call(key, describe.tile_face(session, call))

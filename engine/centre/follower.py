@@ -15,7 +15,7 @@ from engine.schema.commands import MarkCommand
 from engine.schema.events import CallForgotten, Notice, Origin
 from engine.schema.location import DatabaseUrl
 
-_NAP_SECONDS = 0.03
+_NAP_SECONDS = 0.05
 _DESKS_SECONDS = 10
 _UNSENT_SECONDS = 10
 _MOST_PARTS = 1000

@@ -26,7 +26,7 @@ from engine.schema.location import DatabaseUrl
 from engine.service.service import CallService
 
 LINGER_SECONDS = 120
-_TICK_SECONDS = 0.04
+_TICK_SECONDS, _LEAST_REST_SECONDS = 0.035, 0.01
 _CONTOUR_SECONDS = 0.15
 """A call whose reading has not changed waits this long after its last copy."""
 _TIDY_SECONDS = 5
@@ -118,9 +118,10 @@ class Publisher(Link):
         with self._service.lock:
             self._calls, self._forgotten = {}, []
         obeyed: list[int] = []
-        beat_at = tidy_at = 0.0
+        now = beat_at = tidy_at = 0.0
         while not self._closed.is_set():
-            commanded, now = woken(connection, _TICK_SECONDS), time.monotonic()
+            commanded = woken(connection, max(now + _TICK_SECONDS - time.monotonic(), _LEAST_REST_SECONDS))
+            now = time.monotonic()
             changes = self._changes(now)
             if commanded or obeyed or any(changes.values()) or now >= beat_at:
                 asked_at, beat_at = time.monotonic(), now + BEAT_SECONDS

@@ -11,6 +11,7 @@ from engine.service.state import LiveCall
 from engine.units import Floats, to_samples
 
 _FULL_SCALE = 32767
+_MOST_BLOCKS = 16
 
 
 class HeldCall:
@@ -19,11 +20,15 @@ class HeldCall:
     def __init__(self, call: LiveCall, with_audio: bool) -> None:
         self.call, self._with_audio = call, with_audio
         self._audio = np.zeros((0, call.setup.channels), np.int16)
+        self._sample_count = 0
+        self._blocks: list[Floats] = []
+        """What follows `_audio`. Converting many blocks costs little more than converting one."""
         self._marked: list[tuple[int, Marks]] = [(0, Marks())]
 
     @property
     def audio(self) -> NDArray[np.int16]:
         """A view, as (sample, channel) at 8 kHz."""
+        self._take_in_blocks()
         return self._audio[: self.call.sample_count]
 
     def recent_audio(self, seconds: float) -> Floats:
@@ -32,10 +37,14 @@ class HeldCall:
     def follow(self, event: CallEvent) -> None:
         """Call once the board has applied the event."""
         if isinstance(event, AudioArrived) and self._with_audio:
-            self._append(event.samples)
+            self._blocks.append(event.samples)
+            if len(self._blocks) >= _MOST_BLOCKS:
+                self._take_in_blocks()
         elif isinstance(event, MarksChanged):
             self._marked.append((self.call.heard_samples, event.marks))
         elif isinstance(event, CallRewound):
+            self._take_in_blocks()
+            self._sample_count = min(self._sample_count, event.sample)
             self._marked = [(min(sample, event.sample), marks) for sample, marks in self._marked]
 
     def marks_split_at(self, sample: int) -> tuple[Marks, Marks]:
@@ -50,15 +59,17 @@ class HeldCall:
         own, answers = self.call.marks, _shifted(later.answers, self.call.heard_samples)
         return Marks(answers.over(own.answers), own.keep or later.keep, later.incident or own.incident)
 
-    def _append(self, samples: Floats) -> None:
-        stop = self.call.heard_samples
-        start = stop - len(samples)
-        if stop > len(self._audio):
-            grown = np.zeros((stop * 3 // 2, self._audio.shape[1]), np.int16)
+    def _take_in_blocks(self) -> None:
+        if not self._blocks:
+            return
+        samples, self._blocks = np.concatenate(self._blocks), []
+        start, self._sample_count = self._sample_count, self._sample_count + len(samples)
+        if self._sample_count > len(self._audio):
+            grown = np.zeros((self._sample_count * 3 // 2, self._audio.shape[1]), np.int16)
             grown[:start] = self._audio[:start]
             self._audio = grown
         with np.errstate(invalid="ignore"):  # a damaged float file may hold NaN
-            self._audio[start:stop] = (samples.clip(-1, 1) * _FULL_SCALE).round()
+            self._audio[start : self._sample_count] = (samples.clip(-1, 1) * _FULL_SCALE).round()
 
 
 def _shifted(answers: Answers, samples: int) -> Answers:
