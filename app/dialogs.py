@@ -19,7 +19,7 @@ from engine.sources.files.formats import EXTENSIONS
 from engine.sources.files.options import FileOptions
 
 
-class Dialogs(QObject):
+class WindowDialogs(QObject):
     """Says what was chosen in them, and leaves it to the window to act."""
 
     settings_chosen = Signal(Settings)

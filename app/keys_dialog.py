@@ -14,7 +14,7 @@ _SECTIONS = {
         f"{MODIFIER}+{'  '.join(CORRECTIONS)}": "Correct to woman, man, child or uncertain, or take that back",
         "Esc": "Stop a replay, the demo or a recording",
     },
-    "Lines": {"Arrows, Enter": "Choose a call and open it", "Esc": "Back from that call to the wall"},
+    "Lines": {"Arrows, Enter": "Choose a desk and open its call", "Esc": "Back from that call to the wall"},
     "Review": {
         "Ctrl+I  E": "Import, export",
         "Ctrl+R": "Analyse calls again",

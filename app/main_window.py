@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from app.dialogs import Dialogs
+from app.dialogs import WindowDialogs
 from app.live import describe
 from app.live.actions import Actions
 from app.live.lines_page import LinesPage
@@ -35,6 +35,7 @@ from engine.sources.files.scan import CallFiles, find_calls
 from engine.sources.paced import Cue
 from models.model import Model
 from widgets.controls import Notices
+from widgets.review.rows import column
 from widgets.theme import application_icon, apply_theme
 from widgets.top_bar import TopBar
 from widgets.welcome import Welcome
@@ -75,7 +76,7 @@ class MainWindow(QWidget):
         self.setWindowIcon(application_icon())
         self.setAcceptDrops(True)
         self.call_actions = actions = Actions(session)
-        self.dialogs, self.signals = Dialogs(self, session, library), SignalReceiver(self, session, actions)
+        self.dialogs, self.signals = WindowDialogs(self, session, library), SignalReceiver(self, session, actions)
         self.bar, self.notices = TopBar([page.name.title() for page in Page]), Notices()
         self.live, self.strip = LivePage(session, actions), Strip(session, actions)
         self.welcome, self.ending, self.lines = self._pages_with_offers()
@@ -88,12 +89,9 @@ class MainWindow(QWidget):
         self._pages = QStackedLayout()
         for widget in (self.welcome, self.ending, self.live, self.lines, self.review_page):
             self._pages.addWidget(widget)
-        layout = QVBoxLayout(self)
+        layout = column(self.bar, self.notices, self._pages, spacing=8, grow=self._pages)
         layout.setContentsMargins(14, 10, 14, 12)
-        layout.setSpacing(8)
-        layout.addWidget(self.bar)
-        layout.addWidget(self.notices)
-        layout.addLayout(self._pages, 1)
+        self.setLayout(layout)
         self.live.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._connect()
         many_lines = session.takes_calls and not (session.status.input or session.desk)

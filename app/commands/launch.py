@@ -29,21 +29,25 @@ def exempt_from_collection() -> None:
 def run_window(arguments: argparse.Namespace, begin: Callable[["MainWindow"], None], live_sources: bool) -> int:
     if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):  # Qt would abort
         raise InputError("there is no display for the window. `callerscope analyze` and `listen` work without one")
-    from PySide6.QtCore import QTimer
-    from PySide6.QtWidgets import QApplication
+    gc.disable()  # nothing that is loaded here is garbage
+    try:
+        from PySide6.QtCore import QTimer
+        from PySide6.QtWidgets import QApplication
 
-    from app.main_window import MainWindow
+        from app.main_window import MainWindow
 
-    start_logging()
-    application = QApplication.instance() or QApplication(["callerscope"])
-    application.setApplicationName("Callerscope")
-    window = MainWindow(chosen_model(arguments), Settings.load(), arguments.library, live_sources, arguments.desk)
+        start_logging()
+        application = QApplication.instance() or QApplication(["callerscope"])
+        application.setApplicationName("Callerscope")
+        window = MainWindow(chosen_model(arguments), Settings.load(), arguments.library, live_sources, arguments.desk)
+        exempt_from_collection()
+    finally:
+        gc.enable()
     logging.getLogger(__name__).info("The window opened")
     # Closing waits its turn, because a request to stop may interrupt anything.
     with on_stop_request(lambda: QTimer.singleShot(0, window, window.quit)):
         window.closed.connect(application.exit)  # Qt would not, if only the strip was showing
         window.show_as_left()
-        exempt_from_collection()
         begin(window)
         try:
             application.exec()

@@ -8,6 +8,7 @@ from app.live import describe
 from app.live.session import LiveSession
 from engine.schema.events import Origin
 from widgets.call_header import CallTitle
+from widgets.review.rows import column
 from widgets.wall import Wall
 from widgets.welcome import Offer, Welcome
 
@@ -30,10 +31,7 @@ class LinesPage(QWidget):
         self._seen: dict[str, Origin] = {}
         """The desks and lines that have been heard of, in order."""
         self._desks_shown_for: object = None
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.title)
-        layout.addWidget(self.wall, 1)
+        self.setLayout(column(self.title, self.wall, grow=self.wall))
         self.setFocusProxy(self.wall)
         self._timer = QTimer(self, interval=_TICK_MS)
         self._timer.timeout.connect(self._tick)

@@ -1,7 +1,7 @@
 """The full view of one call."""
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QWidget
 
 from app.live import describe
 from app.live.actions import Actions
@@ -15,6 +15,7 @@ from widgets.level_meter import LevelMeter
 from widgets.pitch_plot import PitchPlot
 from widgets.reading_card import ReadingCard
 from widgets.recent_lanes import RecentLanes
+from widgets.review.rows import column, row
 from widgets.voice_list import VoiceList
 from widgets.votes import Votes
 
@@ -32,13 +33,9 @@ class LivePage(QWidget):
         self.reading.setMaximumHeight(176)
         self._plotted: object = None
 
-        top = QHBoxLayout()
-        top.addWidget(self.title, 1)
-        top.addWidget(self.level)
-        top.addWidget(self.timer)
-        side = QVBoxLayout()
-        side.addWidget(card("Voices", self.voices), 1)
-        side.addWidget(card("What each method hears", self.votes))
+        top = row(self.title, self.level, self.timer, spacing=10, grow=self.title)
+        voices = card("Voices", self.voices)
+        side = column(voices, card("What each method hears", self.votes), spacing=10, grow=voices)
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(10)

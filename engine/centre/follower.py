@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from engine.centre.copies import CallCopy, Part
-from engine.centre.link import BEAT_SECONDS, GONE_SECONDS, SILENT_SECONDS, Link, desk_channel, woken
+from engine.centre.link import BEAT_SECONDS, GONE_SECONDS, SILENT_SECONDS, LibraryLink, desk_channel, woken
 from engine.centre.news import CallCopied, CentreStatus, News
 from engine.library import NotAllowed
 from engine.library.postgres import Connection
@@ -29,9 +29,12 @@ _PARTS = """
     SELECT key, part FROM unnest(%b::text[], %b::text[], %b::int8[], %b::int8[]) AS wanted (key, server, had, has)
     JOIN live_parts USING (key, server) WHERE number > had AND number <= has ORDER BY number
 """
+# A desk that hears its own calls, on a sound card, publishes none: on the wall it would always seem idle.
 _DESKS = """
-    SELECT desk FROM (SELECT desk, '-infinity' AS first_seen_at FROM desk_users UNION SELECT * FROM desks_seen) AS desks
-    GROUP BY desk ORDER BY min(first_seen_at), length(desk), desk
+    SELECT desk FROM (
+        SELECT desk, '-infinity' AS first_seen_at FROM desk_users WHERE NOT sound_card OR desk = %s
+        UNION SELECT * FROM desks_seen
+    ) AS desks GROUP BY desk ORDER BY min(first_seen_at), length(desk), desk
 """
 _SEND = "INSERT INTO live_commands (command) SELECT %s::jsonb WHERE EXISTS (SELECT FROM live_calls WHERE key = %s)"
 
@@ -44,7 +47,7 @@ class _Seen:
     copy: CallCopy
 
 
-class Follower(Link):
+class Follower(LibraryLink):
     """Tells of the calls of one desk, or of every desk that its user may see.
 
     A call is forgotten as soon as it cannot be vouched for, and told of again from its start when it can.
@@ -91,7 +94,7 @@ class Follower(Link):
             self._send(connection)
 
     def _desks(self, connection: Connection) -> tuple[str, ...]:
-        desks = tuple(desk for (desk,) in connection.execute(_DESKS))
+        desks = tuple(desk for (desk,) in connection.execute(_DESKS, (self._desk,)))
         if not self._desk:
             return desks
         ((user, sees_all),) = connection.execute("SELECT session_user, has_table_privilege('desks_seen', 'DELETE')")

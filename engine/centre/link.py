@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 
 from engine.errors import InputError
-from engine.library import Library
+from engine.library import Library, LibraryAway
 from engine.library.postgres import Connection, connect, explained
 from engine.schema.location import DatabaseUrl
 
@@ -20,7 +20,7 @@ SILENT_SECONDS = 1.4
 GONE_SECONDS = 15
 """A server that has been silent for this long is forgotten, with its calls."""
 ABANDON_SECONDS = 5.0
-RETRY_SECONDS = 0.5
+_RETRY_SECONDS, _RETRY_REFUSED_SECONDS = 0.5, 5.0
 _WATCH_SECONDS = 0.1
 
 _log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def woken(connection: Connection, seconds: float) -> bool:
     return bool(list(connection.notifies(timeout=seconds, stop_after=1)))
 
 
-class Link(ABC):
+class LibraryLink(ABC):
     """Runs `_work` on a thread of its own. A second thread notices when it hangs, which raises no error."""
 
     def __init__(self, url: DatabaseUrl) -> None:
@@ -50,6 +50,7 @@ class Link(ABC):
         self._threads = [threading.Thread(target=run, name="centre", daemon=True) for run in (self._run, self._watch)]
 
     def start(self) -> None:
+        self._asked_at = time.monotonic()
         for thread in self._threads:
             thread.start()
 
@@ -84,6 +85,7 @@ class Link(ABC):
     def _run(self) -> None:
         prepared = False
         while not self._closed.is_set():
+            pause = _RETRY_REFUSED_SECONDS
             try:
                 if not prepared:
                     Library(self._url).close()  # it sets up an empty database, and refuses a newer one
@@ -94,11 +96,12 @@ class Link(ABC):
                         self._work(connection)
             except InputError as error:
                 self._set_problem(str(error))
+                pause = _RETRY_SECONDS if isinstance(error, LibraryAway) else pause
             except Exception:
                 if not self._problem:
                     _log.exception("Live calls could not pass through the library")
                 self._set_problem("something went wrong, and the log has the details")
-            self._closed.wait(RETRY_SECONDS)
+            self._closed.wait(pause)
 
     def _watch(self) -> None:
         while not self._closed.wait(_WATCH_SECONDS):

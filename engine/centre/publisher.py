@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine.centre.copies import Copier
-from engine.centre.link import BEAT_SECONDS, GONE_SECONDS, Link, desk_channel, woken
-from engine.library import LibraryError
+from engine.centre.link import BEAT_SECONDS, GONE_SECONDS, LibraryLink, desk_channel, woken
+from engine.library import LibraryAway
 from engine.library.postgres import Connection
 from engine.schema import codec
 from engine.schema.commands import MarkCommand
@@ -72,7 +72,7 @@ class _Published:
     copied_at: float = 0.0
 
 
-class Publisher(Link):
+class Publisher(LibraryLink):
     """A client of a call service. Whenever it connects, it publishes every call afresh."""
 
     def __init__(self, url: DatabaseUrl, service: CallService, tell: Callable[[str], None]) -> None:
@@ -127,7 +127,7 @@ class Publisher(Link):
                 asked_at, beat_at = time.monotonic(), now + BEAT_SECONDS
                 rows = connection.execute(_PUBLISH, changes | {"server": self._server, "obeyed": obeyed}).fetchall()
                 if not rows:
-                    raise LibraryError("this server was silent for so long that it was taken to have gone")
+                    raise LibraryAway("this server was silent for so long that it was taken to have gone")
                 self._answered(asked_at)
                 obeyed = [self._obey(number, text) for _, number, text in rows if number]
             if now >= tidy_at:

@@ -52,6 +52,10 @@ class StateRoles(_Command, frozen=True):
     key: str
     statements: RoleStatements
 
+    def __post_init__(self) -> None:
+        if not all(0 <= s.channel < 256 and 0 <= s.start_sample <= s.end_sample < 2**40 for s in self.statements):
+            raise ValueError("a role is stated of no audio")
+
 
 class Keep(_Command, frozen=True):
     """Says whether the call's audio is to be saved."""

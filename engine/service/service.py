@@ -108,7 +108,7 @@ class CallService:
         self._words: WordsWorker | None = None
         self.words_options: WordsOptions | None = None
         self._watched: tuple[str, ...] = ()
-        self.status = ServiceStatus()
+        self._status = ServiceStatus()
         self._closed = threading.Event()
         self._operator = OperatorVoice(model, voice_path)
         self.worker = AnalysisPool(model, self._apply, staff, own_sound or OwnSound(), self._operator)
@@ -312,8 +312,8 @@ class CallService:
                 saving_problem=problem,
                 operator_voice=self._operator.status,
             )
-            if status != self.status:
-                self.status = status
+            if status != self._status:
+                self._status = status
                 self._publish(status)
 
 

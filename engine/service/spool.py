@@ -2,10 +2,10 @@
 
 import hashlib
 import logging
+import os
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from urllib.parse import urlsplit
 
 from engine.errors import InputError
 from engine.library import Library, default_library_path, move_calls
@@ -27,7 +27,8 @@ class Spool:
 
     def __init__(self, url: DatabaseUrl, on_problem: Callable[[], None]) -> None:
         # Named after the database alone, so that held calls follow it to another host.
-        name = hashlib.sha256(urlsplit(str(url)).path.encode()).hexdigest()[:8]
+        database = str(url).partition("?")[0].partition("://")[2].partition("/")[2]
+        name = hashlib.sha256(os.fsencode(database)).hexdigest()[:8]
         self.path = default_library_path().with_name(f"held-{name}.sqlite")
         self.problem: str | None = None
         self._url, self._on_problem = url, on_problem

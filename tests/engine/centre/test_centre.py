@@ -73,7 +73,8 @@ def test_a_command_that_makes_no_sense_is_dropped_and_the_next_is_obeyed(centre,
     server, url = centre.server(), centre.user("operator", "4101")
     key, desk = call_on(server, "4101", woman).key, centre.desk("4101", url)
     eventually(desk.labels)
-    for nonsense in ('"Correct", "label": "waiting"', '"CorrectProfile", "language": "Klingon"', '"Keep"'):
+    never = f'"statements": [{{"role": "caller", "channel": 0, "start_sample": 0, "end_sample": {2**70}}}]'
+    for nonsense in ('"Correct", "label": "waiting"', '"CorrectProfile", "language": "Erse"', f'"StateRoles", {never}'):
         command = f'{{"key": "{key}", "type": {nonsense}}}'
         centre.database.run(f"INSERT INTO live_commands (command) VALUES ('{command}')", url=url)
     desk.follower.send(NameIncident(key, "O'Neill; 100%"))
