@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -16,7 +17,7 @@ from engine.workers import Child, Parent, WorkerLost
 Then = Callable[[Any], object]
 Failed = Callable[[Exception], object]
 
-_STOP_SECONDS = 1.5
+_STOP_SECONDS, _PAINT_SECONDS = 1.5, 0.08
 _QUEUED = Qt.ConnectionType.QueuedConnection
 
 _log = logging.getLogger(__name__)
@@ -134,6 +135,8 @@ class Job(QObject):
 
     def _follow(self, task: Callable[..., Any]) -> None:
         result, cause = None, "Stopped unexpectedly. What was already saved is safe."
+        # Starting a child keeps the interpreter busy. A window drawing its banner meanwhile would wait at every cell.
+        time.sleep(_PAINT_SECONDS)
         try:
             try:
                 self.child = Child(_run_task, task, low_priority=True)

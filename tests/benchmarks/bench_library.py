@@ -14,6 +14,7 @@ import numpy as np
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
+from app.commands.launch import exempt_from_collection
 from app.main_window import MainWindow, Page
 from app.settings import Settings
 from engine.library import Library
@@ -175,6 +176,7 @@ def _window_on(location, calls, server=None):
     window.resize(1340, 720)
     window.show()
     QApplication.processEvents()
+    exempt_from_collection()
     yield window
     window.close()
 
