@@ -113,7 +113,7 @@ class LibraryThread(TaskThread):
             self._library = None
 
 
-class Job(QObject):
+class ProcessJob(QObject):
     """Runs `task(progress)` in a process of low priority, so that a live call keeps the processor."""
 
     progressed = Signal(float, int)

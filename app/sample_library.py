@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from PySide6.QtCore import QObject
 
-from app.background import Job
+from app.background import ProcessJob
 from engine.sample_library import fill_sample_library
 from models.model import Model
 
@@ -17,7 +17,7 @@ class SampleLibrary:
     def __init__(self, parent: QObject, model: Model) -> None:
         self._folder = TemporaryDirectory(prefix="callerscope-demo-", ignore_cleanup_errors=True)
         self.path = Path(self._folder.name) / "sample.sqlite"
-        self.job = Job(parent, partial(fill_sample_library, self.path, model))
+        self.job = ProcessJob(parent, partial(fill_sample_library, self.path, model))
         self.job.start()
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QFileDialog, QProgressBar, QWidget
 
-from app.background import Job
+from app.background import ProcessJob
 from engine.schema.wording import WORDS_OFFER
 from engine.words.install import DEFAULT_SIZE, DOWNLOAD_MEGABYTES, install
 from engine.words.installed import installed_model
@@ -30,7 +30,7 @@ class WordsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Language and words")
         self.setMinimumWidth(540)
-        self.job: Job | None = None
+        self.job: ProcessJob | None = None
         name = installed_model()
         self.status = plain_label(f"{name} is installed." if name else WORDS_OFFER, "heading", wrap=True)
         self.bar = QProgressBar(textVisible=False)
@@ -51,7 +51,7 @@ class WordsDialog(QDialog):
         dialog.show()
 
     def start(self, source: str | Path) -> None:
-        self.job = job = Job(self, partial(install, source))
+        self.job = job = ProcessJob(self, partial(install, source))
         job.progressed.connect(self._show_progress)
         job.succeeded.connect(self._succeeded)
         job.stopped.connect(self._end)

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         limits = replace(before, **changes)
         losses = expiry_words(library.expiry(limits))
         if limits != before:
-            if losses and not arguments.yes:
+            if losses and not arguments.yes and library.rights.set_retention:
                 raise InputError(f"this would delete {losses}, for good. Nothing was changed: add --yes to go ahead")
             library.set_retention(limits)
         if arguments.yes:

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from app.background import LibraryThread, Then
 from app.review.call_sound import CallSound
-from app.review.dialogs import Dialogs, pop_up
+from app.review.dialogs import ReviewDialogs, pop_up
 from engine.library import DamagedCall, Library
 from engine.library.originals import find_again
 from engine.schema.languages import LANGUAGES, UNKNOWN_LANGUAGE, language_name
@@ -75,7 +75,7 @@ class CallReview(QObject):
     """Back to the list, from the call with this number."""
     failed = Signal(str)
 
-    def __init__(self, dialogs: Dialogs, location: Location | None, model: Model, player: Player) -> None:
+    def __init__(self, dialogs: ReviewDialogs, location: Location | None, model: Model, player: Player) -> None:
         super().__init__(dialogs.parent)
         self.page = page = CallPage()
         self.sound = sound = CallSound(page, location, model, player)

@@ -12,7 +12,7 @@ from widgets.controls import button
 from widgets.review.banner import Choices
 
 
-class Dialogs:
+class ReviewDialogs:
     """One at a time, and never modal, so that a live call stays within reach."""
 
     def __init__(self, parent: QWidget) -> None:

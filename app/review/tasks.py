@@ -1,4 +1,4 @@
-"""What a `Job` runs in its own process. No Qt."""
+"""What a `ProcessJob` runs in its own process. No Qt."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path

@@ -10,8 +10,8 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QWidget
 
-from app.background import Job, LibraryThread, Then
-from app.review.dialogs import Dialogs, pop_up
+from app.background import LibraryThread, ProcessJob, Then
+from app.review.dialogs import ReviewDialogs, pop_up
 from app.review.tasks import analyse_again_task, export_task, import_task, transcribe_task, with_library
 from engine.exports.files import stem_of
 from engine.exports.formats import FORMATS, ExportOutcome
@@ -55,10 +55,10 @@ class Transfer(QObject):
 
     changed = Signal()
 
-    def __init__(self, doing: str, dialogs: Dialogs, location: Location | None) -> None:
+    def __init__(self, doing: str, dialogs: ReviewDialogs, location: Location | None) -> None:
         super().__init__(dialogs.parent)
         self.banner = Banner(doing)
-        self.job: Job | None = None
+        self.job: ProcessJob | None = None
         self._doing, self._dialogs, self._location = doing, dialogs, location
 
     @property
@@ -72,7 +72,7 @@ class Transfer(QObject):
             self.changed.emit()
             then(result)
 
-        self.job = job = Job(self, partial(with_library, self._location, task))
+        self.job = job = ProcessJob(self, partial(with_library, self._location, task))
         self.banner.say("", {"Cancel": self.cancel}, None)
         self.banner.show_progress(f"{self._doing}…", None)
         job.progressed.connect(self._show_progress)
@@ -106,7 +106,7 @@ class Transfer(QObject):
 class Imports(Transfer):
     """Imports, in the order asked."""
 
-    def __init__(self, dialogs: Dialogs, location: Location | None, model: Model) -> None:
+    def __init__(self, dialogs: ReviewDialogs, location: Location | None, model: Model) -> None:
         super().__init__("Importing", dialogs, location)
         self.options = FileOptions()
         self._model, self._thread = model, LibraryThread(self, location)
@@ -212,7 +212,7 @@ def _with_partners(paths: Sequence[Path]) -> list[Path]:
 class Reanalyses(Transfer):
     """Analyses calls again with the window's model, and keeps what people said of them."""
 
-    def __init__(self, dialogs: Dialogs, location: Location | None, model: Model) -> None:
+    def __init__(self, dialogs: ReviewDialogs, location: Location | None, model: Model) -> None:
         super().__init__("Analysing", dialogs, location)
         self.options = FileOptions()
         self._model = model
@@ -257,7 +257,7 @@ class Reanalyses(Transfer):
 class Exports(Transfer):
     """Writes calls to a file or a folder."""
 
-    def __init__(self, dialogs: Dialogs, location: Location | None) -> None:
+    def __init__(self, dialogs: ReviewDialogs, location: Location | None) -> None:
         super().__init__("Exporting", dialogs, location)
 
     def offer(

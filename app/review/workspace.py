@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from app.background import LibraryThread
 from app.review.call_review import CallReview
-from app.review.dialogs import Dialogs
+from app.review.dialogs import ReviewDialogs
 from app.review.transfers import Exports, Imports, Reanalyses
 from app.settings import Settings, WhisperUse
 from app.words_dialog import WordsDialog
@@ -93,7 +93,7 @@ class ReviewWorkspace(QWidget):
         self._reader, self._watcher = (LibraryThread(self, location, held=True) for _ in range(2))
         self._deleter = LibraryThread(self, location)
         self._listing: Future[Any] | None = None
-        self.dialogs = dialogs = Dialogs(self)
+        self.dialogs = dialogs = ReviewDialogs(self)
         self.page, self.message = LibraryPage(), Banner("Message")
         self.review = CallReview(dialogs, location, model, player)
         self.imports, self.exports = Imports(dialogs, location, model), Exports(dialogs, location)

@@ -21,7 +21,7 @@ from engine.library.rows import portable_json, read_record, read_transcript
 from engine.library.store import DamagedCall
 from engine.library.timelines import DAMAGE, FRAME_BYTES, pack_timeline, unpack_timeline
 from engine.schema import codec
-from engine.schema.record import FINAL_LABELS, Answers, CallRecord, CallStatus, Count, Review
+from engine.schema.record import FINAL_LABELS, Answers, CallRecord, CallStatus, Natural, Review
 from engine.schema.timeline import Timeline
 from engine.schema.voices import ANSWERS, Reading
 from engine.schema.words import NOTHING_HEARD, Transcript
@@ -44,7 +44,7 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError,
 @dataclass(frozen=True)
 class _Index:
     format_version: int
-    calls: Count = 0
+    calls: Natural = 0
 
 
 def why_not_in_bundle(library: Library, call: CallRecord) -> str | None:

@@ -84,25 +84,34 @@ def move_calls(source: CallStore, target: CallStore) -> int:
     """Moves the live calls that a local library lists into another, and returns how many it has moved.
 
     Each leaves the source only once the target has it, and is known by its uid, so this can stop anywhere and rerun.
+    One that the user may not save stays, and `NotAllowed` is raised when the others have gone.
     """
-    moved = 0
+    moved, refusal = 0, None
     for call_id in source.database.column("SELECT id FROM calls ORDER BY id"):
-        with suppress(DamagedCall):
-            with source.database.reading():
-                if (call := source.call(call_id)) is None:
-                    continue
-                packed, flac, heard = source.packed_timeline(call_id), source.flac(call_id), source.transcript(call)
-            with target.database.writing(), _for_desk(call.desk):
-                if not target.tombstones.has_call(call.uid):
-                    if flac is None:
-                        target.remove_audio(target.id_with_uid(call.uid))
-                    _store_ended(target, call, packed, flac, heard)
-            with source.database.writing():
-                if source.call(call_id) == call:  # or it has been saved again meanwhile, and goes next time
-                    moved += source.remove(call_id)
+        try:
+            with suppress(DamagedCall):
+                moved += _move_call(source, target, call_id)
+        except NotAllowed as error:
+            refusal = error
     if moved:
         source.database.scrub()
+    if refusal:
+        raise refusal
     return moved
+
+
+def _move_call(source: CallStore, target: CallStore, call_id: int) -> int:
+    with source.database.reading():
+        if (call := source.call(call_id)) is None:
+            return 0
+        packed, flac, heard = source.packed_timeline(call_id), source.flac(call_id), source.transcript(call)
+    with target.database.writing(), _for_desk(call.desk):
+        if not target.tombstones.has_call(call.uid):
+            if flac is None and (earlier_id := target.id_with_uid(call.uid)):
+                target.remove_audio(earlier_id)
+            _store_ended(target, call, packed, flac, heard)
+    with source.database.writing():  # if it has been saved again meanwhile, it goes next time
+        return source.remove(call_id) if source.call(call_id) == call else 0
 
 
 def recover(store: CallStore) -> None:

@@ -8,6 +8,7 @@ from engine.errors import InputError
 from engine.library.library import Library
 from engine.library.rows import content_key
 from engine.schema.record import CallRecord, Original
+from engine.sources.files.opening import refusal_of
 from engine.sources.files.recording import Recording, RecordingError
 from engine.sources.files.scan import CallFiles, out_path_of
 
@@ -33,10 +34,10 @@ def _hashes(path: Path, size: int) -> tuple[str, str]:
 
 
 def identify(path: Path) -> Original:
+    if refusal := refusal_of(path):
+        raise refusal
     try:
         status = path.stat()
-        if not path.is_file():
-            raise RecordingError(path, "not a file")
         sha256, body_sha256 = _hashes(path, status.st_size)
     except OSError as error:
         raise RecordingError(path, f"cannot be read: {error.strerror}") from error

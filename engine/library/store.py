@@ -231,13 +231,15 @@ class CallStore:
         change("UPDATE library SET revision = revision + 1, removals = removals + 1")
         return removed
 
-    def remove_audio(self, call_id: int | None) -> int:
+    def remove_audio(self, call_id: int) -> int:
         """And the words with it."""
         if removed := self.remove_words(call_id) + self.database.change("DELETE FROM audio WHERE call = ?", call_id):
             count_change(self.database)
+        elif self.database.value("SELECT 1 FROM audio WHERE call = ?", call_id):  # row security refuses in silence
+            self.check_may_manage("erase kept audio")
         return removed
 
-    def remove_words(self, call_id: int | None) -> int:
+    def remove_words(self, call_id: int) -> int:
         return self.database.change("DELETE FROM transcripts WHERE call = ?", call_id)
 
     # The audit trail

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.schema import codec
 from engine.schema.profile import history_with_arousal_of, voices_with_arousal_of
-from engine.schema.record import Count
+from engine.schema.record import Natural
 from engine.schema.timeline import NO_VOICE, Timeline
 from engine.schema.voices import ShownReading, Voice
 
@@ -43,12 +43,12 @@ class _History:
 class TimelinePart:
     """A timeline from some point on. Earlier speech can go to another voice, so each series has its own start."""
 
-    channels: Count
-    frame_count: Count
-    first_frame: Count
+    channels: Natural
+    frame_count: Natural
+    first_frame: Natural
     """Of pitch and level."""
-    first_voice_frame: Count
-    first_reading: Count
+    first_voice_frame: Natural
+    first_reading: Natural
     frames: bytes
     """Compressed: pitch and level in half precision, which holds a pitch to 0.05%, and then voice ids."""
     history: bytes

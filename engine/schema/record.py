@@ -27,7 +27,7 @@ FINAL_LABELS = (Label.FEMALE, Label.MALE, Label.CHILD, Label.UNCERTAIN, Label.NO
 """The labels that a finished call can have."""
 
 Text = Annotated[str, Meta(max_length=32_768)]
-Count = Annotated[int, Meta(ge=0)]
+Natural = Annotated[int, Meta(ge=0)]
 Time = Annotated[datetime, Meta(tz=True)]
 
 
@@ -63,8 +63,8 @@ class ReviewState(StrEnum):
 class Gap:
     """Audio that was lost, or skipped under overload. Silence stands in for it. Samples are at 8 kHz."""
 
-    start_sample: Count
-    end_sample: Count
+    start_sample: Natural
+    end_sample: Natural
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,10 @@ class Original:
 
     path: Path
     sha256: Text
-    size: Count
+    size: Natural
     modified_ns: int
-    rate_hz: Count | None = None
-    channels: Count | None = None
+    rate_hz: Natural | None = None
+    channels: Natural | None = None
     """With the rate, as the user gave them for a format that does not store them."""
     body_sha256: Text | None = None
     """Of all but the header, which a recorder rewrites as the file grows."""

@@ -180,9 +180,12 @@ def test_a_sound_card_desk_saves_its_own_calls(centre, postgres, database_url, m
         assert (call.label, call.seconds, call.status, call.audio_kept) == (WOMAN, 27, CallStatus.FINISHED, False)
         assert (call.review.operator.label, call.review.label, call.review.note) == (MAN, CHILD, "heard it")
         with Library(tmp_path / "held.sqlite") as held:
-            store(held, MAN, line="Front", audio=man[:800])  # long ago
-            assert move_calls(held, desk) == 1
-        with pytest.raises(NotAllowed):
-            store(desk, MAN, line="4102")
+            refused = store(held, MAN, line="4102")
+            store(held, MAN, line="Front", uid="old", audio=man[:800])
+            with pytest.raises(NotAllowed, match="4102"):
+                move_calls(held, desk)
+            assert (held.find(Query()).tolist(), desk.count(Query())) == ([refused], 2)
+        with pytest.raises(NotAllowed, match="may not erase kept audio"):
+            store(desk, MAN, line="Front", uid="old")
         old = "WHERE call <> " + str(number)
         changes_nothing(postgres, database_url, desk.location, ["DELETE FROM calls", f"DELETE FROM audio {old}"])
