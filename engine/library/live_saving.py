@@ -32,7 +32,7 @@ def save_live(store: CallStore, entries: Sequence[JournalEntry]) -> dict[str, Sa
         for entry, flac in zip(entries, flacs, strict=True):
             call_id = store.id_with_uid(entry.uid)
             if entry.record is None or store.tombstones.has_call(entry.uid):
-                erased += store.running.erase(entry.uid) + (call_id is not None and _withdraw(store, call_id))
+                erased += store.running.erase(entry.uid) + (call_id is not None and store.remove(call_id))
                 continue
             if call_id and entry.audio is None:
                 erased += store.remove_audio(call_id)
@@ -57,14 +57,6 @@ def _for_desk(desk: str) -> Iterator[None]:
     except NotAllowed as error:
         advice = "see `callerscope roles --sound-card`"
         raise NotAllowed(f"your user may not save this call of the desk “{desk}”: {advice}") from error
-
-
-def _withdraw(store: CallStore, call_id: int) -> int:
-    if store.rights.manage:
-        return store.remove(call_id)
-    store.remove_audio(call_id)
-    store.add_to_audit("joined to the call before", call_id)  # for a supervisor to delete
-    return 0
 
 
 def _store_ended(store: CallStore, call: CallRecord, packed: bytes, flac: bytes | None, heard: Transcript) -> int:

@@ -75,14 +75,16 @@ class Desk:
 
 @pytest.fixture
 def open_desk(qtbot, model, library, monkeypatch):
-    transaction = Database._transaction
+    def off_the_windows_thread(method):
+        def checked(database, *arguments, **options):
+            tests_own = database is library.database or f"//{OWNER}@" in str(database.location)
+            assert tests_own or threading.current_thread() is not threading.main_thread()
+            return method(database, *arguments, **options)
 
-    def off_the_windows_thread(database, writes):
-        tests_own = database is library.database or f"//{OWNER}@" in str(database.location)
-        assert tests_own or threading.current_thread() is not threading.main_thread()
-        return transaction(database, writes)
+        return checked
 
-    monkeypatch.setattr(Database, "_transaction", off_the_windows_thread)
+    for name in ("_transaction", "rows"):
+        monkeypatch.setattr(Database, name, off_the_windows_thread(getattr(Database, name)))
     threads = set(threading.enumerate())
 
     def make(location=library.location):

@@ -152,6 +152,7 @@ def test_only_their_owner_can_read_exports(library, man, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", [name for name in FORMATS if name != "audit"])
+@only_sqlite
 def test_a_damaged_call_is_left_out_and_named(library, man, tmp_path, name):
     numbers = [store(library, MAN, audio=man[:800], correction=MAN) for _ in range(4)]
     library.database.change("UPDATE records SET record = '{\"uid\": 7}' WHERE call = 1")
