@@ -60,11 +60,12 @@ def _for_desk(desk: str) -> Iterator[None]:
 
 
 def _store_ended(store: CallStore, call: CallRecord, packed: bytes, flac: bytes | None, heard: Transcript) -> int:
-    """It replaces an earlier version, as after a rejoin, but for what a supervisor has said."""
+    """It replaces an earlier version, as after a rejoin, but for what has been said in Review."""
     call_id, review = store.id_with_uid(call.uid), Review()
     with suppress(DamagedCall):
         review = earlier.review if (earlier := store.call(call_id)) else review
-    call = replace(call, id=call_id or 0, review=replace(review, operator=call.review.operator))
+    answers = review.operator.over(call.review.operator) if review.operator.afterwards else call.review.operator
+    call = replace(call, id=call_id or 0, review=replace(review, operator=answers))
     call_id = store.save(call, packed, flac)
     store.save_words(call_id, heard)
     store.audit_review(replace(call, review=review), replace(call, id=call_id))

@@ -181,6 +181,8 @@ class CallStore:
             changes["note"] = codec.legible(changes["note"])
         if changes.keys() != {"operator"}:
             self.check_may_manage("write notes, or answer as a supervisor")
+        if "operator" in changes:
+            changes["operator"] = replace(changes["operator"], afterwards=True)
         with self.database.writing():
             call = self.existing_call(call_id)
             reviewed = replace(call, review=replace(call.review, **changes))

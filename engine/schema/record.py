@@ -5,7 +5,7 @@ keep its review. A new field with a default needs no migration. Any other change
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
@@ -139,6 +139,8 @@ class Answers:
     age_group: AgeGroup | None = None
     arousal: Arousal | None = None
     language: Annotated[str, Meta(pattern="^[a-z]{2,3}$")] | None = None
+    afterwards: bool = field(default=False, compare=False)
+    """An operator gave them in Review, so the running call does not know of them."""
 
     def over(self, earlier: "Answers") -> "Answers":
         """These, and the earlier ones where these say nothing."""

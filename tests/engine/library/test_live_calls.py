@@ -137,6 +137,16 @@ def test_a_rejoined_call_stays_one_call_and_the_one_it_absorbed_leaves_no_trace(
     assert not [trace for trace in (b"Quayside", NOISE[1000:1016].tobytes()) if trace in on_disk(library)]
 
 
+def test_a_late_keep_leaves_what_the_operator_has_since_said_in_review(library, man):
+    number = store(library, MAN, uid="last", correction=WOMAN)
+    store(library, MAN, uid="last")
+    assert library.call(number).review.operator == Answers()
+    library.review(number, operator=Answers(CHILD))
+    for _ in range(2):
+        store(library, MAN, uid="last", audio=man[:800])
+    assert library.call(number).review.operator == Answers(CHILD) and library.flac(number)
+
+
 def test_a_later_save_does_not_bring_back_a_deleted_call(library):
     library.delete([store(library, MAN, uid="gone")])
     timeline = made_up(MAN)
