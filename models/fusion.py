@@ -9,8 +9,6 @@ from models.classes import CHILD, FEMALE, MALE
 from models.probability import Array, Labels, sigmoid
 
 SCORERS = ("pitch", "ivector", "network", "encoder")
-STREAMING_SCORERS = SCORERS[:3]
-"""Those that need not wait for a stretch of speech to end."""
 CLASS_SHARES = (0.43, 0.43, 0.14)
 """What the probabilities assume of a caller. A manifest's own shares say what was labelled, not who calls."""
 TURN_SECONDS = 5.0

@@ -168,7 +168,7 @@ class CallAnalyzer:
     def _review(self, frame: int) -> None:
         self._conversation.review(frame)
         shown = self._conversation.shown
-        if self._shown is None or (shown.reading, shown.voice) != (self._shown.reading, self._shown.voice):
+        if shown.differs_from(self._shown):
             self._shown = shown
             self._readings.append(shown)
         if self._conversation.next_call_frame and not self._next_call_reported:

@@ -154,6 +154,9 @@ class ShownReading:
     reading: Reading
     voice: int | None = None
 
+    def differs_from(self, before: "ShownReading | None") -> bool:
+        return before is None or (self.reading, self.voice) != (before.reading, before.voice)
+
 
 @dataclass(frozen=True)
 class Merge:

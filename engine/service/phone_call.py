@@ -84,7 +84,7 @@ class AnalysedPhoneCall(AnalysedCall):
             shown = self._found = found
             if reason and (found.voice is None or nobody_picked):
                 shown = ShownReading(found.sample, Reading(Label.UNCERTAIN, reason=reason))
-            if self._shown is None or (shown.reading, shown.voice) != (self._shown.reading, self._shown.voice):
+            if shown.differs_from(self._shown):
                 self._shown = shown
                 readings.append(shown)
         return replace(update, readings=tuple(readings), voices=voices)
