@@ -1,5 +1,6 @@
 """The settings, as a form."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -210,6 +211,8 @@ class SettingsDialog(QDialog):
         return form
 
     def _chosen_url(self) -> DatabaseUrl | None:
+        if re.search(r"postgres(ql)?:", str(self.library.path)):
+            raise InputError("The library’s file is not a URL: give a shared library under Centre")
         text = self.library_url.text().strip()
         url = DatabaseUrl(text) if text else None
         if url and url.has_password:

@@ -1,7 +1,6 @@
 """A desk's or a supervisor's end: reads servers' calls from the shared library, and sends commands back."""
 
 import time
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -59,7 +58,7 @@ class Follower(LibraryLink):
         self._desk, self._emit = desk, emit
         self._status = CentreStatus()
         self._seen: dict[str, _Seen] = {}
-        self._unsent: deque[tuple[MarkCommand, float]] = deque()
+        self._unsent: list[tuple[MarkCommand, float]] = []
 
     def send(self, command: MarkCommand) -> None:
         """Any thread may call it. If the command has not gone within a few seconds, a notice says so."""
@@ -103,15 +102,18 @@ class Follower(LibraryLink):
         return (self._desk,)
 
     def _send(self, connection: Connection) -> None:
-        """A command waits while its server is publishing the call afresh, as after an outage."""
-        while self._unsent:
-            command, given_at = self._unsent[0]
+        """A command waits while its server is publishing the call afresh, as after an outage. Other calls' go on."""
+        waiting = set()
+        for unsent in self._unsent.copy():
+            command, given_at = unsent
+            values = codec.to_json(command).decode(), command.key
             if time.monotonic() - given_at > _UNSENT_SECONDS:
                 with self._lock:
                     self._emit(Notice(Origin.SERVER, "A correction or Keep did not reach the server."))
-            elif not connection.execute(_SEND, (codec.to_json(command).decode(), command.key)).rowcount:
-                return
-            self._unsent.popleft()
+            elif command.key in waiting or not connection.execute(_SEND, values).rowcount:
+                waiting.add(command.key)
+                continue
+            self._unsent.remove(unsent)
 
     def _read(self, connection: Connection, desks: tuple[str, ...]) -> None:
         asked_at, before = time.monotonic(), self._seen.copy()

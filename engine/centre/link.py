@@ -40,7 +40,8 @@ class LibraryLink(ABC):
     """Runs `_work` on a thread of its own. A second thread notices when it hangs, which raises no error."""
 
     def __init__(self, url: DatabaseUrl) -> None:
-        self._url = url
+        self._url, self._no_answer = url, f"the library {url} does not answer"
+        self._hung_up = False
         self._closed = threading.Event()
         self._lock = threading.RLock()
         """Held while the two threads report, so that they do it in order."""
@@ -85,7 +86,7 @@ class LibraryLink(ABC):
     def _run(self) -> None:
         prepared = False
         while not self._closed.is_set():
-            pause = _RETRY_REFUSED_SECONDS
+            pause, self._hung_up = _RETRY_REFUSED_SECONDS, False
             try:
                 if not prepared:
                     Library(self._url).close()  # it sets up an empty database, and refuses a newer one
@@ -95,7 +96,7 @@ class LibraryLink(ABC):
                     with socket.fromfd(connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as self._socket:
                         self._work(connection)
             except InputError as error:
-                self._set_problem(str(error))
+                self._set_problem(self._no_answer if self._hung_up else str(error))
                 pause = _RETRY_SECONDS if isinstance(error, LibraryAway) else pause
             except Exception:
                 if not self._problem:
@@ -107,12 +108,13 @@ class LibraryLink(ABC):
         while not self._closed.wait(_WATCH_SECONDS):
             with self._lock:
                 if not self._problem and time.monotonic() - self._asked_at > SILENT_SECONDS:
-                    self._set_problem(f"the library {self._url} does not answer")
+                    self._set_problem(self._no_answer)
             if time.monotonic() - max(self._asked_at, self._connected_at) > ABANDON_SECONDS:
                 self._hang_up()
 
     def _hang_up(self) -> None:
         """It wakes the thread that is waiting for an answer, which closing the connection would not."""
         with suppress(OSError):
-            if self._socket:
+            if self._socket and self._socket.fileno() >= 0:
+                self._hung_up = True
                 self._socket.shutdown(socket.SHUT_RDWR)

@@ -34,3 +34,21 @@ def test_languages_are_typed_by_name_and_a_misspelt_one_is_named(qtbot, library)
         dialog.save.click()
     chosen.args[0].save()
     assert (Settings.load().own_languages, Settings.load().expected_languages) == (("en",), ("pl", "ur"))
+
+
+def test_a_desk_and_its_shared_library_are_saved_but_never_a_password(qtbot, library):
+    dialog, url = SettingsDialog(None, Settings(), lambda: None, library.location), "postgresql://anna@db/centre"
+    qtbot.addWidget(dialog)
+    dialog.desk.setText("4101")
+    dialog.desks.setText("4102, Front desk,")
+    for field, words in ((dialog.library_url, "hold no password"), (dialog.library.text, "under Centre")):
+        field.setText(url.replace("@", ":secret@"))
+        dialog.save.click()
+        assert words in dialog.problem.text() and "secret" not in dialog.problem.text()
+        field.clear()
+    dialog.library_url.setText(url)
+    with qtbot.waitSignal(dialog.chosen, timeout=60_000) as chosen:
+        dialog.save.click()
+    chosen.args[0].save()
+    saved = Settings.load()
+    assert (str(saved.library), saved.desk, saved.desks) == (url, "4101", ("4102", "Front desk"))

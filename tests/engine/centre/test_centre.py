@@ -8,7 +8,7 @@ pytest.importorskip("psycopg")
 
 import psycopg
 
-from engine.centre import link
+from engine.centre import follower, link
 from engine.library import Library
 from engine.schema import codec
 from engine.schema.commands import Correct, Keep, NameIncident
@@ -16,7 +16,7 @@ from engine.schema.events import CallDetails, DetailsChanged, Health, ServiceSta
 from engine.schema.voices import CallSetup, Label, Sides
 from tests.centre import BareDesk, Cable, serving
 from tests.postgres import database_url, postgres  # noqa: F401
-from tests.rig import Source, stored_calls
+from tests.rig import Rig, Source, stored_calls
 from tests.sound import eventually
 
 CALLER = CallSetup(8000, sides=Sides.CALLER_ONLY)
@@ -80,6 +80,25 @@ def test_a_command_that_makes_no_sense_is_dropped_and_the_next_is_obeyed(centre,
     desk.follower.send(NameIncident(key, "O'Neill; 100%"))
     eventually(lambda: desk.board.calls[key].marks.incident == "O'Neill; 100%" and not centre.count("live_commands"))
     assert not any(vars(server.board.calls[key].marks.answers).values())
+
+
+def test_a_command_for_a_call_that_has_gone_holds_up_no_other_and_is_owned_up_to(centre, woman, monkeypatch):
+    key, desk = call_on(centre.server(), "4101", woman).key, centre.desk("4101")
+    monkeypatch.setattr(follower, "_UNSENT_SECONDS", 600)
+    for each in ("gone", key):
+        desk.follower.send(Keep(each, True))
+    eventually(lambda: desk.labels() and desk.board.calls[key].marks.keep)
+    monkeypatch.setattr(follower, "_UNSENT_SECONDS", 0)
+    assert eventually(lambda: desk.notices) == ["A correction or Keep did not reach the server."]
+
+
+def test_a_desk_with_a_sound_card_saves_its_own_calls_and_is_not_on_the_wall(centre, model, woman):
+    with closing(Rig(model, centre.database.user(centre.url, "operator", ["Desk"], sound_card=True))) as rig:
+        Source.sound_card(rig.service, CALLER, 20).play(woman[:32000])
+    assert [(call.desk, call.label) for call in stored_calls(centre.url)] == [("Desk", Label.FEMALE)]
+    centre.user("operator", "4102", "999")
+    wall = centre.desk()
+    assert eventually(lambda: wall.status.desks) == ("999", "4102")
 
 
 def test_an_ended_call_can_be_kept_until_the_next_and_then_its_rows_go(centre, woman):
