@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from PySide6.QtCore import QRect, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QRegion, QResizeEvent
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QRegion, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QScrollArea, QWidget
 
 from engine.schema.timeline import Timeline
@@ -20,7 +20,7 @@ from widgets.theme import faded, theme
 _GAP = 8
 _SPARE_PLACES = 2
 """Room is left for these, so that a second call at a desk does not move the others."""
-_LEAST_WIDTH, _LEAST_HEIGHT, _BEST_WIDTH, _ASPECT = 150, 76, 330, 1.9
+_LEAST_WIDTH, _LEAST_HEIGHT, _BEST_WIDTH, _ASPECT = 150, 76, 330, 2.1
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ class Tile(QAbstractButton):
         if not headline:
             paint_text(painter, layout.words, "No call", colours.muted, small)
             return
-        cramped = headline.symbol is Label.WAITING and face.timeline and not self._roomy
+        cramped = headline.symbol is Label.WAITING and face.timeline and self.width() < 290
         headline.paint_line(painter, layout.words, layout.large, "Waiting" if cramped else "")
         paint_text(painter, layout.whose, headline.summary, colours.muted, small - 1)
         if headline.tags:
@@ -166,6 +166,7 @@ class Wall(QScrollArea):
         """Those that show a call, by its key."""
         self._spare: list[Tile | None] = []
         self._columns = 1
+        self._columns_for: object = None
         self._room = 0
         self._floor = QWidget()
         self.setWidget(self._floor)
@@ -238,6 +239,8 @@ class Wall(QScrollArea):
         return [*self.desks.values(), *self._spare]
 
     def _arrange(self) -> None:
+        if not self.isVisible():  # it does not know its size yet
+            return
         places = self._places()
         if not self._room * 0.6 <= len(places) <= self._room:  # tiles must not change size with every call
             self._room = len(places)
@@ -245,9 +248,10 @@ class Wall(QScrollArea):
         width, height = self.viewport().width() + _GAP, self.viewport().height() + _GAP
         most = max(1, width // (_LEAST_WIDTH + _GAP))
         fewest = min(most, max(1, round(width / (_BEST_WIDTH + _GAP))))
-        self._columns = next(
-            (n for n in range(fewest, most) if math.ceil(room / n) * width / n / _ASPECT <= height), most
-        )
+        if (room, self.window().size()) != self._columns_for:  # a notice above the wall must not move every desk
+            self._columns_for = room, self.window().size()
+            fitting = (n for n in range(fewest, most) if math.ceil(room / n) * width / n / _ASPECT <= height)
+            self._columns = next(fitting, most)
         across = width // self._columns
         down = max(_LEAST_HEIGHT + _GAP, min(height // max(1, math.ceil(room / self._columns)), int(across / 1.65)))
         self._floor.resize(width - _GAP, max(1, math.ceil(len(places) / self._columns)) * down - _GAP)
@@ -256,6 +260,9 @@ class Wall(QScrollArea):
                 row, column = divmod(place, self._columns)
                 tile.setGeometry(column * across, row * down, across - _GAP, down - _GAP)
                 tile.show()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._arranging.start()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from engine.centre.follower import Follower
 
 _MESSAGE_SECONDS = 12
-_MOST_PAUSE_MS = 30
+_FEW_CALLS, _MOST_PAUSE_MS = 4, 30
 _REFRESH_MS = 500
 _OLD_AUDIO_SAMPLES = to_samples(0.6)
 
@@ -259,8 +259,8 @@ class LiveSession(QObject):
 
     def _gather_events(self) -> None:
         """Waking for each event of a hundred calls would cost more than the events do."""
-        if (others := len(self.board.calls) - 1) > 0:
-            self._pause.start(min(others, _MOST_PAUSE_MS))
+        if len(self.board.calls) > _FEW_CALLS:
+            self._pause.start(min(len(self.board.calls), _MOST_PAUSE_MS))
         else:
             self._take_events()
 

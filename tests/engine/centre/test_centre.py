@@ -55,7 +55,8 @@ def call_on(server, desk, speech):
     return source
 
 
-def test_a_supervisor_sees_every_servers_calls_and_an_operator_only_their_own(centre, woman, man):
+def test_a_supervisor_sees_every_servers_calls_and_an_operator_only_their_own(centre, woman, man, monkeypatch):
+    monkeypatch.setattr(follower, "_MOST_PARTS", 1)  # so the wall takes up one call at a time
     first, second = centre.server(), centre.server()
     _, other = call_on(first, "4101", woman), call_on(second, "4102", man)
     url = centre.user("operator", "4101")
