@@ -24,9 +24,10 @@ from engine.schema.voices import CallSetup, Sides
 from engine.units import HOP_SAMPLES, RATE_HZ
 from tests.benchmarks.figure import Figure
 from tests.calls import conversation
-from tests.centre import BareDesk, serving
+from tests.centre import BareDesk, Cable, serving
 from tests.postgres import Server
 from tests.rig import Rig, Source
+from tests.sound import eventually
 from tests.support import speech
 
 CALLS, DESKS = 100, 20
@@ -172,9 +173,24 @@ def _on_its_own_wall(steps):
         run_until(lambda: not player.is_alive())
 
 
+def _cut_off():
+    seconds = []
+    with closing(Server()) as database, database.database() as owner:
+        url = database.user(owner, "operator", ["4101"])
+        for pause in (0.0, 0.08, 0.16, 0.24):
+            with closing(Cable(url, database.port)) as cable, closing(BareDesk(cable.url, "4101")) as desk:
+                eventually(lambda desk=desk: desk.status.served is not None)
+                time.sleep(pause)
+                cable.is_cut, cut_at = True, time.monotonic()
+                eventually(lambda desk=desk: desk.status.problem)
+                seconds.append(time.monotonic() - cut_at)
+    yield Figure("a silent hang noticed by a desk, worst of four", max(seconds), "s", at_most=2)
+
+
 def measure():
     with TemporaryDirectory() as folder:
         os.environ["XDG_DATA_HOME"] = os.environ["WIN_PD_OVERRIDE_LOCAL_APPDATA"] = folder  # for the held calls
         steps = _recorded_steps(model := open_model())
         yield from _through_the_database(model, steps)
         yield from _on_its_own_wall(steps)
+        yield from _cut_off()
