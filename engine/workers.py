@@ -318,8 +318,13 @@ def _run_child(task: bytes, inbox: Connection, outbox: Connection, low_priority:
     if low_priority:
         _lower_priority()
     function, arguments = pickle.loads(task)
-    with suppress(Stopped):
-        return function(Parent(inbox, outbox), *arguments)
+    try:
+        with suppress(Stopped):
+            return function(Parent(inbox, outbox), *arguments)
+    finally:
+        parent = multiprocessing.parent_process()
+        if parent and not parent.is_alive():  # pebble would print a traceback, for nobody takes the result
+            os._exit(1)
 
 
 def _lower_priority() -> None:

@@ -1,5 +1,6 @@
 """Jobs for the tests of `engine.workers`. A fresh process must be able to import them by name."""
 
+import multiprocessing
 import os
 import time
 
@@ -37,3 +38,9 @@ def count_for_ever(parent):
 
 def niceness_and_a_pool(parent):
     return os.nice(0), list(map_in_workers(obey, [1, 2], 1))
+
+
+def outlive_parent(parent):
+    parent.send("ready")
+    multiprocessing.parent_process().join()
+    time.sleep(0.2)

@@ -125,6 +125,15 @@ def test_a_child_ends_with_its_parent(killed):
         assert not child.is_running()
 
 
+def test_an_orphan_goes_quietly():
+    script = (
+        f"import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})\n"
+        "from engine.workers import Child; from tests.worker_jobs import outlive_parent\n"
+        "child = Child(outlive_parent); next(child.messages()); import os; os._exit(0)"
+    )
+    assert b"Traceback" not in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr
+
+
 def test_tracked_items_count_when_they_are_finished():
     reports = []
     assert [(item, len(reports)) for item in tracked("ab", "x", lambda *r: reports.append(r))] == [("a", 1), ("b", 2)]
