@@ -1,5 +1,6 @@
 """Which stream is the caller's, from the settings and the metadata. Where neither tells, it says so."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -104,7 +105,16 @@ def _chosen_stream(streams: list[int], config: PhoneConfig, before: Parties) -> 
 def _operators(people: Sequence[Participant], config: PhoneConfig) -> list[Participant]:
     operators = [person for person in people if _matches(person, config.operators)]
     # A controller may put everyone in the centre's domain, and then the patterns tell nothing.
-    return [] if len(operators) == len(people) > 1 else operators
+    if len(operators) == len(people) > 1:
+        return []
+
+    def unlike_a_desk(person: Participant) -> tuple[bool, bool, int]:
+        """Neighbouring centres and interpreters are listed too, and the call must not be shown as theirs."""
+        extension = re.fullmatch("[0-9]{2,6}", user_of(person.addresses[0]))
+        place = next(place for place, pattern in enumerate(config.operators) if _matches(person, [pattern]))
+        return _matches(person, _EMERGENCY), not extension, place
+
+    return sorted(operators, key=unlike_a_desk)
 
 
 def _find_again(known: Participant, people: Sequence[Participant]) -> Participant | None:

@@ -71,6 +71,18 @@ def test_the_centres_numbers_settle_it_and_name_the_line(pattern):
     assert (parties.caller_stream, parties.line) == (1, OPERATOR)
 
 
+@pytest.mark.parametrize(
+    ("desk", "other", "patterns"),
+    [
+        ("4101", "+441632960000", ("+4416329600??", "41??")),
+        ("4101", "911", ("911", "41??")),
+        ("anna", "signer", ("anna", "signer")),
+    ],
+)
+def test_a_listed_neighbour_or_interpreter_is_not_taken_for_the_desk(desk, other, patterns):
+    assert parties_of(rfc_metadata((other, 1), (CALLER, 2), (desk, 3)), labels="123", operators=patterns).line == desk
+
+
 def test_on_a_call_back_the_operator_is_not_the_caller():
     call_back = ORACLE.replace("true", "was").replace("false", "true").replace("was", "false")
     assert parties_of(call_back, operators=("41??",)).caller_stream == 1
