@@ -3,6 +3,8 @@
 One call of two streams is analysed beforehand, and its events are played into the service a hundred times over at their
 own pace, so these figures leave out the analysis. A reading is later at a desk by the time from the service's having it
 until the desk's follower has it. The database is on loopback. The desks share a process, and the wall has another.
+
+Last, with nothing left out: the calls of the `siprec` benchmark, a server, the database and the desks.
 """
 
 import multiprocessing
@@ -21,7 +23,9 @@ from engine.centre.news import CallCopied
 from engine.model_file import open_model
 from engine.schema.events import AudioArrived, CallAnalysed, CallEnded, CallOpened, Origin, new_key
 from engine.schema.voices import CallSetup, Sides
+from engine.sources.telephony.config import PhoneConfig
 from engine.units import HOP_SAMPLES, RATE_HZ
+from tests.benchmarks.bench_siprec import send_calls, time_sent
 from tests.benchmarks.figure import Figure
 from tests.calls import conversation
 from tests.centre import BareDesk, Cable, serving
@@ -163,6 +167,38 @@ def _through_the_database(model, steps):
     yield Figure(f"{DESKS} desks, readings later by, 99th percentile", np.percentile(later, 99), "ms", at_most=100)
 
 
+def _from_packet_to_desk(model, calls, mixed):
+    context, ended = multiprocessing.get_context("spawn"), []
+    ready, done, results, started = context.Barrier(2), context.Event(), context.Queue(), context.Value("d")
+    with closing(Server()) as database, database.database() as owner:
+        urls = {desk: database.user(owner, "operator", [desk]) for desk in EXTENSIONS[: calls : calls // DESKS][:DESKS]}
+        (desks := context.Process(target=_desks, args=(urls, ready, done, results))).start()
+        with serving(model, database.user(owner, "server")) as service:
+            service.clients.append(
+                lambda event: isinstance(event, CallEnded) and ended.append(service.board.calls[event.key])
+            )
+            service.sources.serve(PhoneConfig(siprec="127.0.0.1:0", operators=("41??",))).result()
+            ready.wait()
+            address = service.sources.phone.addresses["siprec"]
+            (sender := context.Process(target=send_calls, args=(address, calls, mixed, started))).start()
+            sender.join()
+            eventually(lambda: len(ended) == calls)
+            time.sleep(1)
+            done.set()
+            had_at = results.get()
+            desks.join()
+    behind = [
+        1000 * (had_at.get((call.line, count), np.inf) - time_sent(started.value, int(call.source_id), shown.sample))
+        for call in ended
+        for count, shown in enumerate(call.timeline.readings, 1)
+        if call.line in urls
+    ]
+    what = f"{calls} calls of {'one mixed stream' if mixed else 'two streams'}, from packet to desk"
+    yield Figure(f"{what}, audio dropped", service.worker.dropped_seconds, "s", at_most=0)
+    yield Figure(f"{what}, median", np.median(behind), "ms")
+    yield Figure(f"{what}, 99th percentile", np.percentile(behind, 99), "ms", at_most=250 + 100)
+
+
 def _on_its_own_wall(steps):
     from tests.desk import open_window, run_for, run_until
 
@@ -194,3 +230,5 @@ def measure():
         yield from _through_the_database(model, steps)
         yield from _on_its_own_wall(steps)
         yield from _cut_off()
+        for calls, mixed in ((CALLS // 2, True), (CALLS, False)):
+            yield from _from_packet_to_desk(model, calls, mixed)

@@ -21,7 +21,6 @@ from tests.calls import conversation
 from tests.engine.sources.telephony.client import (
     CALLER,
     Dialog,
-    emergency_metadata,
     exchange,
     offer,
     packets,
@@ -36,15 +35,15 @@ STAGGER_PACKETS = 3  # between one call's start and the next, so that their hops
 SLOTS = 4  # moments within each 20 ms at which packets leave
 
 
-def _sent_at(start, call, samples):
+def time_sent(start, call, samples):
     return start + (call * STAGGER_PACKETS + call % SLOTS / SLOTS) * PACKET_SECONDS + samples / RATE_HZ
 
 
-def _send(address, calls, mixed, started):
+def send_calls(address, calls, mixed, started):
+    """Call number n goes to the extension 4100 + n."""
     talk = conversation(speech("woman"), speech("man"), turns=SECONDS // 2)[: SECONDS * RATE_HZ]
     talk += np.random.default_rng(0).normal(0, 0.001, talk.shape)
     streams = [packets(channel, "PCMA") for channel in ([talk.sum(axis=1)] if mixed else talk.T)]
-    metadata = rfc_metadata((CALLER, 1), ("911", 1)) if mixed else emergency_metadata(2)
     dialogs, count = [Dialog(str(call), "TCP") for call in range(calls)], len(streams[0])
     with socket.create_connection(address, 30) as sip, socket.socket(type=socket.SOCK_DGRAM) as udp:
         start = started.value = time.monotonic()
@@ -56,6 +55,7 @@ def _send(address, calls, mixed, started):
                     for stream, port in zip(streams, dialogs[call].ports, strict=True):
                         udp.sendto(stream[index], ("127.0.0.1", port))
                 elif index == -1:
+                    metadata = rfc_metadata((CALLER, len(streams)), (str(4100 + call), 1))
                     exchange(sip, dialogs[call], "INVITE", offer(*["sendonly"] * len(streams)), metadata)
                 elif index == count:
                     exchange(sip, dialogs[call], "BYE")
@@ -79,7 +79,7 @@ def _room(model, calls, mixed, library):
     from engine.schema.events import AudioArrived, CallAnalysed, CallEnded
     from engine.sources.telephony.config import PhoneConfig
 
-    window = MainWindow(model, Settings(phone=PhoneConfig(siprec="127.0.0.1:0")), library)
+    window = MainWindow(model, Settings(phone=PhoneConfig(siprec="127.0.0.1:0", operators=("41??",))), library)
     window.resize(1920, 1080)
     window.show_page(Page.LINES)
     window.show()
@@ -102,7 +102,7 @@ def _room(model, calls, mixed, library):
     phone = session.service.sources.phone
     network = psutil.Process(phone.process.pid)
     started = context.Value("d")
-    sender = context.Process(target=_send, args=(phone.addresses["siprec"], calls, mixed, started), daemon=True)
+    sender = context.Process(target=send_calls, args=(phone.addresses["siprec"], calls, mixed, started), daemon=True)
     sender.start()
     _run_until(lambda: len(session.board.in_progress) == calls, 60)
     workers = [psutil.Process(each.child.pid) for each in session.service.worker.processes]
@@ -121,7 +121,7 @@ def _room(model, calls, mixed, library):
     for call, audio in taken:
         for first in range(0, len(audio), HOP_SAMPLES):
             heard[call] += (real := np.count_nonzero(audio[first : first + HOP_SAMPLES], axis=0))
-            sent_at[call].append(_sent_at(started.value, call, heard[call].max()) if real.any() else np.nan)
+            sent_at[call].append(time_sent(started.value, call, heard[call].max()) if real.any() else np.nan)
     behind, done = [], [0] * calls
     for call, at, hops in analysed:
         behind += [at - sent for sent in sent_at[call][done[call] : hops] if sent > 0]
