@@ -1,4 +1,4 @@
-"""What is read from the encoder's features: class, line, age, arousal and a voiceprint, all in one pass."""
+"""What is read from the encoder's features: class, line, age and a voiceprint, all in one pass."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,9 @@ VOICEPRINT_SIZE = 64
 LOGITS = slice(0, NOT_SPEECH + 1)
 FAR, AGE, AROUSAL = range(LOGITS.stop, LOGITS.stop + 3)
 VOICEPRINT = slice(AROUSAL + 1, AROUSAL + 1 + VOICEPRINT_SIZE)
-OUTPUTS = VOICEPRINT.stop
+PROBES = slice(VOICEPRINT.stop, None)
+"""Those of `models.profile`, which are pooled with the heads' own outputs. `AROUSAL` only guides their training."""
+OUTPUTS = PROBES.start + 2
 USUAL_YEARS, YEARS_UNIT = 35.0, 15.0
 """The age output counts units from the usual age."""
 
@@ -31,8 +33,8 @@ class Traits:
     far: Array
     """The probability that it came through a room, a mobile's codec or a lossy connection."""
     years: Array
-    arousal: Array
-    """The probability that the voice is raised."""
+    probes: Array
+    """(voice, probe)"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +56,10 @@ class Heads:
     def _hidden_weights(self) -> Floats:
         return self.hidden_weights.astype(np.float32)
 
-    def summands(self, features: Floats) -> Floats:
+    def summands(self, features: Floats, probes: Floats) -> Floats:
         """For each group of frames: its weight, then its outputs times that weight."""
         rows = np.maximum(features @ self._hidden_weights + self.hidden_bias, 0) @ self.output_weights
-        rows += self.output_bias
+        rows = np.concatenate([rows + self.output_bias, features @ probes], axis=1)
         rows[:, 0] = sigmoid(rows[:, 0])
         rows[:, 1:] *= rows[:, :1]
         return rows
@@ -75,5 +77,5 @@ def traits_of(sums: Array) -> Traits:
         softmax(outputs[:, LOGITS])[:, NOT_SPEECH],
         sigmoid(outputs[:, FAR]),
         USUAL_YEARS + YEARS_UNIT * outputs[:, AGE],
-        sigmoid(outputs[:, AROUSAL]),
+        outputs[:, PROBES],
     )

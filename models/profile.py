@@ -1,75 +1,56 @@
-"""Turns the heads' estimates of age and arousal into something sure enough to show."""
+"""Turns what the scorers say of age and arousal into something sure enough to show."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from models.probability import Array, Labels, logit, sigmoid
+from models.classes import FEMALE, MALE
+from models.heads import Traits
+from models.network import Floats
+from models.probability import Array, logit, sigmoid
 
-_YOUNGER_YEARS, _OLDER_YEARS = 50, 60
-# Shares of the simulated parties, whose single turns on bad lines are harder than a call.
-_FALSE_OLDER, _FALSE_RAISED = 0.022, 0.06
-_FALSE_CALM = 0.15
-_FALSE_ADULT = 0.3
-_LEAST_EXAMPLES = 20
+AGE_PROBE, AROUSAL_PROBE = range(2)
 
 
-def arousal_cues(encoder: Array, network: Array, pitch_ratio: Array) -> Array:
-    """A constant, the network's opinion, how far the pitch is above the usual for the class, and the encoder's opinion.
+def age_cues(traits: Traits, probabilities: Array) -> Array:
+    """A constant, how far the voice is a woman's and not a man's, and the heads' estimate of its age."""
+    woman = probabilities[:, FEMALE] / (probabilities[:, FEMALE] + probabilities[:, MALE])
+    return np.array([np.ones(len(woman)), woman, traits.years]).T
 
-    The network has learnt vocal effort from shouts made by resynthesis, which carries over better than actors do.
+
+def arousal_cues(effort: Array, pitch_ratio: Array) -> Array:
+    """A constant, the network's opinion, and how far the pitch is above the usual for the class.
+
+    The network has learnt vocal effort from shouts made by resynthesis, of which the actors have none.
     """
     octaves = np.nan_to_num(np.log2(pitch_ratio)).clip(-0.3, 1)
-    return np.array([np.ones(len(octaves)), logit(network), octaves, logit(encoder)]).T
-
-
-def _age_bounds(estimated: Array, actual: Array) -> Array:
-    younger, older = estimated[actual < _YOUNGER_YEARS], estimated[actual >= _OLDER_YEARS]
-    if min(len(younger), len(older)) < _LEAST_EXAMPLES:
-        return np.array([-np.inf, np.inf])
-    least_older = np.quantile(younger, 1 - _FALSE_OLDER)
-    return np.array([min(np.quantile(older, _FALSE_ADULT), least_older), least_older])
-
-
-def _arousal_step(cues: Array, raised: NDArray[np.bool_], corpora: Labels) -> tuple[Array, Array]:
-    from sklearn.linear_model import LogisticRegression
-
-    if min(raised.sum(), (~raised).sum()) < _LEAST_EXAMPLES:
-        return np.zeros((2, 4)), np.array([[0.0, 1.0]] * 2)
-    # Each corpus's calm speech weighs as much as its raised speech, so that knowing the corpus gains nothing.
-    raised_counts, calm_counts = (np.bincount(corpora, marks) for marks in (raised, ~raised))
-    importance = np.where(raised, 1, (raised_counts / np.maximum(calm_counts, 1))[corpora])
-    weights, bounds = [], []
-    for known in (cues * [1, 1, 1, 0], cues):
-        regression = LogisticRegression(fit_intercept=False).fit(known, raised, importance)
-        level = regression.predict_proba(known)[:, 1]
-        least_raised = np.quantile(level[~raised], 1 - _FALSE_RAISED)
-        weights.append(regression.coef_[0])
-        bounds.append([min(np.quantile(level[raised], _FALSE_CALM), least_raised), least_raised])
-    return np.array(weights), np.array(bounds)
+    return np.array([np.ones(len(octaves)), logit(effort), octaves]).T
 
 
 @dataclass(frozen=True, eq=False)
 class ProfileRules:
-    """The thresholds of age, and the last step of arousal."""
+    """Age and arousal are each a weighted sum of a few cues, plus a linear probe of the encoder's features."""
 
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
 
-    years: Array
-    """A voice sounds adult under the first of these estimated ages, and older over the second."""
+    probes: Floats
+    """(feature, probe)"""
+    age_weights: Array
+    """For `age_cues`."""
+    age_bounds: Array
+    """A voice sounds adult under the first of these values of `oldness`, and older over the second."""
     arousal_weights: Array
-    """For `arousal_cues`: first without the encoder's opinion, then with it."""
+    """For `arousal_cues`: first for speech that the encoder has not heard, then for speech that it has."""
     arousal_bounds: Array
     """For each of those, the probability under which a voice is calm and the one over which it is raised."""
 
-    @classmethod
-    def fit(
-        cls, estimated_years: Array, actual_years: Array, cues: Array, raised: NDArray[np.bool_], corpora: Labels
-    ) -> Self:
-        """The ages are adults'. What there are too few examples of is never shown."""
-        return cls(_age_bounds(estimated_years, actual_years), *_arousal_step(cues, raised, corpora))
+    def oldness(self, cues: Array, traits: Traits) -> Array:
+        """Zero for the usual voice under 50, a woman's or a man's."""
+        return cues @ self.age_weights + traits.probes[:, AGE_PROBE]
 
-    def arousal_level(self, cues: Array, encoded: bool) -> Array:
-        return sigmoid(cues @ self.arousal_weights[int(encoded)])
+    def arousal_level(self, cues: Array, traits: Traits | None) -> Array:
+        """There are no `traits` of speech that the encoder has not heard."""
+        if traits is None:
+            return sigmoid(cues @ self.arousal_weights[0])
+        return sigmoid(cues @ self.arousal_weights[1] + traits.probes[:, AROUSAL_PROBE])

@@ -151,7 +151,7 @@ class Diarizer:
     def _new_speaker(self, rows: Indexes, own: bool = False) -> None:
         some = self._placed[0].piece.evidence
         # In double precision, because pieces are added and taken away again many times.
-        nothing = Evidence(*(np.zeros(part.shape) for part in (some.sums, some.baum_welch, some.head_sums)))
+        nothing = Evidence(np.zeros(some.sums.shape), np.zeros(some.baum_welch.shape), np.zeros(some.head_sums.shape))
         self.speakers.append(Speaker(next(self._ids), self._channel, nothing, own))
         self._shares = np.pad(self._shares, ((0, 0), (0, 1)))
         self._shares[rows] = 0

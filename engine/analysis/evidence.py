@@ -1,5 +1,6 @@
 """Running statistics of a voice, and what the four scorers make of them."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -36,12 +37,17 @@ class Evidence:
     baum_welch: Array
     head_sums: Array
     """Zeros where the encoder has not heard it."""
+    encoded_seconds: float = 0.0
 
     def __add__(self, other: "Evidence") -> "Evidence":
-        return Evidence(self.sums + other.sums, self.baum_welch + other.baum_welch, self.head_sums + other.head_sums)
+        return Evidence(*map(operator.add, vars(self).values(), vars(other).values()))
 
     def __sub__(self, other: "Evidence") -> "Evidence":
-        return Evidence(self.sums - other.sums, self.baum_welch - other.baum_welch, self.head_sums - other.head_sums)
+        return Evidence(*map(operator.sub, vars(self).values(), vars(other).values()))
+
+    def with_heads(self, head_sums: Array) -> "Evidence":
+        """Once the encoder has heard all of it."""
+        return Evidence(self.sums, self.baum_welch, head_sums, self.seconds)
 
     @property
     def seconds(self) -> float:

@@ -73,14 +73,15 @@ def pieces_of(frames: Frames, speech: Flags, drowned: Flags, first_frame: int, m
 def with_encoder(pieces: Sequence[Piece], frames: Frames, speech: Flags, model: Model) -> list[Piece]:
     """The same pieces, once the encoder has heard their stretch."""
     first_groups, _ = _piece_starts(int(speech.sum()))
-    sums = np.add.reduceat(model.heads.summands(encoded(frames, speech, model.encoder)), first_groups)
+    features = encoded(frames, speech, model.encoder)
+    sums = np.add.reduceat(model.heads.summands(features, model.profile.probes), first_groups)
     prints = voiceprints(
         np.array([piece.evidence.seconds for piece in pieces]),
         unit(embeddings(np.array([piece.voiceprint for piece in pieces]))[:, 1]),
         heads.outputs_of(sums),
     )
     return [
-        replace(piece, evidence=replace(piece.evidence, head_sums=row), voiceprint=voiceprint)
+        replace(piece, evidence=piece.evidence.with_heads(row), voiceprint=voiceprint)
         for piece, row, voiceprint in zip(pieces, sums, prints, strict=True)
     ]
 

@@ -9,18 +9,16 @@ import numpy as np
 from engine.analysis.evidence import Scores, score
 from engine.analysis.offline import pieces_in
 from engine.analysis.pieces import total_evidence
-from engine.analysis.profile import cues_of
 from engine.analysis.reading import LEAST_SECONDS
 from engine.progress import Progress
 from engine.training.degrade import Surroundings
 from engine.training.examples import Recipe, Spoken
-from engine.training.parties import PartyFacts, PartySimulator, in_batches
+from engine.training.parties import PartyFacts, PartySimulator
+from engine.training.sharing import in_batches
 from engine.units import RATE_HZ
-from models.classes import CHILD, CLASSES
 from models.fusion import CLASS_SHARES, Fusion
 from models.model import Model
 from models.probability import Array
-from models.profile import ProfileRules
 from models.same_voice import SECONDS, SameVoice, without_encoder
 
 # Calibration wants real voices, in the shares that the probabilities are to assume.
@@ -29,7 +27,6 @@ _MOST_PARTIES = 2000
 _UTTERANCES = (2, 3, 4, 12)
 _HEARD_SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _PAIRS_EACH = 8
-_AROUSAL_SECONDS = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +38,6 @@ class HeardParty:
     """A row for the first half second, and for each doubling of it."""
     voiceprints: list[Array]
     """Those of each utterance's pieces."""
-    arousal: list[tuple[Array, float]]
-    """Each utterance's `arousal_cues`, and the truth."""
 
 
 def hear_parties(parties: PartySimulator, model: Model, seeds: range) -> list[HeardParty]:
@@ -50,21 +45,14 @@ def hear_parties(parties: PartySimulator, model: Model, seeds: range) -> list[He
     for seed in seeds:
         rng = np.random.default_rng([1, seed])
         facts, utterances = parties.draw(int(rng.choice(_UTTERANCES)), rng)
-        spoken = [(turn, each) for each in utterances if (turn := list(pieces_in(each.samples, RATE_HZ, model)))]
-        turns = [turn for turn, _ in spoken]
+        turns = [turn for each in utterances if (turn := list(pieces_in(each.samples, RATE_HZ, model)))]
         pieces = [piece for turn in turns for piece in turn]
         seconds = np.cumsum([piece.evidence.seconds for piece in pieces])
         if pieces and seconds[-1] >= LEAST_SECONDS:
             counts = np.unique(np.minimum(np.searchsorted(seconds, _HEARD_SECONDS) + 1, len(pieces)))
             voices = [evidence for count in counts if (evidence := total_evidence(pieces[:count]))]
             voiceprints = [np.array([piece.voiceprint for piece in turn]) for turn in turns]
-            own_class = np.eye(len(CLASSES))[facts.label]
-            arousal = [
-                (cues_of(evidence, own_class, model)[0], each.arousal)
-                for turn, each in spoken
-                if (evidence := total_evidence(turn)) and evidence.seconds >= _AROUSAL_SECONDS
-            ]
-            heard.append(HeardParty(facts, score(voices, model), voiceprints, arousal))
+            heard.append(HeardParty(facts, score(voices, model), voiceprints))
     return heard
 
 
@@ -106,15 +94,6 @@ def fit_same_voice(heard: Sequence[HeardParty]) -> SameVoice:
     return SameVoice.fit(first, second, np.array(same))
 
 
-def fit_profile(heard: Sequence[HeardParty]) -> ProfileRules:
-    adults = [party for party in heard if party.facts.label != CHILD]
-    estimated, actual = np.array([(party.scores.traits.years[-1], party.facts.years) for party in adults]).T
-    known = [(party, cues, truth) for party in heard for cues, truth in party.arousal if not np.isnan(truth)]
-    cues, raised = np.array([cues for _, cues, _ in known]), np.array([truth > 0.5 for *_, truth in known], bool)
-    _, corpora = np.unique([party.facts.corpus for party, *_ in known], return_inverse=True)
-    return ProfileRules.fit(estimated, actual, cues, raised, corpora)
-
-
 def calibrated(model: Model, dev: Sequence[Spoken], surroundings: Surroundings, progress: Progress) -> Model:
     job = partial(hear_parties, PartySimulator(dev, surroundings, _RECIPE), model)
     heard = in_batches(job, min(_MOST_PARTIES, len(dev) + 60), "calibration", progress)
@@ -123,5 +102,4 @@ def calibrated(model: Model, dev: Sequence[Spoken], surroundings: Surroundings, 
         early_fusion=fit_fusion(heard, with_encoder=False),
         fusion=fit_fusion(heard, with_encoder=True),
         same_voice=fit_same_voice(heard),
-        profile=fit_profile(heard),
     )

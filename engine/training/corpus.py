@@ -18,14 +18,13 @@ from engine.sources.files.recording import Recording
 from engine.training.degrade import Surroundings
 from engine.training.examples import Spoken
 from engine.training.manifest import Clip, split_of
+from engine.training.sharing import shared_out
 from engine.training.spreadsheet import Row, convert_all, read_spreadsheet
 from engine.units import BLOCK_SAMPLES, RATE_HZ, Floats, to_samples
-from engine.workers import WorkerLost, map_in_workers, usable_cores
 from models.model import Model
 
 MOST_HOURS = 4
 _MOST_CALLER_SECONDS = 60
-_MOST_WORKERS = 4
 _LEAST_SECONDS_TO_SHARE = 600  # below this, starting processes costs more than they save
 _END_SLACK_SECONDS = 1.0
 _LEAST_SAMPLES = to_samples(0.2)
@@ -45,6 +44,10 @@ def _decoded(file: Path, rate_hz: int | None = None, channels: int | None = None
         ]
     parts.append(np.transpose([each.process(np.zeros(0, np.float32), last=True) for each in resamplers]))
     return np.nan_to_num(np.concatenate(parts), copy=False, posinf=0, neginf=0)
+
+
+def _crashed(clips: Sequence[Clip]) -> str:
+    return f"{clips[0].origin}: reading it crashed: memory ran out, or the file is damaged"
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +99,7 @@ class Corpus:
         work, files = partial(self._work, job), list(by_file.values())
         shared = len(files) > 1 and self.check(clips) >= _LEAST_SECONDS_TO_SHARE
         done: dict[Clip, T] = {}
-        by_files = map_in_workers(work, files, min(usable_cores(), _MOST_WORKERS)) if shared else map(work, files)
-        for own, results in zip(files, by_files, strict=True):
-            if isinstance(results, WorkerLost):
-                raise InputError(f"{own[0].origin}: reading it crashed: memory ran out, or the file is damaged")
+        for own, results in zip(files, shared_out(work, files, _crashed) if shared else map(work, files), strict=True):
             done.update(zip(own, results, strict=True))
             progress(stage, len(done), len(clips))
         return [done[clip] for clip in clips]

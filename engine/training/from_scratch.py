@@ -17,8 +17,10 @@ from engine.training.classic_scorers import fit_ivectors, fit_pitch_rule
 from engine.training.degrade import Surroundings
 from engine.training.encoded_parties import encode_parties
 from engine.training.examples import Examples, Recipe, Spoken
-from engine.training.parties import PartySimulator, in_batches
+from engine.training.parties import PartySimulator
+from engine.training.profile import with_profile
 from engine.training.raised import raised_versions
+from engine.training.sharing import in_batches
 from models.model import Model
 from models.network import Network
 from models.storage import model_bytes
@@ -112,5 +114,5 @@ def train_afresh(
         if kept:
             with whole_file(kept) as file:
                 file.write(model_bytes(model))
-    dev = _with_raised_versions(dev, _HEADS_VERSIONS, _HEADS_RAISED_EVERY, progress)
-    return calibrated(model, dev, surroundings, progress)
+    raisable = _with_raised_versions(dev, _HEADS_VERSIONS, _HEADS_RAISED_EVERY, progress)
+    return with_profile(calibrated(model, raisable, surroundings, progress), [*train, *dev], surroundings, progress)

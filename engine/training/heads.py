@@ -73,6 +73,11 @@ def _two_views(party: EncodedParty, rng: Rng) -> tuple[list[np.ndarray], list[fl
     return [crop, rest[rng.permutation(len(rest))[:_REST_GROUPS]]], arousal
 
 
+def bounded_surprise(right: Tensor) -> Tensor:
+    """The loss for these probabilities of the labelled class. It bounds what a wrong label can cost."""
+    return -torch.log(right * (1 - _WRONG_LABEL_SHARE) + _WRONG_LABEL_SHARE / 2)
+
+
 def _mean_where(losses: Tensor, weights: Tensor) -> Tensor:
     return (losses * weights).sum() / (weights.sum() + 1e-6)
 
@@ -87,10 +92,8 @@ def _loss(layers: _HeadLayers, parties: Sequence[EncodedParty], rng: Rng) -> Ten
     arousal = torch.tensor([value for _, both in drawn for value in both]).float()
     surprise = functional.binary_cross_entropy_with_logits
 
-    # Mixing in a little of every class bounds what a wrong label can cost.
     right = traits[:, heads.LOGITS].softmax(-1)[torch.arange(len(views)), label.long()]
-    misread = -torch.log(right * (1 - _WRONG_LABEL_SHARE) + _WRONG_LABEL_SHARE / 2)
-    loss = _mean_where(misread, torch.where((arousal > 0.5) | (years > _OLD_YEARS), _HARD_WEIGHT, 1))
+    loss = _mean_where(bounded_surprise(right), torch.where((arousal > 0.5) | (years > _OLD_YEARS), _HARD_WEIGHT, 1))
     loss += 0.4 * _mean_where(surprise(traits[:, heads.FAR], far, reduction="none"), label != NOT_SPEECH)
     loss += 0.3 * _mean_where(
         surprise(traits[:, heads.AROUSAL], arousal.nan_to_num(), reduction="none"), arousal.isfinite()

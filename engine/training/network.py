@@ -16,6 +16,7 @@ from engine.signal.speech import detect_speech
 from engine.signal.telephone import telephone_band
 from engine.training.degrade import CLEAN_SNR_DB
 from engine.training.examples import NO_SPEAKER, Examples
+from engine.training.heads import bounded_surprise
 from models.classes import NOT_SPEECH
 from models.heads import VOICEPRINT_SIZE
 from models.network_layers import VoiceNetwork
@@ -24,7 +25,6 @@ _BATCH = 48
 _FRAMES = 100
 _HEARD_FRAMES = (35, 60, _FRAMES)
 _HEARD_WEIGHTS = (0.2, 0.3, 0.5)
-_WRONG_LABEL_SHARE = 0.02
 _CHECKPOINT_STEPS = 500
 _RECENT_EXAMPLES = 20_000
 
@@ -75,9 +75,8 @@ def _loss(network: VoiceNetwork, speakers: Tensor, batch: dict[str, Tensor]) -> 
 
     label, is_speech = batch["label"], batch["label"] != NOT_SPEECH
     counts = (((heard * batch["speaking"][:, None]).sum(-1) >= 8) | ~is_speech[:, None]) * torch.tensor(_HEARD_WEIGHTS)
-    # Mixing in a little of every class bounds what a wrong label can cost.
     right = logits.softmax(-1)[torch.arange(_BATCH), :, label]
-    loss = loss - (counts * torch.log(right * (1 - _WRONG_LABEL_SHARE) + _WRONG_LABEL_SHARE / 2)).sum() / _BATCH
+    loss = loss + (counts * bounded_surprise(right)).sum() / _BATCH
     misjudged = functional.binary_cross_entropy(context, batch["context"][:, None].expand_as(context), reduction="none")
     loss = loss + 0.3 * (misjudged.sum(-1) * counts * is_speech[:, None]).sum() / _BATCH
 

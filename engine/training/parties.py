@@ -1,26 +1,18 @@
 """Draws simulated parties to a call: one person on one line, who says several things amid changing noise."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.progress import Progress
 from engine.training.degrade import Surroundings, at_speed
 from engine.training.examples import RESIZED_FROM, Examples, Recipe, Spoken
-from engine.training.manifest import DECADES
+from engine.training.manifest import DECADES, Clip
 from engine.training.sounds import Rng
 from engine.training.vocal_sounds import VOCAL
 from engine.units import Floats, to_samples
-from engine.workers import WorkerLost, map_in_workers, usable_cores
 from models.classes import CLASSES, NOT_SPEECH
 
-T = TypeVar("T")
-
-_BATCH = 250
-_MOST_WORKERS = 4  # each holds a copy of the corpus
 _LEAST_SAMPLES = to_samples(0.6)
 _UTTERANCE_SECONDS = (1.0, 2.6)
 _NEITHER_CALM_NOR_RAISED = frozenset({"sadness", "disgust"})
@@ -56,10 +48,11 @@ def years_of(age: str) -> float:
         return np.nan
 
 
-def _arousal(spoken: Spoken, raised: float) -> float:
-    if spoken.clip.aroused or raised > 0.7:
+def arousal_of(clip: Clip, raised: float = 0.0) -> float:
+    """As in `SimulatedTurn`. `raised` is how far the clip has been raised by resynthesis."""
+    if clip.aroused or raised > 0.7:
         return 1.0
-    return np.nan if spoken.clip.emotion in _NEITHER_CALM_NOR_RAISED or raised > 0.2 else 0.0
+    return np.nan if clip.emotion in _NEITHER_CALM_NOR_RAISED or raised > 0.2 else 0.0
 
 
 class PartySimulator:
@@ -95,12 +88,12 @@ class PartySimulator:
     def _turns(self, first: Spoken, raising: bool, rng: Rng) -> Iterator[tuple[Floats, float]]:
         """Nothing is said twice, and different clips come before more of the same one."""
         others = [spoken for spoken in self._examples.by_speaker[first.clip.speaker] if spoken is not first]
-        clips = [(first.samples, _arousal(first, 0))]
+        clips = [(first.samples, arousal_of(first.clip))]
         if raising and first.versions:
             samples, raised = first.versions[int(rng.integers(len(first.versions)))]
-            clips = [(samples, _arousal(first, raised))]
+            clips = [(samples, arousal_of(first.clip, raised))]
         else:
-            clips += [(others[i].samples, _arousal(others[i], 0)) for i in rng.permutation(len(others))[:8]]
+            clips += [(others[i].samples, arousal_of(others[i].clip)) for i in rng.permutation(len(others))[:8]]
         turns = []
         for order, (samples, arousal) in enumerate(clips):
             count = max(1, round(len(samples) / to_samples(rng.uniform(*_UTTERANCE_SECONDS))))
@@ -116,16 +109,3 @@ class PartySimulator:
         if rng.random() < 0.5 or len(speech) < _LEAST_SAMPLES:
             return self._examples.degrader.noise(to_samples(rng.uniform(*_UTTERANCE_SECONDS)), rng, voices=False)
         return np.pad(VOCAL[rng.integers(len(VOCAL))](speech, rng), to_samples(0.15))
-
-
-def in_batches(job: Callable[[range], list[T]], count: int, stage: str, progress: Progress) -> list[T]:
-    """Joins what `job` makes of the seeds from 0 to `count`. The result does not depend on the number of cores."""
-    batches = [range(first, min(first + _BATCH, count)) for first in range(0, count, _BATCH)]
-    workers = min(usable_cores(), _MOST_WORKERS, len(batches))
-    found: list[T] = []
-    for seeds, made in zip(batches, map_in_workers(job, batches, workers), strict=True):
-        if isinstance(made, WorkerLost):
-            raise InputError("training crashed, probably because memory ran out")
-        found += made
-        progress(stage, seeds.stop, count)
-    return found

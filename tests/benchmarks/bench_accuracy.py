@@ -78,8 +78,18 @@ def profile(rows):
     groups = [("60 and over", older, {"at_least": 45}), ("under 50", younger, {"at_most": 3})]
     corpora = sorted({row["corpus"] for row in older})
     groups += [(f"60 and over in {name}", [row for row in older if row["corpus"] == name], {}) for name in corpora]
+    for label in ("female", "male"):
+        groups += [
+            (f"{name}, {label}", [row for row in own if row["label"] == label], {}) for name, own, _ in groups[:2]
+        ]
     for name, own, bars in groups:
         yield share(f"sounds older, {name}", own, [row["line"]["age_group"] == "older" for row in own], **bars)
+    for name, own, _ in groups[:2]:  # a few actors have half the clips
+        people = {row["speaker"]: [] for row in own}
+        for row in own:
+            people[row["speaker"]].append(row["line"]["age_group"] == "older")
+        rows_of_people, shares = [{"speaker": each} for each in people], list(map(np.mean, people.values()))
+        yield share(f"sounds older, {name}, each speaker weighing the same", rows_of_people, shares)
     for corpus in ("emodb", "crema-d", None):
         for name, emotions, bars in (
             ("angry or frightened", ("anger", "fear"), {"at_least": 60}),
