@@ -172,7 +172,7 @@ def profile_words(profile: Profile) -> dict[str, str]:
 
 
 def draft_words(heard: Transcript) -> str:
-    missing = " Some speech was passed over while the machine was busy." * heard.incomplete
+    missing = " Some speech was passed over, as when the machine is busy." * heard.incomplete
     return f"{DRAFT}. Faint words are unsure.{missing}"
 
 

@@ -19,7 +19,7 @@ from engine.units import RATE_HZ
 Span = tuple[int, int]
 """A first sample, and the one after the last."""
 
-_SURE_AFTER_SECONDS, _SURE_OF_ONE = (2.5, 4.5), (0.92, 0.65)
+_SURE_AFTER_SECONDS, _SURE_OF_ONE = (2.5, 4.5), (0.92, 0.7)
 """The probability needed to name a language falls with more speech, as Whisper's sure mistakes are on short clips."""
 _SURE_OF_TWO = 0.85
 _LEAST_RUNNER_UP = 0.2
@@ -81,7 +81,7 @@ class Transcript:
     phrases: tuple[Phrase, ...] | None = None
     """None unless words were asked for."""
     incomplete: bool = False
-    """Some speech was passed over, because the machine was too busy."""
+    """Some speech was passed over, because the machine was too busy or Whisper's process died."""
 
     def adding(self, found: LanguageSample | Phrase | None) -> "Transcript":
         if isinstance(found, LanguageSample):

@@ -19,7 +19,7 @@ Audio = NDArray[np.int16]
 _SAMPLE_LENGTH = to_samples(7.5)
 _ASK_AFTER = (*map(to_samples, (1.8, 3.0, 5.0)), _SAMPLE_LENGTH, 2 * _SAMPLE_LENGTH, 3 * _SAMPLE_LENGTH)
 """A voice's language is asked again each time that it has spoken for this long."""
-_LEAST_SAMPLE, _LEAST_PHRASE = to_samples(1.0), to_samples(0.24)
+_LEAST_SAMPLE, _LEAST_MORE, _LEAST_PHRASE = to_samples(1.0), to_samples(0.5), to_samples(0.24)
 _MARGIN = to_samples(0.16)
 _LONGEST_FRAMES, _EARLIEST_CUT_FRAMES = to_frames(10), to_frames(5)
 _PAUSE_FRAMES, _UNPLACED_FRAMES = to_frames(0.6), to_frames(3)
@@ -32,6 +32,7 @@ class LanguageJob:
     channel: int
     spans: tuple[Span, ...]
     audio: Audio
+    """Of the spans, each with its margins."""
 
     @property
     def start_sample(self) -> int:
@@ -71,7 +72,7 @@ class JobPlanner:
         """What is newly due, languages first. `audio` is all the call's so far, as (sample, channel)."""
         turns = [turn for turn in turns if turn.start_sample < len(audio)]
         for voice in timeline.voices:
-            yield from self._language_jobs(voice.id, [turn for turn in turns if turn.voice == voice.id], audio, ended)
+            yield from self._language_jobs(timeline, [turn for turn in turns if turn.voice == voice.id], audio, ended)
         for turn in turns if self._words else ():
             for start, end in self._finished_parts(timeline, turn, ended):
                 insort(self._transcribed[turn.channel], (start, end))
@@ -79,15 +80,22 @@ class JobPlanner:
                     start, end = _with_margins(timeline, turn.channel, start, end)
                     yield WordsJob(turn.channel, start, audio[start:end, turn.channel].copy(), turn.voice)
 
-    def _language_jobs(self, voice: int, turns: Sequence[Turn], audio: Audio, ended: bool) -> Iterator[LanguageJob]:
+    def _language_jobs(
+        self, timeline: Timeline, turns: Sequence[Turn], audio: Audio, ended: bool
+    ) -> Iterator[LanguageJob]:
+        """`turns` are one voice's."""
+        if not turns:
+            return
+        voice, channel = turns[0].voice, turns[0].channel
         spoken = min(sum(turn.end_sample - turn.start_sample for turn in turns), _ASK_AFTER[-1])
         asked = sum(sample.length for sample in samples_of_voice(voice, self._asked, turns))
-        due = any(asked < step <= spoken for step in _ASK_AFTER) or (ended and spoken - asked >= _LEAST_SAMPLE / 2)
+        if not any(asked < step <= spoken for step in _ASK_AFTER) and not (ended and spoken - asked >= _LEAST_MORE):
+            return
         for first in range(asked // _SAMPLE_LENGTH * _SAMPLE_LENGTH, spoken - _LEAST_SAMPLE + 1, _SAMPLE_LENGTH):
-            if due:
-                channel, spans = turns[0].channel, _spans(turns, first, min(first + _SAMPLE_LENGTH, spoken))
-                self._asked.append(LanguageSample(channel, spans, {}))
-                yield LanguageJob(channel, spans, np.concatenate([audio[start:end, channel] for start, end in spans]))
+            spans = _spans(turns, first, min(first + _SAMPLE_LENGTH, spoken))
+            self._asked.append(LanguageSample(channel, spans, {}))
+            parts = [audio[slice(*_with_margins(timeline, channel, *span)), channel] for span in spans]
+            yield LanguageJob(channel, spans, np.concatenate(parts))
 
     def _finished_parts(self, timeline: Timeline, turn: Turn, ended: bool) -> Iterator[Span]:
         """A long turn is cut where it is quietest."""

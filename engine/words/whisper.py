@@ -33,6 +33,14 @@ _LANGUAGE_WINDOW_SECONDS, _LEAST_WINDOW_SECONDS, _CLOSING_SILENCE_SECONDS, _FULL
 _UNLIKELY_ODDS, _EXPECTED_ODDS, _KNOWN_ODDS = 0.1, 4.0, 30.0
 _UNLIKELY = ("fo", "haw", "jv", "la", "nn", "sa", "yi")
 """Whisper falls back on these for speech that it cannot place."""
+_OVERLOOKED = {
+    2.5: "af am az be bg bs et hr ht is ka kk kn lo lv ml mr mt ne no ps sk so sr ta",
+    8.0: "as ba ca gu ha lb ln mg mk pa su tg tk tt uz",
+}
+"""Odds for the languages that Whisper is slow to think of.
+
+On telephone speech in other languages, their mean log probability is over 0.75, or 2.5, below the median language's.
+"""
 _KEPT_CANDIDATES, _MOST_THREADS = 4, 4
 _MOST_NO_SPEECH, _LEAST_LANGUAGE = 0.6, 0.7
 _LEAST_MEAN_LOG_PROBABILITY = -1.1
@@ -60,7 +68,9 @@ class Whisper:
             odds |= dict.fromkeys((*options.own_languages, *options.expected_languages), _EXPECTED_ODDS)
         if isinstance(job, WordsJob):
             return self._transcribe(job, odds | dict.fromkeys(job.languages, _KNOWN_ODDS))
-        heard = self._languages(self._encode(job.audio, _LANGUAGE_WINDOW_SECONDS))
+        audio = job.audio[: to_samples(_LANGUAGE_WINDOW_SECONDS)]
+        heard = self._languages(self._encode(audio, _LANGUAGE_WINDOW_SECONDS))
+        heard |= {code: heard[code] * more for more, codes in _OVERLOOKED.items() for code in codes.split()}
         likeliest = _weighted(heard, odds).most_common(_KEPT_CANDIDATES)
         return LanguageSample(job.channel, job.spans, {code: round(probability, 3) for code, probability in likeliest})
 

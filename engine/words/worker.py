@@ -139,7 +139,7 @@ class WordsWorker:
             key, call, entry = chosen
             child.send(with_language(entry[1], call.transcript, call.turns))
             found: Any = next(answers, False)
-            self._finish(key, call, entry, found or None)
+            self._finish(key, call, entry, found or None, lost=found is False)
             if found is False:
                 return
 
@@ -153,12 +153,15 @@ class WordsWorker:
             choices = ((key, call, entry) for key, call in self._calls.items() for entry in call.waiting)
             return min(choices, key=rank, default=None)
 
-    def _finish(self, key: str, call: _Call, entry: tuple[float, Job], found: LanguageSample | Phrase | None) -> None:
+    def _finish(
+        self, key: str, call: _Call, entry: tuple[float, Job], found: LanguageSample | Phrase | None, lost: bool
+    ) -> None:
+        """A job that was `lost` with its process is not tried again, for it may be what killed it."""
         with self._wake:
             if self._calls.get(key) is not call or entry not in call.waiting:  # forgotten or rewound meanwhile
                 return
             call.waiting.remove(entry)
-            call.transcript = call.transcript.adding(found)
+            call.transcript = replace(call.transcript, incomplete=True) if lost else call.transcript.adding(found)
             event = TranscriptChanged(key, call.transcript)
         self._emit(event)
 

@@ -44,9 +44,12 @@ def test_a_language_is_asked_of_one_voices_speech_early_and_only_a_few_times():
     timeline = made_up(WOMAN, MAN, turns=60)
     asked = [(at, job) for at, job in planned(timeline, 8) if isinstance(job, LanguageJob)]
     assert asked[0][0] <= 2.1 and len(asked) <= 12
+    margins = []
     for _, job in asked:
         heard = np.concatenate([timeline.voice_ids[0, a // FRAME_SAMPLES : b // FRAME_SAMPLES] for a, b in job.spans])
-        assert len(set(heard)) == 1 and len(job.audio) == len(heard) * FRAME_SAMPLES <= 8 * RATE_HZ
+        assert len(set(heard)) == 1 and len(heard) * FRAME_SAMPLES <= 8 * RATE_HZ
+        margins.append((len(job.audio) - len(heard) * FRAME_SAMPLES) / len(job.spans) / RATE_HZ)
+    assert min(margins) >= 0 and 0.16 < max(margins) <= 0.32
 
 
 def test_a_long_turn_is_cut_where_it_is_quiet_and_none_of_it_is_lost():

@@ -17,7 +17,7 @@ from engine.schema.voices import Sides
 from engine.schema.words import TranscriptChanged, Word, WordsOptions, captions, languages_of, text_of
 from engine.units import RATE_HZ
 from engine.words import installed, worker
-from engine.words.jobs import WordsJob
+from engine.words.jobs import LanguageJob, WordsJob
 from tests.calls import conversation, timeline_of
 from tests.review_support import pcm, save
 from tests.support import ROOT
@@ -137,8 +137,19 @@ def test_the_worker_takes_the_open_call_first_says_when_behind_and_outlives_a_cr
         assert child.nice() == 19
         child.kill()
         words.follow("next", timeline, pcm(audio), ended=True)
-        while not getattr(getattr(events.get(), "transcript", None), "phrases", None):
+        while not getattr(heard := getattr(events.get(), "transcript", None), "phrases", None):
             pass
+        assert heard.incomplete and not changes[-1].transcript.incomplete
     finally:
         words.close()
     assert words._child.pid is None
+
+
+def test_a_language_that_whisper_overlooks_is_favoured_and_one_it_falls_back_on_is_not(tiny_folder, monkeypatch):
+    from engine.words.whisper import Whisper
+
+    loaded, even = Whisper(tiny_folder), dict.fromkeys(LANGUAGES, 0.0) | dict.fromkeys(("es", "ca", "so", "la"), 0.25)
+    monkeypatch.setattr(loaded, "_languages", lambda _: dict(even))
+    job = LanguageJob(0, ((0, 7 * RATE_HZ),), np.zeros(9 * RATE_HZ, np.int16))  # its margins overfill the window
+    assert list(loaded.do(job, WORDS).probabilities) == ["ca", "so", "es", "la"]
+    assert list(loaded.do(job, WordsOptions(expected_languages=("es",))).probabilities) == ["ca", "es", "so", "la"]
