@@ -1,6 +1,6 @@
-"""How far captions trail the demo's calls, played at their own pace, and how long a signal takes.
+"""How far captions and the language trail the demo's calls, played at their own pace, and how long a signal takes.
 
-The captions need `callerscope words install`.
+The first two need `callerscope words install`. It takes under three minutes.
 """
 
 import os
@@ -27,58 +27,82 @@ from tests.desk import open_window, run_until
 from tests.sound import FakePortAudio, fake_portaudio
 from tests.support import ROOT
 
-LOADING_SECONDS, BETWEEN_SECONDS = 6, 3
+LOADING_SECONDS, BETWEEN_SECONDS = 4, 1.5
+
+
+class TimedCall:
+    """When a demo call's captions and language came, in seconds from its start."""
+
+    def __init__(self, script):
+        self.script, self._began = script, time.monotonic()
+        self.captioned, self.named_at, self.language = {}, np.inf, None
+        # Where the two share a channel, they take turns.
+        self.callers_lines = [line for line in script.lines if line.channel == 1] or script.lines[1::2]
+
+    def follow(self, call):
+        """A line's caption has come when there are words from its last second."""
+        seconds = time.monotonic() - self._began
+        for phrase in call.transcript.phrases or ():
+            for line in self.script.lines:
+                if phrase.channel == line.channel and abs(phrase.words[-1].end_sample - line.end_sample) < RATE_HZ:
+                    self.captioned.setdefault(line, seconds - line.end_sample / RATE_HZ)
+        codes = languages_of(call.timeline.shown.voice, call.transcript.languages, call.turns)
+        if len(codes) == 1 and not self.language:
+            self.named_at, self.language = seconds, codes[0]
+
+    def speech_until_named(self):
+        spans = np.array([(line.start_sample, line.end_sample) for line in self.callers_lines]) / RATE_HZ
+        return np.diff(spans.clip(max=self.named_at)).sum() if self.language else np.inf
 
 
 class Listener:
-    """Times a service's events. A line's caption has come when there are words from its last second."""
+    """Times a service's events."""
 
-    def __init__(self, calls):
-        self.captions, self.languages, self.updates = [], [], []
-        self._calls, self._board = iter(calls), CallBoard()
+    def __init__(self, scripts):
+        self.calls, self.updates = {}, []
+        self._scripts, self._board, self._arrived = iter(scripts), CallBoard(), None
 
     def __call__(self, event):
-        now, call = time.monotonic(), hasattr(event, "key") and self._board.apply(event)
+        call = hasattr(event, "key") and self._board.apply(event)
         if isinstance(event, CallOpened):
-            self._key, self._began, self._waiting, self._named = event.key, now, list(next(self._calls).lines), False
-            self._arrived, self._caller_began = None, self._waiting[1].start_sample / RATE_HZ
+            self.calls[event.key], self._arrived = TimedCall(next(self._scripts)), None
         elif isinstance(event, AudioArrived):
             self._arrived = event.arrived
         elif isinstance(event, CallAnalysed) and self._arrived:
-            self.updates.append(now - self._arrived)
-        elif isinstance(event, TranscriptChanged) and event.key == self._key:
-            ends = [(phrase.channel, phrase.words[-1].end_sample) for phrase in event.transcript.phrases or ()]
-            for line in list(self._waiting):
-                if any(channel == line.channel and end > line.end_sample - RATE_HZ for channel, end in ends):
-                    self._waiting.remove(line)
-                    self.captions.append(now - self._began - line.end_sample / RATE_HZ)
-            if not self._named and languages_of(call.timeline.shown.voice, event.transcript.languages, call.turns):
-                self._named = True
-                self.languages.append(now - self._began - self._caller_began)
+            self.updates.append(time.monotonic() - self._arrived)
+        if call and isinstance(event, CallAnalysed | TranscriptChanged):
+            self.calls[event.key].follow(call)
 
 
-def play(calls, options):
-    listener = Listener(calls)
+def play(scripts, options):
+    listener = Listener(scripts)
     service = CallService(open_model(), listener)
     service.find_words(options)
-    time.sleep(LOADING_SECONDS)
-    service.sources.play([[replace(c.cue("", BETWEEN_SECONDS), origin=Origin.RECORDING, script=()) for c in calls]])
+    time.sleep(LOADING_SECONDS if options else 0)
+    cues = [replace(each.cue("", BETWEEN_SECONDS), origin=Origin.RECORDING, script=()) for each in scripts]
+    service.sources.play([cues])
     while service.sources.status().playing:
         time.sleep(0.2)
     service.close()
     return listener
 
 
-def captions():
-    calls = demo_calls()
-    heard, plain = play(calls, WordsOptions(words=True, own_languages=("en",))), play(calls[:3], None)
-    lines = sum(len(call.lines) for call in calls)
-    yield Figure(f"lines captioned by {installed_model()}, of {lines}", len(heard.captions), "", at_least=lines)
-    yield Figure("end of a turn to its caption, median", np.median(heard.captions), "s", at_most=3)
-    yield Figure("the same, longest", max(heard.captions), "s")
-    yield Figure(
-        f"caller's first word to their language, median of {len(heard.languages)}", np.median(heard.languages), "s"
-    )
+def words():
+    scripts = [each for each in demo_calls() if each.voices > 1]
+    heard, plain = play(scripts, WordsOptions(words=True, own_languages=("en",))), play(scripts[:1], None)
+    calls = list(heard.calls.values())
+    delays = [call.captioned.get(line, np.inf) for call in calls for line in call.script.lines]
+    yield Figure(f"turns captioned by {installed_model()}", np.isfinite(delays).sum(), "", at_least=len(delays))
+    yield Figure(f"end of a turn to its caption, median of {len(delays)}", np.median(delays), "s", at_most=3)
+    yield Figure("the same, longest", max(delays), "s")
+    right = sum(call.language == call.callers_lines[0].language for call in calls)
+    yield Figure("callers whose language was first named rightly", right, "", at_least=len(calls))
+    spoken = [call.speech_until_named() for call in calls]
+    yield Figure(f"caller's speech before their language, median of {len(calls)}", np.median(spoken), "s", at_most=4)
+    yield Figure("the same, longest", max(spoken), "s", at_most=4)
+    waits = [call.named_at - call.callers_lines[0].start_sample / RATE_HZ for call in calls]
+    yield Figure("caller's first word to their language, by the clock, median", np.median(waits), "s")
+    yield Figure("the same, longest", max(waits), "s")
     for name, listener in (("with", heard), ("without", plain)):
         yield Figure(
             f"audio to its analysis {name} captions, 99th percentile", 1000 * np.percentile(listener.updates, 99), "ms"
@@ -106,6 +130,6 @@ def measure():
     yield Figure("`callerscope signal`, start to exit, median of 20", np.median(seconds), "s", at_most=0.3)
     yield Figure("the same, longest", max(seconds), "s")
     if installed_model():
-        yield from captions()
+        yield from words()
     else:
         print("The figures for captions need `callerscope words install`.", file=sys.stderr)
