@@ -14,8 +14,8 @@ from engine.library import Library
 from engine.schema.location import DatabaseUrl, Location
 from engine.workers import Child, Parent, WorkerLost
 
-Then = Callable[[Any], object]
-Failed = Callable[[Exception], object]
+OnResult = Callable[[Any], object]
+OnError = Callable[[Exception], object]
 
 _STOP_SECONDS, _PAINT_SECONDS = 1.5, 0.08
 _QUEUED = Qt.ConnectionType.QueuedConnection
@@ -31,7 +31,7 @@ class TaskThread(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._thread = ThreadPoolExecutor(1, "review")
-        self._waiting: dict[Future[Any], tuple[Then, Failed]] = {}
+        self._waiting: dict[Future[Any], tuple[OnResult, OnError]] = {}
         self._closed = False
         self._done.connect(self._deliver, _QUEUED)
 
@@ -39,7 +39,7 @@ class TaskThread(QObject):
     def busy(self) -> bool:
         return bool(self._waiting)
 
-    def run(self, task: Callable[[], Any], then: Then, failed: Failed) -> Future[Any] | None:
+    def run(self, task: Callable[[], Any], then: OnResult, failed: OnError) -> Future[Any] | None:
         if self._closed:
             return None
         future = self._thread.submit(task)
@@ -70,14 +70,14 @@ class TaskThread(QObject):
         else:
             then(result)
 
-    def retire(self) -> None:
+    def detach(self) -> None:
         """Tasks that have not been dropped go on, since they may be saving something, but nobody hears of them."""
         self._closed = True
         self._waiting.clear()
         self._thread.shutdown(wait=False)
 
     def shutdown(self) -> None:
-        self.retire()
+        self.detach()
         self._thread.shutdown()
 
 
@@ -92,7 +92,7 @@ class LibraryThread(TaskThread):
         self._location, self._held = location, held or not isinstance(location, DatabaseUrl)
         self._library: Library | None = None
 
-    def ask(self, task: Callable[[Library], Any], then: Then, failed: Failed) -> Future[Any] | None:
+    def ask(self, task: Callable[[Library], Any], then: OnResult, failed: OnError) -> Future[Any] | None:
         def with_library() -> Any:
             self._library = self._library or Library(self._location)
             try:
@@ -103,9 +103,9 @@ class LibraryThread(TaskThread):
 
         return self.run(with_library, then, failed)
 
-    def retire(self) -> None:
+    def detach(self) -> None:
         self.run(self._close, lambda _: None, lambda _: None)
-        super().retire()
+        super().detach()
 
     def _close(self) -> None:
         if self._library:

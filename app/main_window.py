@@ -12,18 +12,18 @@ from PySide6.QtCore import QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from app.dialogs import WindowDialogs
+from app.dialogs.window_dialogs import WindowDialogs
 from app.live import describe
-from app.live.actions import Actions
+from app.live.actions import CallActions
 from app.live.lines_page import LinesPage
 from app.live.live_page import LivePage
 from app.live.own_speech_key import OwnSpeechKey
 from app.live.session import LiveSession
 from app.live.signal_receiver import SignalReceiver
 from app.live.strip import Strip
-from app.places import restore_places, save_places
 from app.review_page import ReviewPage
 from app.settings import Settings, ThemeName
+from app.window_geometry import restore_geometry, save_geometry
 from engine.errors import InputError
 from engine.library import default_library_path
 from engine.schema.commands import SaveNow
@@ -34,11 +34,11 @@ from engine.sources.files.options import FileOptions
 from engine.sources.files.scan import CallFiles, find_calls
 from engine.sources.paced import Cue
 from models.model import Model
-from widgets.controls import Notices
-from widgets.review.rows import column
+from widgets.controls import NoticeBar
+from widgets.layouts import column
 from widgets.theme import application_icon, apply_theme
 from widgets.top_bar import TopBar
-from widgets.welcome import Welcome
+from widgets.welcome import WelcomePage
 
 if TYPE_CHECKING:
     from app.review.workspace import ReviewWorkspace
@@ -75,9 +75,9 @@ class MainWindow(QWidget):
         self.setWindowTitle(f"Callerscope: {session.desk}" if session.desk else "Callerscope")
         self.setWindowIcon(application_icon())
         self.setAcceptDrops(True)
-        self.call_actions = actions = Actions(session)
+        self.call_actions = actions = CallActions(session)
         self.dialogs, self.signals = WindowDialogs(self, session, library), SignalReceiver(self, session, actions)
-        self.bar, self.notices = TopBar([page.name.title() for page in Page]), Notices()
+        self.bar, self.notices = TopBar([page.name.title() for page in Page]), NoticeBar()
         self.live, self.strip = LivePage(session, actions), Strip(session, actions)
         self.welcome, self.ending, self.lines = self._pages_with_offers()
         self.review_page = ReviewPage(model, session, library)
@@ -99,9 +99,9 @@ class MainWindow(QWidget):
         room = self.screen().availableSize()
         self.resize((room * 0.7).expandedTo(QSize(1340, 720)).boundedTo(room - QSize(16, 40)))
         self.strip.move(self.screen().availableGeometry().topRight() + QPoint(-self.strip.width() - 16, 48))
-        self._left_as_strip = restore_places(self, self.strip)
+        self._left_as_strip = restore_geometry(self, self.strip)
 
-    def _pages_with_offers(self) -> tuple[Welcome, Welcome, LinesPage]:
+    def _pages_with_offers(self) -> tuple[WelcomePage, WelcomePage, LinesPage]:
         about_input = "From a headset tap, a microphone or the phone system. Nothing is captured until you choose."
         live = ("Take live calls", about_input, "Choose an input…", self.dialogs.open_settings)
         about_demo = "Short emergency calls in synthetic voices. It needs no microphone."
@@ -116,8 +116,8 @@ class MainWindow(QWidget):
             "Callerscope draws a call’s pitch, and says whether the voice is likely a woman’s, a man’s or a child’s."
         )
         return (
-            Welcome("How does the caller sound?", purpose, demo, live, recording),
-            Welcome(
+            WelcomePage("How does the caller sound?", purpose, demo, live, recording),
+            WelcomePage(
                 "That was the demo", "Its voices are synthetic, and its readings the model’s own.", sample, room, live
             ),
             LinesPage(self.session, room, live),
@@ -169,7 +169,7 @@ class MainWindow(QWidget):
         (self.strip if self._left_as_strip and self.session.takes_calls else self).show()
 
     def switch_strip(self) -> None:
-        save_places(self, self.strip)
+        save_geometry(self, self.strip)
         leaving, coming = (self.strip, self) if self.strip.isVisible() else (self, self.strip)
         if self.dialogs.current:
             self.dialogs.current.hide()
@@ -305,7 +305,7 @@ class MainWindow(QWidget):
             return
         self._may_close = True
         self.dialogs.close()
-        save_places(self, self.strip)
+        save_geometry(self, self.strip)
         self.strip.hide()
         self.signals.close()
         self.review_page.shutdown()

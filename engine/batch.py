@@ -32,7 +32,7 @@ _SHARE_BEFORE_WORDS = 0.1
 
 
 @dataclass(frozen=True)
-class Analysis:
+class AnalysedFile:
     """A call that was analysed, with its file's tags and whatever was wrong with the file."""
 
     path: Path
@@ -44,7 +44,7 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedFile:
     """A call that could not be analysed."""
 
     path: Path
@@ -54,7 +54,7 @@ class Failure:
     """Like `needs_rate`: it is a headerless file, and the user can supply what is missing."""
 
 
-_Analyzer = Callable[[CallFiles, Callable[[float], object]], Analysis | Failure]
+_Analyzer = Callable[[CallFiles, Callable[[float], object]], AnalysedFile | FailedFile]
 
 
 def analyze_calls(
@@ -64,7 +64,7 @@ def analyze_calls(
     jobs: int,
     progress: Progress = unreported,
     total: int = 0,
-) -> Generator[Analysis | Failure, None, None]:
+) -> Generator[AnalysedFile | FailedFile, None, None]:
     """In the order given. Takes calls only as it needs them; `total` is their number, for `progress`."""
     staff = read_staff(options.staff_paths, model)
     if options.whisper:
@@ -84,7 +84,7 @@ def _analyze(
     threads: int,
     call: CallFiles,
     report_share: Callable[[float], object],
-) -> Analysis | Failure:
+) -> AnalysedFile | FailedFile:
     before_words = _SHARE_BEFORE_WORDS if options.whisper and options.whisper.words else 1
 
     def reported_blocks(recording: Recording) -> Iterator[Floats]:
@@ -101,7 +101,7 @@ def _analyze(
         with recording:
             setup = options.setup_for(call, recording)
             timeline = analyze_blocks(reported_blocks(recording), model, setup, staff)
-            found = Analysis(call.path, setup, timeline, recording.warning, recording.tags)
+            found = AnalysedFile(call.path, setup, timeline, recording.warning, recording.tags)
             if options.whisper is None:
                 return found
             heard = hear_recording(
@@ -113,14 +113,14 @@ def _analyze(
             )
             return replace(found, heard=heard)
     except RecordingError as error:
-        return Failure(call.path, error.cause, isinstance(error, RateMissing), isinstance(error, ChannelsMissing))
+        return FailedFile(call.path, error.cause, isinstance(error, RateMissing), isinstance(error, ChannelsMissing))
     except Exception as error:  # one file must not end a night's batch
-        return Failure(call.path, f"the analysis failed: {error!r}")
+        return FailedFile(call.path, f"the analysis failed: {error!r}")
 
 
 def _in_this_process(
     analyze: _Analyzer, calls: Iterator[CallFiles], report: Callable[[float], object]
-) -> Iterator[Analysis | Failure]:
+) -> Iterator[AnalysedFile | FailedFile]:
     for finished, call in enumerate(calls):
         result = analyze(call, lambda share: report(finished + share))  # noqa: B023
         report(finished + 1)
@@ -129,7 +129,7 @@ def _in_this_process(
 
 def _in_workers(
     workers: int, fork: bool, analyze: _Analyzer, calls: Iterator[CallFiles], report: Callable[[float], object]
-) -> Iterator[Analysis | Failure]:
+) -> Iterator[AnalysedFile | FailedFile]:
     # How much of each queued call is done, in shared memory. Each has its own slot, so a crash leaves no lock held.
     shares = multiprocessing.RawArray("d", workers * QUEUED_PER_WORKER)
     queued: deque[tuple[int, CallFiles]] = deque()
@@ -149,9 +149,9 @@ def _in_workers(
             slot, call = queued.popleft()
             shares[slot], finished = 0, finished + 1
             report_all()
-            yield Failure(call.path, f"the analysis {result}") if isinstance(result, WorkerLost) else result
+            yield FailedFile(call.path, f"the analysis {result}") if isinstance(result, WorkerLost) else result
 
 
-def _analyze_in_slot(analyze: _Analyzer, shares: Any, queued: tuple[int, CallFiles]) -> Analysis | Failure:
+def _analyze_in_slot(analyze: _Analyzer, shares: Any, queued: tuple[int, CallFiles]) -> AnalysedFile | FailedFile:
     slot, call = queued
     return analyze(call, partial(shares.__setitem__, slot))

@@ -31,7 +31,7 @@ def open_window(**settings):
     application = QApplication.instance() or QApplication([])
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch("app.places._store", lambda: QSettings(f"{folder}/places.ini", QSettings.Format.IniFormat)),
+        mock.patch("app.window_geometry._store", lambda: QSettings(f"{folder}/places.ini", QSettings.Format.IniFormat)),
     ):
         window = MainWindow(open_model(), Settings(library_path=Path(folder) / "library.sqlite", **settings))
         window.resize(1366, 768)

@@ -31,7 +31,7 @@ from engine.sources.files.options import FileOptions
 from engine.units import RATE_HZ, to_samples
 from tests.review_support import heard_in
 from tests.support import ROOT
-from widgets.review.library_page import Tab
+from widgets.review.library_page import LibraryTab
 from widgets.theme import apply_theme
 
 EXAMPLE = "chest-pain"
@@ -101,7 +101,7 @@ def main():
         save("call")
         press(Qt.Key.Key_Escape, Qt.Key.Key_Escape)
         apply_theme("light")
-        review.page.tabs.setCurrentIndex(Tab.STATISTICS)
+        review.page.tabs.setCurrentIndex(LibraryTab.STATISTICS)
         save("statistics")
         window.close()
 

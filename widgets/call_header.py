@@ -11,7 +11,7 @@ from widgets.theme import AMBER, ON_AMBER, font, theme
 
 
 @dataclass(frozen=True)
-class Heading:
+class CallHeading:
     """What the line above the reading says."""
 
     title: str
@@ -20,15 +20,15 @@ class Heading:
 
 
 class CallTitle(QWidget):
-    """Shows a `Heading`."""
+    """Shows a `CallHeading`."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.heading = Heading("")
+        self.heading = CallHeading("")
         self.setAccessibleName("Call")
         self.setFixedHeight(32)
 
-    def show_heading(self, heading: Heading) -> None:
+    def show_heading(self, heading: CallHeading) -> None:
         if heading != self.heading:
             self.heading = heading
             self.setAccessibleDescription(". ".join(filter(None, (heading.badge, heading.title, heading.note))))

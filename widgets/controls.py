@@ -84,7 +84,7 @@ class KeyButton(QPushButton):
             paint_text(painter, QRectF(self.rect()).adjusted(cap.right() + 7, 0, -3, 0), self.text(), ink)
 
 
-class Notices(QWidget):
+class NoticeBar(QWidget):
     """Problems, a line each. They never take the focus, and they go when their cause does."""
 
     def __init__(self) -> None:

@@ -36,7 +36,7 @@ class Form(QWidget):
         return field
 
 
-class Choice(QComboBox):
+class DropDown(QComboBox):
     """A drop-down list of Python values, which Qt's item data would turn into strings."""
 
     def __init__(self, words: Mapping[Any, str], value: Any) -> None:
@@ -59,7 +59,7 @@ class Choice(QComboBox):
         self.setCurrentIndex(self._values.index(value) if value in words else 0)
 
 
-class Switch(QCheckBox):
+class CheckBox(QCheckBox):
     """A tick box."""
 
     def __init__(self, text: str, on: bool) -> None:
@@ -67,7 +67,7 @@ class Switch(QCheckBox):
         self.setChecked(on)
 
 
-class Number(QSpinBox):
+class NumberField(QSpinBox):
     """A whole number with its unit."""
 
     def __init__(self, limits: tuple[int, int], value: int | None, unit: str, zero: str = "") -> None:

@@ -11,7 +11,7 @@ from widgets.painting import paint_text
 from widgets.theme import AMBER, ON_AMBER, faded, font, theme
 
 
-class Tone(Enum):
+class Emphasis(Enum):
     """How far a tag draws the eye."""
 
     PROMINENT = auto()
@@ -24,7 +24,7 @@ class Tag:
     """A few words about the caller."""
 
     text: str
-    tone: Tone = Tone.PLAIN
+    emphasis: Emphasis = Emphasis.PLAIN
     short: str = ""
     """For the strip and the wall, if it differs."""
 
@@ -40,14 +40,14 @@ def paint_tags(painter: QPainter, box: QRectF, tags: Sequence[Tag], pixels: int,
             if top + 2 * height + gap > box.height():
                 continue
             left, top = 0, top + height + gap
-        placed.append((QRectF(left, top, width, height), text, tag.tone))
+        placed.append((QRectF(left, top, width, height), text, tag.emphasis))
         left += width + gap
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    for pill, text, tone in placed:
+    for pill, text, emphasis in placed:
         pill.translate(round(box.left()) + 0.5, round(box.center().y() - (top + height) / 2) + 0.5)
-        fills = {Tone.PROMINENT: AMBER, Tone.NOTICE: faded(AMBER, 0.16), Tone.PLAIN: colours.raised}
-        painter.setPen(QColor(colours.border if tone is Tone.PLAIN else AMBER))
-        painter.setBrush(QColor(fills[tone]))
+        fills = {Emphasis.PROMINENT: AMBER, Emphasis.NOTICE: faded(AMBER, 0.16), Emphasis.PLAIN: colours.raised}
+        painter.setPen(QColor(colours.border if emphasis is Emphasis.PLAIN else AMBER))
+        painter.setBrush(QColor(fills[emphasis]))
         painter.drawRoundedRect(pill, pixels / 2.5, pixels / 2.5)
-        ink = ON_AMBER if tone is Tone.PROMINENT else colours.text
+        ink = ON_AMBER if emphasis is Emphasis.PROMINENT else colours.text
         paint_text(painter, pill, text, ink, pixels, True, Qt.AlignmentFlag.AlignHCenter)

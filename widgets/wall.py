@@ -24,7 +24,7 @@ _LEAST_WIDTH, _LEAST_HEIGHT, _BEST_WIDTH, _ASPECT = 150, 76, 330, 2.1
 
 
 @dataclass(frozen=True)
-class TileFace:
+class TileContent:
     """What a tile shows. Without a timeline it has no call, and a headline says why that is not known for sure."""
 
     line: str
@@ -36,7 +36,7 @@ class TileFace:
     voices: tuple[Voice, ...] = ()
 
     @property
-    def still_part(self) -> object:
+    def static_part(self) -> object:
         """All that is painted but the timer and the contour."""
         headline = self.headline
         said = headline and (headline.symbol, headline.words, headline.summary, headline.tags)
@@ -59,30 +59,30 @@ class _Layout(NamedTuple):
 class Tile(QAbstractButton):
     """One place on the wall. It repaints only the timer and the contour, unless something else has changed."""
 
-    def __init__(self, parent: QWidget, face: TileFace) -> None:
+    def __init__(self, parent: QWidget, content: TileContent) -> None:
         super().__init__(parent)
-        self.face = face
+        self.content = content
         self.key: str | None = None
         """Of its call."""
-        self.idle_face: TileFace | None = None
+        self.idle_content: TileContent | None = None
         """None unless it is a desk's own place."""
         self._layout = self._lay_out()
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # Tab passes the wall in one step; arrows move within it
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self._show_afresh()
+        self._repaint_all()
 
-    def show_face(self, face: TileFace) -> None:
-        before, self.face = self.face, face
-        if face.still_part != before.still_part:
-            self._show_afresh()
-        elif face.timeline:
+    def show_content(self, content: TileContent) -> None:
+        before, self.content = self.content, content
+        if content.static_part != before.static_part:
+            self._repaint_all()
+        elif content.timeline:
             self.update(self._moving_part())
 
-    def _show_afresh(self) -> None:
-        face, self._layout = self.face, self._lay_out()
-        self.setAccessibleName(face.line)
-        self.setAccessibleDescription(face.headline.spoken if face.headline else "No call")
-        self.setCursor(Qt.CursorShape.PointingHandCursor if face.timeline else Qt.CursorShape.ArrowCursor)
+    def _repaint_all(self) -> None:
+        content, self._layout = self.content, self._lay_out()
+        self.setAccessibleName(content.line)
+        self.setAccessibleDescription(content.headline.spoken if content.headline else "No call")
+        self.setCursor(Qt.CursorShape.PointingHandCursor if content.timeline else Qt.CursorShape.ArrowCursor)
         self.update()
 
     @property
@@ -93,17 +93,17 @@ class Tile(QAbstractButton):
         return QRegion(self._layout.timer) + self._layout.contour
 
     def _lay_out(self) -> _Layout:
-        face, roomy = self.face, self._roomy
+        content, roomy = self.content, self._roomy
         margin, small, large = (12, 13, 19) if roomy else (7, 11, 13)
         row = QRectF(margin + 2, margin - 2, self.width() - 2 * margin - 4, small + 5)
-        line = row.adjusted(0, 0, -round(small * len(face.timer) * 0.65), 0)
+        line = row.adjusted(0, 0, -round(small * len(content.timer) * 0.65), 0)
         words = QRectF(row.left(), row.bottom() + 2 * roomy, row.width(), large + 6)
         whose = QRectF(row.left(), words.bottom() - 2, row.width(), small + 3)
         footer = row.translated(0, self.height() - 2 * row.top() - row.height())
-        foot = footer.top() - 2 * roomy if face.footer else footer.bottom() - 2
+        foot = footer.top() - 2 * roomy if content.footer else footer.bottom() - 2
         rest = QRectF(row.left(), top := whose.bottom() + 3 * roomy, row.width(), foot - top)
         tags = QRectF(rest.left(), rest.top(), rest.width(), min(22, rest.height()))
-        if face.headline and face.headline.tags:  # on a small tile they take the contour's place
+        if content.headline and content.headline.tags:  # on a small tile they take the contour's place
             rest.setTop(tags.bottom() + 2)
         contour = rest.toRect() if rest.height() > 8 else QRect()
         timer = QRectF(line.topRight(), row.bottomRight()).toRect()
@@ -119,39 +119,39 @@ class Tile(QAbstractButton):
             event.ignore()  # the wall moves between tiles
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        face, layout, colours = self.face, self._layout, theme()
+        content, layout, colours = self.content, self._layout, theme()
         with QPainter(self) as painter:
-            if face.timeline and (event.region() - self._moving_part()).isEmpty():
+            if content.timeline and (event.region() - self._moving_part()).isEmpty():
                 painter.fillRect(event.rect(), QColor(colours.card))
             else:
-                self._paint_still_part(painter)
-            if face.timeline:
-                paint_text(painter, QRectF(layout.timer), face.timer, colours.muted, layout.small, align=RIGHT)
-            if face.timeline and layout.contour.isValid():
+                self._paint_static_part(painter)
+            if content.timeline:
+                paint_text(painter, QRectF(layout.timer), content.timer, colours.muted, layout.small, align=RIGHT)
+            if content.timeline and layout.contour.isValid():
                 painter.setClipRect(layout.contour)
                 paint = paint_recent_contour if self._roomy else paint_recent_dots
-                paint(painter, QRectF(layout.contour), face.timeline, face.voices)
+                paint(painter, QRectF(layout.contour), content.timeline, content.voices)
 
-    def _paint_still_part(self, painter: QPainter) -> None:
-        face, layout, colours, box = self.face, self._layout, theme(), QRectF(self.rect())
-        headline, small = face.headline, layout.small
+    def _paint_static_part(self, painter: QPainter) -> None:
+        content, layout, colours, box = self.content, self._layout, theme(), QRectF(self.rect())
+        headline, small = content.headline, layout.small
         painter.fillRect(box, colours.window)
         edge = faded(headline.colour, 0.55) if headline and headline.symbol in (*ANSWERS, None) else None
         painter.setOpacity(1 if headline or self.hasFocus() else 0.45)  # so that busy desks stand out
         paint_card(painter, box, colours.accent if self.hasFocus() else edge, 1 + 2 * self.hasFocus())
         painter.setOpacity(1)
-        paint_text(painter, layout.line, face.line, colours.text if face.timeline else colours.muted, small, True)
+        paint_text(painter, layout.line, content.line, colours.text if content.timeline else colours.muted, small, True)
         if not headline:
             paint_text(painter, layout.words, "No call", colours.muted, small)
             return
-        cramped = headline.symbol is Label.WAITING and face.timeline and self.width() < 290
+        cramped = headline.symbol is Label.WAITING and content.timeline and self.width() < 290
         headline.paint_line(painter, layout.words, layout.large, "Waiting" if cramped else "")
         paint_text(painter, layout.whose, headline.summary, colours.muted, small - 1)
         if headline.tags:
             paint_tags(painter, layout.tags, headline.tags, small - 2, short=True)
-        if face.footer:
-            ink = colours.warning if face.troubled else colours.muted
-            paint_text(painter, layout.footer, face.footer, ink, small - 1)
+        if content.footer:
+            ink = colours.warning if content.troubled else colours.muted
+            paint_text(painter, layout.footer, content.footer, ink, small - 1)
 
 
 class Wall(QScrollArea):
@@ -168,51 +168,51 @@ class Wall(QScrollArea):
         self._columns = 1
         self._columns_for: object = None
         self._room = 0
-        self._floor = QWidget()
-        self.setWidget(self._floor)
+        self._grid = QWidget()
+        self.setWidget(self._grid)
         self.setAccessibleName("Desks and calls in progress")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._arranging = QTimer(self, singleShot=True, interval=0)
         self._arranging.timeout.connect(self._arrange)
 
-    def show_desks(self, idle_faces: Sequence[TileFace]) -> None:
+    def show_desks(self, idle_contents: Sequence[TileContent]) -> None:
         """In order. A call at a desk that is no longer listed goes too, until it is next shown."""
         before = self.desks
-        self.desks = {face.line: before.get(face.line) or self._new_tile(face) for face in idle_faces}
-        for face in idle_faces:
-            tile = self.desks[face.line]
-            tile.idle_face = face
+        self.desks = {content.line: before.get(content.line) or self._new_tile(content) for content in idle_contents}
+        for content in idle_contents:
+            tile = self.desks[content.line]
+            tile.idle_content = content
             if tile.key is None:
-                tile.show_face(face)
+                tile.show_content(content)
         for desk in before.keys() - self.desks.keys():
             self.tiles.pop(before[desk].key or "", None)
             self._discard(before[desk])
         if list(before) != list(self.desks):
             self._arranging.start()
 
-    def show_call(self, key: str, face: TileFace) -> None:
-        tile, own = self.tiles.get(key), self.desks.get(face.line)
-        if tile and (tile.face.line != face.line or (own and own.key is None)):  # it moves
+    def show_call(self, key: str, content: TileContent) -> None:
+        tile, own = self.tiles.get(key), self.desks.get(content.line)
+        if tile and (tile.content.line != content.line or (own and own.key is None)):  # it moves
             self.remove_call(key)
             tile = None
         if own and own.key is None:
             tile = own
         elif not tile:
-            tile = self._new_tile(face)
+            tile = self._new_tile(content)
             place = [*self._spare, None].index(None)
             self._spare[place : place + 1] = [tile]
             self._arranging.start()
         self.tiles[key], tile.key = tile, key
-        tile.show_face(face)
+        tile.show_content(content)
 
     def remove_call(self, key: str) -> None:
         tile = self.tiles.pop(key)
         tile.key = None
-        if tile.idle_face:
-            tile.show_face(tile.idle_face)
+        if tile.idle_content:
+            tile.show_content(tile.idle_content)
             for other, waiting in list(self.tiles.items()):
-                if waiting.face.line == tile.face.line:
-                    self.show_call(other, waiting.face)
+                if waiting.content.line == tile.content.line:
+                    self.show_call(other, waiting.content)
             return
         self._discard(tile)
         self._spare[self._spare.index(tile)] = None
@@ -220,8 +220,8 @@ class Wall(QScrollArea):
             self._spare.pop()
         self._arranging.start()
 
-    def _new_tile(self, face: TileFace) -> Tile:
-        tile = Tile(self._floor, face)
+    def _new_tile(self, content: TileContent) -> Tile:
+        tile = Tile(self._grid, content)
         tile.clicked.connect(self._choose)
         return tile
 
@@ -254,7 +254,7 @@ class Wall(QScrollArea):
             self._columns = next(fitting, most)
         across = width // self._columns
         down = max(_LEAST_HEIGHT + _GAP, min(height // max(1, math.ceil(room / self._columns)), int(across / 1.65)))
-        self._floor.resize(width - _GAP, max(1, math.ceil(len(places) / self._columns)) * down - _GAP)
+        self._grid.resize(width - _GAP, max(1, math.ceil(len(places) / self._columns)) * down - _GAP)
         for place, tile in enumerate(places):
             if tile:
                 row, column = divmod(place, self._columns)

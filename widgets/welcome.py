@@ -8,16 +8,16 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QVBoxLay
 from widgets.controls import button
 from widgets.theme import application_icon, plain_label
 
-Offer = tuple[str, str, str, Callable[[], object]]
+WelcomeCard = tuple[str, str, str, Callable[[], object]]
 """A card's title and text, and its button's words and action."""
 
 _CAUTION = "The reading is an aid. What callers say of themselves wins, and it must never decide priority or dispatch."
 
 
-class Welcome(QWidget):
+class WelcomePage(QWidget):
     """A card for each offer. The first has the focus."""
 
-    def __init__(self, title: str, purpose: str, *offers: Offer) -> None:
+    def __init__(self, title: str, purpose: str, *offers: WelcomeCard) -> None:
         super().__init__()
         self.purpose, self.cards = plain_label(purpose, "muted"), QWidget()
         self.buttons: list[QPushButton] = []

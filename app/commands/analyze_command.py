@@ -10,7 +10,7 @@ from typing import Any
 
 from app.commands import options
 from app.commands.terminal import ProgressBar, error_row, result_row, table_heading
-from engine.batch import Analysis, Failure, analyze_calls
+from engine.batch import AnalysedFile, FailedFile, analyze_calls
 from engine.errors import InputError
 from engine.results import result_line
 from engine.schema.timeline import Timeline
@@ -36,9 +36,9 @@ def _shown(timeline: Timeline) -> list[tuple[float, str]]:
     return [(next(run).sample / RATE_HZ, str(label)) for label, run in runs]
 
 
-def _json_line(result: Analysis | Failure, out_path: Path | None, model_version: str, live: bool) -> str:
+def _json_line(result: AnalysedFile | FailedFile, out_path: Path | None, model_version: str, live: bool) -> str:
     line: dict[str, Any]
-    if isinstance(result, Failure):
+    if isinstance(result, FailedFile):
         line = {"path": str(result.path), "error": result.cause}
     else:
         line = result_line(str(result.path), result.timeline.result(), model_version, result.heard)
@@ -51,9 +51,9 @@ def _json_line(result: Analysis | Failure, out_path: Path | None, model_version:
     return json.dumps(line)
 
 
-def _table_row(result: Analysis | Failure, out_path: Path | None) -> str:
+def _table_row(result: AnalysedFile | FailedFile, out_path: Path | None) -> str:
     name = f"{result.path} + {out_path.name}" if out_path else result.path
-    if isinstance(result, Failure):
+    if isinstance(result, FailedFile):
         return error_row(name, result.cause)
     return result_row(name, result.timeline.result(), result.warning, result.heard)
 
@@ -75,8 +75,8 @@ def run(arguments: argparse.Namespace) -> int:
             if isinstance(each, CallFiles):
                 result, out_path = next(results), each.out_path
             else:
-                result, out_path = Failure(each.path, each.cause), None
-            failed |= isinstance(result, Failure)
+                result, out_path = FailedFile(each.path, each.cause), None
+            failed |= isinstance(result, FailedFile)
             if as_table:
                 progress.print(_table_row(result, out_path))
             else:

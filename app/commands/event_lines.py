@@ -18,7 +18,7 @@ from engine.schema.events import (
     ServiceStatus,
 )
 from engine.schema.words import TranscriptChanged
-from engine.service.state import CallBoard, LiveCall, Summary
+from engine.service.state import CallBoard, CallerSummary, LiveCall
 
 _PROBLEMS = {Health.STALLED: "stalled", Health.FAR_BEHIND: "overloaded"}
 
@@ -29,7 +29,7 @@ class EventLines:
     def __init__(self, board: CallBoard, write: Callable[[str], None]) -> None:
         self._board, self._write = board, write
         self._health = Health.WELL
-        self._said: dict[str, tuple[str, Summary, str | None]] = {}
+        self._said: dict[str, tuple[str, CallerSummary, str | None]] = {}
         """Of the calls in progress."""
         self._numbers = itertools.count(1)
 
@@ -45,7 +45,7 @@ class EventLines:
                 call = self._board.calls[event.key]
                 self._said.pop(call.key, None)
                 outcome = _fields(call.summary(), "analysis_failed" if call.failed else None)
-                self._print("ended", call, _fields(Summary(), None) | {"outcome": outcome})
+                self._print("ended", call, _fields(CallerSummary(), None) | {"outcome": outcome})
             case ServiceStatus() if event.health is not self._health:
                 self._health = event.health
                 for key in self._said:
@@ -54,7 +54,7 @@ class EventLines:
     def _tell(self, kind: str, call: LiveCall) -> None:
         summary, problem = call.summary(), "analysis_failed" if call.failed else _PROBLEMS.get(self._health)
         if problem:  # only a person's word still holds
-            summary = Summary(summary.label, corrected=True) if summary.corrected else Summary()
+            summary = CallerSummary(summary.label, corrected=True) if summary.corrected else CallerSummary()
         if (call.line, summary, problem) != self._said.get(call.key):
             self._said[call.key] = call.line, summary, problem
             self._print(kind, call, _fields(summary, problem))
@@ -72,7 +72,7 @@ class EventLines:
         self._write(json.dumps(line | fields))
 
 
-def _fields(summary: Summary, problem: str | None) -> dict[str, Any]:
+def _fields(summary: CallerSummary, problem: str | None) -> dict[str, Any]:
     profile = summary.profile
     return {name: value for name, value in summary._asdict().items() if name != "profile"} | {
         "age_group": profile.age_group,

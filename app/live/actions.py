@@ -21,7 +21,7 @@ REPLAY_SECONDS = 10
 _JUST_BEGUN_SECONDS = 5
 
 
-class Actions:
+class CallActions:
     """Turns a key, which may mean "the other way", into a command that states a fact about one call."""
 
     def __init__(self, session: LiveSession) -> None:

@@ -13,8 +13,8 @@ from engine.schema.wording import WORDS_OFFER, draft_words
 from engine.schema.words import NOTHING_HEARD, captions
 from engine.service.state import LiveCall
 from widgets.controls import button
-from widgets.review.transcript import TranscriptView
 from widgets.theme import plain_label
+from widgets.transcript import TranscriptView
 
 _MOST_PHRASES = 40
 _FROM_THE_SCRIPT = "In the demo, the captions and the language come from its script."

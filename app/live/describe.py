@@ -10,10 +10,10 @@ from engine.schema.voices import Label, Reading, Sides
 from engine.schema.wording import ANALYSIS_FAILED, NOTABLE_LOSS, NOUNS, clock, counted
 from engine.service.state import LiveCall
 from engine.units import FRAME_SECONDS, to_frames
-from widgets.call_header import Heading
+from widgets.call_header import CallHeading
 from widgets.headline import Headline
 from widgets.tags import Tag
-from widgets.wall import TileFace
+from widgets.wall import TileContent
 
 _BADGES = {Origin.DEMO: "DEMO · SYNTHETIC VOICES", Origin.RECORDING: "RECORDING"}
 _FOOTERS = {Origin.DEMO: "Demo · synthetic voices", Origin.RECORDING: "Recording", Origin.SOUND_CARD: "Sound card"}
@@ -126,40 +126,40 @@ def _fate(call: LiveCall) -> str:
     return "saved with its audio" if call.saved.with_audio else "saved without audio"
 
 
-def heading(session: LiveSession) -> Heading:
+def heading(session: LiveSession) -> CallHeading:
     call, last, source = session.shown, session.last, session.status.input
     replaying = "Replaying" if session.player.playing else None
     if call and not call.origin.real:
         note = _joined(replaying, "Finished" if call.ended else None, call.description)
-        return Heading(call.line, note, _BADGES[call.origin])
+        return CallHeading(call.line, note, _BADGES[call.origin])
     if call:
         kept = "Audio is being kept" if call.marks.keep else None
         incident = call.marks.incident and f"Incident {call.marks.incident}"
         note = _joined(incident, call.details.number, _line_trouble(call), replaying, _quiet(session, call), kept)
-        return Heading(call.line, note)
+        return CallHeading(call.line, note)
     title = source.line if source else last.line if last else session.desk or "Live"
     if last is None:
         unknown = not source and _unserved(session, session.desk)
-        return Heading(title, "" if unknown else _joined("No call", source.device if source else None))
+        return CallHeading(title, "" if unknown else _joined("No call", source.device if source else None))
     correction = last.answers.label
     corrected = f", corrected to {NOUNS[correction].lower()}" if correction else ""
-    return Heading(title, _joined(replaying, f"The last call ({clock(last.seconds)}{corrected}) is {_fate(last)}"))
+    return CallHeading(title, _joined(replaying, f"The last call ({clock(last.seconds)}{corrected}) is {_fate(last)}"))
 
 
-def tile_face(session: LiveSession, call: LiveCall) -> TileFace:
+def tile_content(session: LiveSession, call: LiveCall) -> TileContent:
     trouble = _line_trouble(call)
     footer, marked = _FOOTERS.get(call.origin, trouble), call.origin is Origin.DEMO or bool(trouble)
-    return TileFace(
+    return TileContent(
         call.line, call_headline(session, call), clock(call.seconds), footer, marked, call.timeline, call.standing()[1]
     )
 
 
-def idle_face(session: LiveSession, desk: str) -> TileFace:
+def idle_content(session: LiveSession, desk: str) -> TileContent:
     own = session.status.input is not None and session.status.input.line == desk
-    return TileFace(desk, None if own or session.status.phone_enabled else _unserved(session, desk))
+    return TileContent(desk, None if own or session.status.phone_enabled else _unserved(session, desk))
 
 
-def wall_heading(session: LiveSession) -> Heading:
+def wall_heading(session: LiveSession) -> CallHeading:
     calls, addresses = session.board.in_progress.values(), session.status.phone_addresses
     demo = any(call.origin is Origin.DEMO for call in calls)
     if calls:
@@ -167,9 +167,9 @@ def wall_heading(session: LiveSession) -> Heading:
     elif addresses:
         note = "Listening on " + ", ".join(addresses.values())
     elif unserved := _unserved(session, None):
-        return Heading(unserved.words, unserved.detail)
+        return CallHeading(unserved.words, unserved.detail)
     else:
         note = ""
-    return Heading(
+    return CallHeading(
         counted(len(calls)) if calls else "No calls", session.phone_notice or note, _BADGES[Origin.DEMO] * demo
     )

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from app.live.actions import Actions
+from app.live.actions import CallActions
 from app.live.profile_menu import ProfileMenu
 from app.live.session import LiveSession
 from engine.schema.events import Origin
@@ -35,7 +35,7 @@ _FULL_ROW, _SMALL_ROW = "NJRKSO WMCUL", "NJRKSWMCL"
 class KeyBar(QWidget):
     """A button for each action, lit or disabled as the call allows. A `small` one is for the mouse alone."""
 
-    def __init__(self, session: LiveSession, actions: Actions, small: bool = False) -> None:
+    def __init__(self, session: LiveSession, actions: CallActions, small: bool = False) -> None:
         super().__init__()
         self._session, self._actions = session, actions
         self.buttons: dict[str, KeyButton] = {}

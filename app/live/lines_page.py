@@ -8,9 +8,9 @@ from app.live import describe
 from app.live.session import LiveSession
 from engine.schema.events import Origin
 from widgets.call_header import CallTitle
-from widgets.review.rows import column
+from widgets.layouts import column
 from widgets.wall import Wall
-from widgets.welcome import Offer, Welcome
+from widgets.welcome import WelcomeCard, WelcomePage
 
 _TICK_MS = 100
 _TILES_PER_TICK, _MOST_TICKS = 4, 10
@@ -19,12 +19,12 @@ _TILES_PER_TICK, _MOST_TICKS = 4, 10
 class LinesPage(QWidget):
     """The wall. A new reading shows at the next tick. Timers and contours take turns, at least once a second each."""
 
-    def __init__(self, session: LiveSession, *offers: Offer) -> None:
+    def __init__(self, session: LiveSession, *offers: WelcomeCard) -> None:
         """`offers` are for an empty wall with nothing to listen to."""
         super().__init__()
         self._session = session
         self.title, self.wall = CallTitle(), Wall()
-        self.idle = Welcome("No calls in progress", "Each desk has a place here, from its first call on.", *offers)
+        self.idle = WelcomePage("No calls in progress", "Each desk has a place here, from its first call on.", *offers)
         QVBoxLayout(self.wall).addWidget(self.idle)
         self._ticks = 0
         self._said: dict[str, object] = {}
@@ -70,7 +70,7 @@ class LinesPage(QWidget):
             self._desks_shown_for = state
             self._note_desks()
             desks = dict.fromkeys((*session.settings.desks, *self._seen))
-            self.wall.show_desks([describe.idle_face(session, desk) for desk in desks])
+            self.wall.show_desks([describe.idle_content(session, desk) for desk in desks])
         if not calls:
             self._timer.stop()
         elif not self._timer.isActive():
@@ -88,4 +88,4 @@ class LinesPage(QWidget):
             said = call.line, shown.reading.label, shown.voice, call.marks, call.failed, session.health_of(call)
             if said != self._said.get(key) or (self._ticks + index) % turns == 0:
                 self._said[key] = said
-                self.wall.show_call(key, describe.tile_face(session, call))
+                self.wall.show_call(key, describe.tile_content(session, call))

@@ -4,31 +4,31 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from app.live import describe
-from app.live.actions import Actions
+from app.live.actions import CallActions
 from app.live.captions_panel import CaptionsPanel
 from app.live.key_bar import KeyBar
 from app.live.session import LiveSession
 from engine.schema.wording import clock
 from widgets.call_header import CallTimer, CallTitle
 from widgets.controls import card
+from widgets.layouts import column, row
 from widgets.level_meter import LevelMeter
 from widgets.pitch_plot import PitchPlot
 from widgets.reading_card import ReadingCard
 from widgets.recent_lanes import RecentLanes
-from widgets.review.rows import column, row
 from widgets.voice_list import VoiceList
-from widgets.votes import Votes
+from widgets.vote_list import VoteList
 
 
 class LivePage(QWidget):
     """The reading, the contour, the captions, the voices and the keys, for the call on the screen."""
 
-    def __init__(self, session: LiveSession, actions: Actions) -> None:
+    def __init__(self, session: LiveSession, actions: CallActions) -> None:
         super().__init__()
         self._session = session
         self.title, self.level, self.timer = CallTitle(), LevelMeter(), CallTimer()
         self.reading, self.plot, self.lanes = ReadingCard(), PitchPlot(), RecentLanes()
-        self.voices, self.votes, self.keys = VoiceList(), Votes(), KeyBar(session, actions)
+        self.voices, self.votes, self.keys = VoiceList(), VoteList(), KeyBar(session, actions)
         self.captions = CaptionsPanel(session)
         self.reading.setMaximumHeight(176)
         self._plotted: object = None

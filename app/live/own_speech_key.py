@@ -4,13 +4,13 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
-from app.live.actions import Actions
+from app.live.actions import CallActions
 
 
 class OwnSpeechKey(QObject):
     """Leaves the operator's voice out while Alt+O is down in a window."""
 
-    def __init__(self, window: QWidget, actions: Actions) -> None:
+    def __init__(self, window: QWidget, actions: CallActions) -> None:
         super().__init__(window)
         self.enabled = True
         self._actions, self._held = actions, False

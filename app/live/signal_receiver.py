@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtNetwork import QLocalServer, QLocalSocket
 
-from app.live.actions import Actions
+from app.live.actions import CallActions
 from app.live.session import LiveSession
 from app.signals import MOST_BYTES, SIGNALS, address
 from engine.errors import InputError
@@ -27,7 +27,7 @@ class SignalReceiver(QObject):
 
     strip_wanted = Signal()
 
-    def __init__(self, parent: QObject, session: LiveSession, actions: Actions) -> None:
+    def __init__(self, parent: QObject, session: LiveSession, actions: CallActions) -> None:
         super().__init__(parent)
         self._session, self._actions = session, actions
         self.server = QLocalServer(self, socketOptions=QLocalServer.SocketOption.UserAccessOption)

@@ -5,7 +5,7 @@ from PySide6.QtGui import QCloseEvent, QMouseEvent, QPainter, QPaintEvent, QShow
 from PySide6.QtWidgets import QWidget
 
 from app.live import describe
-from app.live.actions import Actions
+from app.live.actions import CallActions
 from app.live.key_bar import KeyBar
 from app.live.session import LiveSession
 from engine.schema.voices import ANSWERS
@@ -13,7 +13,7 @@ from engine.schema.wording import clock
 from widgets.contour import paint_recent_contour
 from widgets.controls import KeyButton
 from widgets.painting import RIGHT, paint_text
-from widgets.tags import Tag, Tone, paint_tags
+from widgets.tags import Emphasis, Tag, paint_tags
 from widgets.theme import theme
 
 WIDTH, HEIGHT = 480, 80
@@ -25,7 +25,7 @@ class Strip(QWidget):
 
     full_window_wanted = Signal()
 
-    def __init__(self, session: LiveSession, actions: Actions) -> None:
+    def __init__(self, session: LiveSession, actions: CallActions) -> None:
         kind = Qt.WindowType
         super().__init__(None, kind.FramelessWindowHint | kind.WindowStaysOnTopHint | kind.WindowDoesNotAcceptFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
@@ -53,7 +53,7 @@ class Strip(QWidget):
             notices, symbol = describe.notices(self._session), self.headline.symbol
             self.headline = describe.headline(self._session)
             first = notices[:1] or ["Leaving out your speech"] * self._actions.own_speech
-            self.tags = (*(Tag(text, Tone.NOTICE) for text in first), *self.headline.tags)
+            self.tags = (*(Tag(text, Emphasis.NOTICE) for text in first), *self.headline.tags)
             self.setAccessibleDescription(self.headline.spoken)
             self.setToolTip("\n".join([*notices, *(tag.text for tag in self.headline.tags)]))
             self.keys.refresh()

@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QFileDialog
 
-from app.background import LibraryThread, Then
+from app.background import LibraryThread, OnResult
 from app.review.call_sound import CallSound
 from app.review.dialogs import ReviewDialogs, pop_up
 from engine.library import DamagedCall, Library
@@ -29,28 +29,28 @@ from engine.schema.wording import AGE_GROUPS, AROUSALS, CORRECTIONS
 from engine.schema.words import NOTHING_HEARD, Transcript
 from engine.sources.soundcard.playback import Player
 from models.model import Model
-from widgets.review.banner import Choices
+from widgets.review.banner import NamedActions
 from widgets.review.call_page import CallPage
-from widgets.review.call_table import Ids
+from widgets.review.call_table import CallIds
 from widgets.review.lane_painter import LanePainter
 
 
 @dataclass(frozen=True)
 class _Opened:
-    ids: Ids
+    ids: CallIds
     index: int
     call: CallRecord
     timeline: Timeline
     heard: Transcript
 
 
-def _open(library: Library, ids: Ids, index: int) -> _Opened | None:
+def _open(library: Library, ids: CallIds, index: int) -> _Opened | None:
     with library.database.reading():
         call = library.call(ids[index])
         return _Opened(ids, index, call, library.timeline(call.id), library.transcript(call)) if call else None
 
 
-def _open_first(library: Library, ids: Ids, indexes: Iterable[int]) -> _Opened | None:
+def _open_first(library: Library, ids: CallIds, indexes: Iterable[int]) -> _Opened | None:
     """Passes over calls that have been deleted meanwhile, or are damaged."""
     for index in indexes:
         with suppress(DamagedCall):
@@ -81,7 +81,7 @@ class CallReview(QObject):
         self.sound = sound = CallSound(page, location, model, player)
         self.call: CallRecord | None = None
         self._dialogs, self._thread = dialogs, LibraryThread(self, location, held=True)
-        self._ids: Ids = np.zeros(0, np.int64)
+        self._ids: CallIds = np.zeros(0, np.int64)
         self._index = 0
         self._heard, self._searched = NOTHING_HEARD, ""
         self.usual_languages: tuple[str, ...] = ()
@@ -176,7 +176,7 @@ class CallReview(QObject):
             if self.call:
                 step()
 
-    def _ask(self, task: Callable[[Library], Any], then: Then, complaint: str = "") -> None:
+    def _ask(self, task: Callable[[Library], Any], then: OnResult, complaint: str = "") -> None:
         def done(result: Any) -> None:
             then(result)
             self._go_on()
@@ -191,7 +191,7 @@ class CallReview(QObject):
 
     # Opening and closing
 
-    def open(self, ids: Ids, index: int, searched: str = "") -> None:
+    def open(self, ids: CallIds, index: int, searched: str = "") -> None:
         """What was `searched` for is marked in the transcript."""
 
         def show(opened: _Opened | None) -> None:
@@ -270,12 +270,12 @@ class CallReview(QObject):
         page.buttons["Ctrl+Z"].show_state(bool(self._undo), False)
         if not self._note_is_unsaved and page.note.toPlainText() != call.review.note:
             page.note.setPlainText(call.review.note)
-        if page.lanes.call and page.lanes.call.result.voices != call.reviewed.voices:
-            page.lanes.call.show_roles(call)
+        if page.lanes.drawing and page.lanes.drawing.result.voices != call.reviewed.voices:
+            page.lanes.drawing.show_roles(call)
             page.lanes.redraw()
             if before and before.id == call.id:
                 self.sound.refresh_selection()
-        page.buttons["K"].show_state(bool(page.lanes.call and page.lanes.call.distress), False)
+        page.buttons["K"].show_state(bool(page.lanes.drawing and page.lanes.drawing.distress), False)
 
     # Reviewing
 
@@ -301,7 +301,7 @@ class CallReview(QObject):
         label = label or self.call.standing_label
         self._say(replace(self._mine, label=label))
 
-    def _offer(self, key: str, field: str, words: Mapping[Any, str], more: Choices | None = None) -> None:
+    def _offer(self, key: str, field: str, words: Mapping[Any, str], more: NamedActions | None = None) -> None:
         """A menu that corrects one of the profile's labels."""
 
         def state(value: Any) -> None:
@@ -322,7 +322,7 @@ class CallReview(QObject):
         self._offer("T", "language", {code: language_name(code) for code in codes}, others)
 
     def _go_to_peak(self) -> None:
-        if (shown := self.page.lanes.call) and shown.distress:
+        if (shown := self.page.lanes.drawing) and shown.distress:
             self.page.lanes.select(*shown.distress.peak())
             self.sound.play()
 

@@ -15,12 +15,12 @@ from engine.schema.record import CallRecord
 from engine.schema.voices import Reading
 from engine.schema.wording import reading_with_confidence, span_words, trouble_words, voice_name
 from engine.signal.resampler import Resampler
-from engine.sources.files.listening import Listening
+from engine.sources.files.listening import PlaybackSpan
 from engine.sources.soundcard.playback import Player
 from engine.units import RATE_HZ, to_frames, to_samples
 from models.model import Model
 from widgets.review.call_page import CallPage
-from widgets.review.trace import Trace
+from widgets.review.waveform import Waveform
 
 SPEEDS = (0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
 MOST_SELECTION_SECONDS = 120
@@ -34,11 +34,11 @@ class CallSound(QObject):
     def __init__(self, page: CallPage, location: Location | None, model: Model, player: Player) -> None:
         super().__init__(page)
         self._page, self._lanes, self._model, self._player = page, page.lanes, model, player
-        self.listening = Listening(0, 0, 0)
+        self.listening = PlaybackSpan(0, 0, 0)
         """Its loop, speed and band carry over from call to call."""
         self._call: CallRecord | None = None
         self._audio: CallAudio | None = None
-        self._trace: Trace | None = None
+        self._waveform: Waveform | None = None
         self._rate_hz, self.loaded = RATE_HZ, False
         self._loader, self._reader = LibraryThread(self, location), TaskThread(self)
         self._auditor, self._audited = LibraryThread(self, location), set[tuple[float, float]]()
@@ -56,15 +56,15 @@ class CallSound(QObject):
     def open(self, call: CallRecord | None) -> None:
         """The lanes must already show the call."""
         self.stop()
-        self._call, self._audio, self._trace, self.loaded = call, None, None, False
+        self._call, self._audio, self._waveform, self.loaded = call, None, None, False
         self._audited.clear()
         self._loader.drop()
         self._loading.stop()
         self._show_transport()
         self.describe_selection()
         if call:
-            if self._lanes.call and not (call.originals or call.audio_kept):
-                self._lanes.call.absence = NOT_KEPT  # known at once, so the lanes need not jump
+            if self._lanes.drawing and not call.has_audio:
+                self._lanes.drawing.absence = NOT_KEPT  # known at once, so the lanes need not jump
             self._page.show_trouble(trouble_words(call), False)
             self._loader.ask(partial(self._find, call), self._found, self._not_found)
 
@@ -75,23 +75,23 @@ class CallSound(QObject):
 
     def _found(self, found: tuple[CallAudio, int, int]) -> None:
         audio, self._rate_hz, channels = found
-        if (shown := self._lanes.call) is None or channels != len(shown.timeline.pitch_hz):
+        if (drawing := self._lanes.drawing) is None or channels != len(drawing.timeline.pitch_hz):
             self._not_found(ValueError("The audio does not match the analysis."))
             return
-        self._audio, self._trace = audio, Trace(channels, to_frames(shown.seconds))
-        shown.trace, shown.telephone_band = self._trace, self.listening.telephone_band
-        self._loader.run(partial(self._load, audio, self._trace), self._finish_loading, self._not_found)
+        self._audio, self._waveform = audio, Waveform(channels, to_frames(drawing.seconds))
+        drawing.waveform, drawing.telephone_band = self._waveform, self.listening.telephone_band
+        self._loader.run(partial(self._load, audio, self._waveform), self._finish_loading, self._not_found)
         self._loading.start()
         self._show_transport()
 
-    def _load(self, audio: CallAudio, trace: Trace) -> None:
+    def _load(self, audio: CallAudio, waveform: Waveform) -> None:
         """On the loader's thread, until another call is opened."""
         with audio.open() as recording:
             resamplers = [Resampler(recording.rate_hz, RATE_HZ) for _ in range(recording.channels)]
             for block in recording.blocks():
-                if trace is not self._trace:
+                if waveform is not self._waveform:
                     return
-                trace.append(np.array([each.process(block[:, n]) for n, each in enumerate(resamplers)]))
+                waveform.append(np.array([each.process(block[:, n]) for n, each in enumerate(resamplers)]))
 
     def _finish_loading(self, _: None) -> None:
         self.loaded = True
@@ -100,10 +100,10 @@ class CallSound(QObject):
         self._read_selection()
 
     def _not_found(self, error: Exception) -> None:
-        self._audio = self._trace = None
+        self._audio = self._waveform = None
         self._loading.stop()
-        if shown := self._lanes.call:
-            shown.trace, shown.absence = None, str(error)
+        if drawing := self._lanes.drawing:
+            drawing.waveform, drawing.absence = None, str(error)
         self._page.show_trouble(trouble_words(self._call) if self._call else "", isinstance(error, OriginalMissing))
         self._lanes.redraw()
         self._show_transport()
@@ -166,8 +166,8 @@ class CallSound(QObject):
 
     def toggle_band(self) -> None:
         self._change(replace(self.listening, telephone_band=not self.listening.telephone_band))
-        if shown := self._lanes.call:
-            shown.telephone_band = self.listening.telephone_band
+        if drawing := self._lanes.drawing:
+            drawing.telephone_band = self.listening.telephone_band
             self._lanes.redraw()
 
     def step_speed(self, step: int, round_again: bool = False) -> None:
@@ -175,7 +175,7 @@ class CallSound(QObject):
         if round_again or 0 <= place < len(SPEEDS):
             self._change(replace(self.listening, speed=SPEEDS[place % len(SPEEDS)]))
 
-    def _change(self, listening: Listening) -> None:
+    def _change(self, listening: PlaybackSpan) -> None:
         self.listening = listening
         if self.playing:
             self.play(self._lanes.playhead)
@@ -201,23 +201,23 @@ class CallSound(QObject):
 
     def _channel_and_frames(self) -> tuple[int, slice]:
         """Of several channels, the one with the most speech in the selection."""
-        assert self._lanes.call and self._lanes.selection
+        assert self._lanes.drawing and self._lanes.selection
         frames = slice(*map(to_frames, self._lanes.selection))
-        return int((self._lanes.call.timeline.voice_ids[:, frames] >= 0).sum(axis=1).argmax()), frames
+        return int((self._lanes.drawing.timeline.voice_ids[:, frames] >= 0).sum(axis=1).argmax()), frames
 
     def describe_selection(self, reading: str | None = None) -> None:
         self._reader.drop()
-        shown, selection = self._lanes.call, self._lanes.selection
-        if shown is None or selection is None:
+        drawing, selection = self._lanes.drawing, self._lanes.selection
+        if drawing is None or selection is None:
             self._page.show_selection("", np.zeros(0, np.float32), "")
             return
         channel, frames = self._channel_and_frames()
-        ids, pitch_hz = shown.timeline.voice_ids[channel, frames], shown.timeline.pitch_hz[channel, frames]
-        voices = [voice for voice in shown.result.voices if voice.id in ids]
+        ids, pitch_hz = drawing.timeline.voice_ids[channel, frames], drawing.timeline.pitch_hz[channel, frames]
+        voices = [voice for voice in drawing.result.voices if voice.id in ids]
         whose = f"{len(voices)} voices mixed" if voices else "No voice"
         if len(voices) == 1:
-            whose = voice_name(voices[0], shown.result.voices)
-        if len(shown.timeline.pitch_hz) > 1:
+            whose = voice_name(voices[0], drawing.result.voices)
+        if len(drawing.timeline.pitch_hz) > 1:
             whose += f", channel {channel + 1}"
         if selection[1] - selection[0] > MOST_SELECTION_SECONDS:
             reading = f"Select up to {MOST_SELECTION_SECONDS // 60} minutes for a reading"
@@ -226,12 +226,12 @@ class CallSound(QObject):
         self._page.show_selection(whose, pitch_hz[pitch_hz > 0], reading or "Reading…")
 
     def _read_selection(self) -> None:
-        selection, trace = self._lanes.selection, self._trace
-        if trace is None or selection is None or selection[1] - selection[0] > MOST_SELECTION_SECONDS:
+        selection, waveform = self._lanes.selection, self._waveform
+        if waveform is None or selection is None or selection[1] - selection[0] > MOST_SELECTION_SECONDS:
             return
         start, stop = map(to_samples, selection)
-        if self.loaded or trace.loaded >= stop:
-            samples = trace.samples(start, stop)[self._channel_and_frames()[0]]
+        if self.loaded or waveform.loaded >= stop:
+            samples = waveform.samples(start, stop)[self._channel_and_frames()[0]]
             task = partial(read_span, samples, RATE_HZ, self._model)
             self._reader.drop()
             self._reader.run(task, self._show_reading, lambda _: self.describe_selection("The reading failed"))

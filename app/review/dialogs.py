@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QMenu, QPlainTextEdit, QVBox
 from engine.library import bundle
 from engine.sources.files.formats import EXTENSIONS
 from widgets.controls import button
-from widgets.review.banner import Choices
+from widgets.review.banner import NamedActions
 
 
 class ReviewDialogs:
@@ -65,7 +65,7 @@ class ReviewDialogs:
         self.show(dialog)
 
 
-def pop_up(below: QWidget, choices: Choices, heading: str = "") -> None:
+def pop_up(below: QWidget, choices: NamedActions, heading: str = "") -> None:
     menu = QMenu(below)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     if heading:

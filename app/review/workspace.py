@@ -13,11 +13,11 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QHideEvent, QKeySequence,
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from app.background import LibraryThread
+from app.dialogs.words_dialog import WordsDialog
 from app.review.call_review import CallReview
 from app.review.dialogs import ReviewDialogs
-from app.review.transfers import Exports, Imports, Reanalyses
+from app.review.jobs import Exports, Imports, Reanalyses
 from app.settings import Settings, WhisperUse
-from app.words_dialog import WordsDialog
 from engine.library import DamagedCall, Library
 from engine.library.search import call_number
 from engine.schema.location import Location
@@ -29,10 +29,10 @@ from engine.sources.files.options import FileOptions
 from engine.sources.soundcard.playback import Player
 from engine.words.installed import installed_model
 from models.model import Model
+from widgets.layouts import column
 from widgets.review.banner import Banner
-from widgets.review.call_table import Ids, Rows
-from widgets.review.library_page import LibraryPage, Tab
-from widgets.review.rows import column
+from widgets.review.call_table import CallIds, RecordsById
+from widgets.review.library_page import LibraryPage, LibraryTab
 
 _WATCH_MILLISECONDS = 1000
 _AUDIT_ROWS = 500
@@ -42,8 +42,8 @@ _AUDIT_ROWS = 500
 class _Listing:
     revision: int
     may_manage: bool
-    ids: Ids
-    rows: Rows
+    ids: CallIds
+    rows: RecordsById
     total: int
     waiting: int
     desks: list[str]
@@ -52,8 +52,8 @@ class _Listing:
     audit: list[AuditEntry] | None
 
 
-def _rows(call_ids: Sequence[int], library: Library) -> Rows:
-    rows: Rows = {}
+def _rows(call_ids: Sequence[int], library: Library) -> RecordsById:
+    rows: RecordsById = {}
     with library.database.reading():
         for call_id in call_ids:
             try:
@@ -63,7 +63,7 @@ def _rows(call_ids: Sequence[int], library: Library) -> Rows:
     return rows
 
 
-def _list(query: Query, tab: Tab, in_view: slice, library: Library) -> _Listing:
+def _list(query: Query, tab: LibraryTab, in_view: slice, library: Library) -> _Listing:
     with library.database.reading():
         ids = library.find(query)
         return _Listing(
@@ -75,8 +75,8 @@ def _list(query: Query, tab: Tab, in_view: slice, library: Library) -> _Listing:
             library.count(Query(needs_a_look=True)),
             library.desks(),
             library.languages(),
-            library.statistics(query) if tab is Tab.STATISTICS else None,
-            library.audit(call_number(query.text), _AUDIT_ROWS) if tab is Tab.AUDIT_TRAIL else None,
+            library.statistics(query) if tab is LibraryTab.STATISTICS else None,
+            library.audit(call_number(query.text), _AUDIT_ROWS) if tab is LibraryTab.AUDIT_TRAIL else None,
         )
 
 
@@ -98,8 +98,8 @@ class ReviewWorkspace(QWidget):
         self.review = CallReview(dialogs, location, model, player)
         self.imports, self.exports = Imports(dialogs, location, model), Exports(dialogs, location)
         self.reanalyses = Reanalyses(dialogs, location, model)
-        self._transfers = (self.imports, self.reanalyses, self.exports)
-        self._banners = (*(each.banner for each in self._transfers), self.message)
+        self._jobs = (self.imports, self.reanalyses, self.exports)
+        self._banners = (*(each.banner for each in self._jobs), self.message)
         self._pages = QStackedLayout()
         self._pages.addWidget(self.page)
         self._pages.addWidget(self.review.page)
@@ -109,7 +109,7 @@ class ReviewWorkspace(QWidget):
         self.setFocusProxy(self.page)
         self.setAcceptDrops(True)
         self._watch = QTimer(self, interval=_WATCH_MILLISECONDS)
-        self._revision, self._afresh = -1, True
+        self._revision, self._query_changed = -1, True
         self._connect()
         self.apply_settings(settings)
 
@@ -134,8 +134,8 @@ class ReviewWorkspace(QWidget):
         review.entered.connect(lambda: self._turn_to(review.page))
         review.left.connect(self._back_to_list)
         review.failed.connect(self.message.say)
-        for transfer in self._transfers:
-            transfer.changed.connect(self.refresh)
+        for jobs in self._jobs:
+            jobs.changed.connect(self.refresh)
         self._watch.timeout.connect(self._look_for_changes)
         QShortcut(QKeySequence("F6"), self, self._visit_banner)
         for banner in self._banners:
@@ -175,7 +175,7 @@ class ReviewWorkspace(QWidget):
         if self.review.call:
             self.review.refresh()
             return
-        task = partial(_list, self.page.query(), self.page.tab, self.page.table.rows_in_view(self._afresh))
+        task = partial(_list, self.page.query(), self.page.tab, self.page.table.rows_in_view(self._query_changed))
         self._reader.drop(self._listing)
         self._listing = self._reader.ask(task, self._show, self._cannot_list)
 
@@ -189,16 +189,16 @@ class ReviewWorkspace(QWidget):
             self._watcher.ask(_revision, compare, lambda _: compare(-1))  # looking again says what is wrong, once
 
     def _ask(self) -> None:
-        self._afresh = True
+        self._query_changed = True
         self.refresh()
 
     def _show(self, listing: _Listing) -> None:
-        self.page.show_calls(listing.ids, listing.rows, listing.total, listing.waiting, self._afresh)
+        self.page.show_calls(listing.ids, listing.rows, listing.total, listing.waiting, self._query_changed)
         self.review.set_rights(listing.may_manage)
         for key in (self.page.import_button, self.page.analyse_button, self.page.delete_button):
             key.setVisible(listing.may_manage)
         self.page.filters.offer(listing.desks, listing.languages)
-        self._revision, self._afresh = listing.revision, False
+        self._revision, self._query_changed = listing.revision, False
         if listing.statistics:
             self.page.statistics.show_statistics(listing.statistics)
         if listing.audit is not None:
@@ -226,7 +226,7 @@ class ReviewWorkspace(QWidget):
 
     # Exporting and deleting
 
-    def _chosen(self) -> tuple[Ids, CallRecord | None]:
+    def _chosen(self) -> tuple[CallIds, CallRecord | None]:
         """The open call or else the selected ones, and the record if there is only one."""
         if call := self.review.call:
             return np.array([call.id]), call
@@ -259,7 +259,7 @@ class ReviewWorkspace(QWidget):
         self.message.say(question, {"Delete": partial(self._delete, ids)}, "Keep")
         self.message.buttons["Keep"].setFocus()
 
-    def _delete(self, ids: Ids) -> None:
+    def _delete(self, ids: CallIds) -> None:
         def deleted(_: None) -> None:
             self.message.say(f"Deleted {counted(len(ids))}.")
             self.message.fade()
@@ -293,5 +293,5 @@ class ReviewWorkspace(QWidget):
         self.dialogs.close()
         self._reader.drop()
         self._watcher.drop()
-        for part in (self.review, *self._transfers, self._reader, self._watcher, self._deleter):
+        for part in (self.review, *self._jobs, self._reader, self._watcher, self._deleter):
             part.shutdown()

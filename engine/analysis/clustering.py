@@ -18,7 +18,7 @@ _OPENING_SECONDS, _NEW_TURN = 2.5, 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class PieceWindow:
     """The recent pieces, in order."""
 
     voiceprints: Array
@@ -26,13 +26,13 @@ class Window:
     change: Array
     """For each piece, the chance that its speaker has nothing to do with the one before."""
 
-    def __getitem__(self, rows: Indexes) -> "Window":
+    def __getitem__(self, rows: Indexes) -> "PieceWindow":
         change = self.change[rows]
         change[1:][np.diff(rows) > 1] = 1
-        return Window(self.voiceprints[rows], self.level_db[rows], change)
+        return PieceWindow(self.voiceprints[rows], self.level_db[rows], change)
 
 
-def _log_likelihoods(window: Window, shares: Array, earlier: Array | float, model: SameVoice) -> Array:
+def _log_likelihoods(window: PieceWindow, shares: Array, earlier: Array | float, model: SameVoice) -> Array:
     """Each piece is compared with the speaker's other pieces, or it would always stay put."""
     pieces = embeddings(window.voiceprints).transpose(1, 0, 2)
     speakers = embeddings(shares @ window.voiceprints + earlier).swapaxes(-2, -3)
@@ -59,7 +59,7 @@ def _smoothed(likelihoods: Array, change: Array) -> Array:
     return _normalised(likelihoods * messages[0] * messages[1, ..., ::-1])
 
 
-def reassigned(window: Window, shares: Array, earlier: Array | float, model: SameVoice, rounds: int) -> Array:
+def reassigned(window: PieceWindow, shares: Array, earlier: Array | float, model: SameVoice, rounds: int) -> Array:
     """Improves `shares`, the probability that each piece is each speaker's, as (..., speaker, piece).
 
     `earlier` has each speaker's voiceprint from speech that has left the window.
@@ -72,7 +72,7 @@ def reassigned(window: Window, shares: Array, earlier: Array | float, model: Sam
     return shares
 
 
-def _main_contrast(window: Window) -> Flags:
+def _main_contrast(window: PieceWindow) -> Flags:
     """Each piece's side of the direction in which neighbouring pieces differ most from the rest."""
     rows = unit(embeddings(window.voiceprints)[:, 0])
     rows = rows - rows.mean(axis=0)
@@ -86,12 +86,12 @@ def _main_contrast(window: Window) -> Flags:
     return scores > 0
 
 
-def _spread_explained(window: Window, shares: Array, model: SameVoice) -> Array:
+def _spread_explained(window: PieceWindow, shares: Array, model: SameVoice) -> Array:
     """What k-means on a sphere maximises, for each way of sharing out the pieces."""
     return (np.linalg.norm(embeddings(shares @ window.voiceprints), axis=-1) @ model.sharpness).sum(axis=-1)
 
 
-def better_halves(window: Window, shares: Array, model: SameVoice) -> Array:
+def better_halves(window: PieceWindow, shares: Array, model: SameVoice) -> Array:
     """Two speakers' shares, clustered again from nothing if that fits better. An early split can be the wrong one."""
     seed = _main_contrast(window)
     fresh = reassigned(window, np.array([~seed, seed], np.float32), 0.0, model, _ROUNDS)
@@ -101,7 +101,7 @@ def better_halves(window: Window, shares: Array, model: SameVoice) -> Array:
     return fresh if (fresh * shares).sum() >= (fresh[::-1] * shares).sum() else fresh[::-1]
 
 
-def likely_splits(window: Window, newest: int, model: SameVoice) -> Flags:
+def likely_splits(window: PieceWindow, newest: int, model: SameVoice) -> Flags:
     """Ways in which one speaker's pieces might be two people's. Each row marks the second person's pieces.
 
     They grow from the main contrast, from the newest pieces, from the opening turn and from the fainter pieces.

@@ -6,7 +6,7 @@ from itertools import combinations, compress, islice
 
 import numpy as np
 
-from engine.analysis.clustering import Window, better_halves, likely_splits, reassigned
+from engine.analysis.clustering import PieceWindow, better_halves, likely_splits, reassigned
 from engine.analysis.evidence import Evidence
 from engine.analysis.pieces import Piece, total_evidence
 from engine.analysis.speakers import Speaker, SpeakerTurn, level_evidence
@@ -158,7 +158,7 @@ class Diarizer:
         self._shares[rows, -1] = 1
 
     def _cluster(self, newest: int, search: bool, rounds: int) -> None:
-        window = Window(
+        window = PieceWindow(
             np.array([each.piece.voiceprint for each in self._placed]),
             np.array([each.piece.level_db for each in self._placed], np.float32),
             np.array([each.change for each in self._placed], np.float32),
@@ -176,7 +176,7 @@ class Diarizer:
     def _earlier(self) -> Array:
         return np.array([speaker.earlier for speaker in self.speakers])
 
-    def _reassign(self, window: Window, rounds: int) -> None:
+    def _reassign(self, window: PieceWindow, rounds: int) -> None:
         self._shares = reassigned(window, self._shares.T, self._earlier(), self._model, rounds).T
         self._shares[[each.pinned for each in self._placed]] = [speaker.own for speaker in self.speakers]
         owners = set(self._shares.argmax(axis=1).tolist())
@@ -186,7 +186,7 @@ class Diarizer:
                 heirs[index] = -1
                 self._join(gone=index, kept=int(heirs.argmax()))
 
-    def _oneness(self, window: Window, first: Array, second: Array, earlier: Array, voices_if_two: int) -> Array:
+    def _oneness(self, window: PieceWindow, first: Array, second: Array, earlier: Array, voices_if_two: int) -> Array:
         """Negative for two people. Takes pairs of marks over the window, and their earlier voiceprints."""
         prints = [marks @ window.voiceprints + before for marks, before in zip((first, second), earlier, strict=True)]
         oneness = self._model.oneness(prints[0], prints[1], two_expected=voices_if_two <= self.expected_voices)
@@ -194,7 +194,7 @@ class Diarizer:
         in_window = first.any(axis=-1) & second.any(axis=-1)
         return oneness - level_evidence((levels_db[0] - levels_db[1]) * in_window, self.both_sides)
 
-    def _merge(self, window: Window) -> bool:
+    def _merge(self, window: PieceWindow) -> bool:
         count = len(self.speakers)
         if count < 2:
             return False
@@ -222,7 +222,7 @@ class Diarizer:
         self.speakers.remove(lost)
         self._merges.append(Merge(lost.id, heir.id))
 
-    def _split(self, window: Window, newest: int) -> bool:
+    def _split(self, window: PieceWindow, newest: int) -> bool:
         """Makes the most convincing split, if there is one. The part that spoke first keeps the speaker's id."""
         if len(self.speakers) == MOST_SPEAKERS:
             return False

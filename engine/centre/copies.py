@@ -22,7 +22,7 @@ _PART_FRAMES, _PART_VOICE_FRAMES = to_frames(2), to_frames(6)
 _MOST_GAPS = 50
 
 
-class Part(msgspec.Struct, frozen=True, array_like=True, eq=False):
+class TimelineTail(msgspec.Struct, frozen=True, array_like=True, eq=False):
     """A timeline from some point on. Earlier speech can go to another voice, so each series has its own start."""
 
     first_frame: int
@@ -58,9 +58,9 @@ class CallCopy(msgspec.Struct, frozen=True, array_like=True, eq=False):
     """The last of the readings, with what the parts leave out."""
     turn_changes: int
     part_count: int
-    tail: Part
+    tail: TimelineTail
 
-    def write_to(self, call: LiveCall, parts: Iterable[Part]) -> None:
+    def write_to(self, call: LiveCall, parts: Iterable[TimelineTail]) -> None:
         """`parts` are those that the call has not had yet. Its end, and its saving, come as events of their own."""
         for part in (*parts, self.tail):
             part.write_to(call.timeline)
@@ -91,7 +91,7 @@ class Copier:
         if update.merges:
             self._first_voice_frame, self._first_reading, self._history = 0, 0, []
 
-    def copy(self, health: Health) -> tuple[CallCopy, Part | None]:
+    def copy(self, health: Health) -> tuple[CallCopy, TimelineTail | None]:
         """With the newest of the copy's parts, if it has one more than the last copy."""
         call, timeline = self.call, self.call.timeline
         part, tail = None, self._tail()
@@ -127,13 +127,13 @@ class Copier:
         )
         return copy, part
 
-    def _tail(self) -> Part:
+    def _tail(self) -> TimelineTail:
         timeline, first = self.call.timeline, self._first_frame
         self._history += (
             ShownReading(shown.sample, replace(shown.reading.without_arousal(), votes=()), shown.voice)
             for shown in timeline.readings[self._first_reading + len(self._history) :]
         )
-        return Part(
+        return TimelineTail(
             first,
             timeline.pitch_hz[:, first:].astype(np.float16),
             timeline.level_db[:, first:].astype(np.float16),

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from engine.centre.copies import CallCopy, Part
+from engine.centre.copies import CallCopy, TimelineTail
 from engine.centre.link import BEAT_SECONDS, GONE_SECONDS, SILENT_SECONDS, LibraryLink, desk_channel, woken
 from engine.centre.news import CallCopied, CentreStatus, News
 from engine.library import NotAllowed
@@ -138,7 +138,7 @@ class Follower(LibraryLink):
             for key in sorted(parts, key=lambda key: changed[key].copy.opened.started_at):
                 self._tell(changed[key], parts[key])
 
-    def _tell(self, seen: _Seen, parts: list[Part]) -> None:
+    def _tell(self, seen: _Seen, parts: list[TimelineTail]) -> None:
         copy, before = seen.copy, self._seen.get(seen.copy.opened.key)
         self._seen[copy.opened.key] = seen
         if not before:
@@ -150,7 +150,9 @@ class Follower(LibraryLink):
             self._emit(copy.saved)
 
 
-def _new_parts(connection: Connection, known: dict[str, _Seen], changed: dict[str, _Seen]) -> dict[str, list[Part]]:
+def _new_parts(
+    connection: Connection, known: dict[str, _Seen], changed: dict[str, _Seen]
+) -> dict[str, list[TimelineTail]]:
     """The parts that each changed call has gained. A call is left out if it has just gone, or must wait its turn."""
     had = {key: known[key].copy.part_count if key in known else 0 for key in changed}
     wanted, room = [], _MOST_PARTS
@@ -158,8 +160,8 @@ def _new_parts(connection: Connection, known: dict[str, _Seen], changed: dict[st
         if room > 0 and seen.copy.part_count > had[key]:
             wanted.append((key, seen.server, had[key], seen.copy.part_count))
             room -= seen.copy.part_count - had[key]
-    parts: dict[str, list[Part]] = {key: [] for key in changed}
+    parts: dict[str, list[TimelineTail]] = {key: [] for key in changed}
     if wanted:
         for key, packed in connection.execute(_PARTS, [*map(list, zip(*wanted, strict=True))], binary=True):
-            parts[key].append(codec.from_msgpack(packed, Part))
+            parts[key].append(codec.from_msgpack(packed, TimelineTail))
     return {key: new for key, new in parts.items() if had[key] + len(new) == changed[key].copy.part_count}

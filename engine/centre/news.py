@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from engine.centre.copies import CallCopy, Part
+from engine.centre.copies import CallCopy, TimelineTail
 from engine.schema.events import Event
 
 
@@ -26,7 +26,7 @@ class CallCopied:
 
     key: str
     copy: CallCopy
-    parts: list[Part]
+    parts: list[TimelineTail]
 
 
 News = Event | CentreStatus | CallCopied

@@ -9,7 +9,7 @@ from engine.errors import InputError
 from engine.library import Library
 from engine.library.originals import CallAudio, in_place
 from engine.schema.record import CallRecord
-from engine.sources.files.listening import Listening
+from engine.sources.files.listening import PlaybackSpan
 
 _MOST_BYTES = 2**32 - 2**10
 
@@ -31,5 +31,5 @@ def write_audio(file: BinaryIO, library: Library, call: CallRecord, span: tuple[
         raise InputError(f"call {call.id} is too long for a WAV file: save a selection")
     with wave.open(file, "wb") as sound:
         sound.setparams((channels, 2, rate_hz, 0, "NONE", ""))
-        for block in Listening(start, end, start).blocks(audio.open):
+        for block in PlaybackSpan(start, end, start).blocks(audio.open):
             sound.writeframesraw((np.nan_to_num(block) * 32768).round().clip(-32768, 32767).astype(np.int16).tobytes())

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from engine.batch import Analysis, Failure, analyze_calls
+from engine.batch import AnalysedFile, FailedFile, analyze_calls
 from engine.errors import InputError
 from engine.library import bundle
 from engine.library.dating import recording_time
@@ -214,9 +214,9 @@ class Importer:
             self._note(self._store(queued.popleft(), analysis))
         self._done, self._analysed = self._done + self._analysed, 0
 
-    def _store(self, wanted: _Wanted, analysis: Analysis | Failure) -> ImportOutcome:
+    def _store(self, wanted: _Wanted, analysis: AnalysedFile | FailedFile) -> ImportOutcome:
         library, path, options = self._library, wanted.files.path, wanted.options
-        if isinstance(analysis, Failure):
+        if isinstance(analysis, FailedFile):
             return ImportOutcome(
                 path, ImportStatus.FAILED, analysis.cause, analysis.needs_rate, analysis.needs_channels
             )

@@ -166,7 +166,7 @@ class CallStore:
             return False
         with self.database.writing():
             call = self.existing_call(call_id)
-            if allowed := bool(call.originals or call.audio_kept) and not self.tombstones.has_audio(call.uid):
+            if allowed := call.has_audio and not self.tombstones.has_audio(call.uid):
                 text = " ".join(caption.text for caption in captions(heard.phrases, call.analysis.result.turns))
                 packed = codec.to_msgpack(replace(heard, languages=()))
                 self.database.put("transcripts", call=call_id, searchable=search.searchable(text), packed=packed)

@@ -267,6 +267,11 @@ class CallRecord:
         return self if analysis == self.analysis else replace(self, analysis=analysis)
 
     @property
+    def has_audio(self) -> bool:
+        """Whether it was imported from a file, or its audio was kept."""
+        return bool(self.originals or self.audio_kept)
+
+    @property
     def desk(self) -> str:
         """The line that a live call came in on. A recording has none."""
         return "" if self.originals else self.name

@@ -257,6 +257,11 @@ def expiry_words(expiry: Expiry) -> str:
     )
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters alone."""
+    return text[:1].upper() + text[1:]
+
+
 # Numbers and times
 
 

@@ -39,7 +39,7 @@ from engine.units import FRAME_SAMPLES, RATE_HZ
 _UNMEASURED_DB = -100.0
 
 
-class Summary(NamedTuple):
+class CallerSummary(NamedTuple):
     """What is said of a call's caller just now. Unlike the figures behind it, it changes seldom."""
 
     label: Label | None = None
@@ -123,16 +123,16 @@ class LiveCall:
         of_a_caller = any(voice.id == shown.voice and voice.role is Role.CALLER for voice in voices)
         return replace(profile, arousal=None) if profile.arousal and not of_a_caller else profile
 
-    def summary(self) -> Summary:
+    def summary(self) -> CallerSummary:
         correction = self.answers.label
         if self.failed:
-            return Summary(correction, corrected=bool(correction))
+            return CallerSummary(correction, corrected=bool(correction))
         shown, voices = self.standing()
         reading, profile = shown.reading, self.profile(shown, voices)
         role, assumed = next(((v.role, v.role_assumed) for v in voices if v.id == shown.voice), (None, False))
         if correction:
-            return Summary(correction, None, None, True, role, assumed, profile)
-        return Summary(reading.label, reading.reason, confidence_band(reading), False, role, assumed, profile)
+            return CallerSummary(correction, None, None, True, role, assumed, profile)
+        return CallerSummary(reading.label, reading.reason, confidence_band(reading), False, role, assumed, profile)
 
     def standing(self) -> tuple[ShownReading, tuple[Voice, ...]]:
         """The large reading and the voices, with the roles that the operator has stated."""

@@ -32,11 +32,11 @@ _STRETCHES_SECONDS = (1.0, 2.5, 7.0)
 _WEIGHT_OF_A_SPEAKER = 2.0
 _INERTIA = 2.0
 
-Hearing = tuple[Array, Array]
+ScoredStretch = tuple[Array, Array]
 """The scorers' logits for one stretch of speech, and its context."""
 
 
-def _hearings(surroundings: Surroundings, excerpt: Excerpt, model: Model) -> list[Hearing]:
+def _hearings(surroundings: Surroundings, excerpt: Excerpt, model: Model) -> list[ScoredStretch]:
     """Each stretch as it was recorded, and on a worse line, so that quiet calls do not teach overconfidence."""
     speech = excerpt.callers_speech(model)
     rng = np.random.default_rng(zlib.crc32(speech.tobytes()))

@@ -51,7 +51,7 @@ class WordsJob:
     """The voice's, as far as that is known."""
 
 
-Job = LanguageJob | WordsJob
+WhisperJob = LanguageJob | WordsJob
 
 
 class JobPlanner:
@@ -68,7 +68,7 @@ class JobPlanner:
         for spans in self._transcribed.values():
             spans[:] = [(start, min(end, sample)) for start, end in spans if start < sample]
 
-    def jobs(self, timeline: Timeline, turns: Sequence[Turn], audio: Audio, ended: bool) -> Iterator[Job]:
+    def jobs(self, timeline: Timeline, turns: Sequence[Turn], audio: Audio, ended: bool) -> Iterator[WhisperJob]:
         """What is newly due, languages first. `audio` is all the call's so far, as (sample, channel)."""
         turns = [turn for turn in turns if turn.start_sample < len(audio)]
         for voice in timeline.voices:
@@ -139,5 +139,5 @@ def _spans(turns: Sequence[Turn], first: int, stop: int) -> tuple[Span, ...]:
     return tuple(spans)
 
 
-def with_language(job: Job, heard: Transcript, turns: Sequence[Turn]) -> Job:
+def with_language(job: WhisperJob, heard: Transcript, turns: Sequence[Turn]) -> WhisperJob:
     return replace(job, languages=languages_of(job.voice, heard.languages, turns)) if isinstance(job, WordsJob) else job

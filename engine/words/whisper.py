@@ -21,7 +21,7 @@ from engine.schema.languages import LANGUAGES
 from engine.schema.words import LanguageSample, Phrase, Word, WordsOptions
 from engine.units import RATE_HZ, to_samples
 from engine.words.installed import model_folder
-from engine.words.jobs import Job, WordsJob
+from engine.words.jobs import WhisperJob, WordsJob
 
 _WHISPER_HZ, _MEL_FRAMES_PER_SECOND, _STEPS_PER_SECOND = 16000, 100, 50
 _WHISPER_CODES = {"jv": "jw"}
@@ -61,7 +61,7 @@ class Whisper:
         self._vocabulary = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._features = FeatureExtractor(self._model.n_mels)
 
-    def do(self, job: Job, options: WordsOptions) -> LanguageSample | Phrase | None:
+    def do(self, job: WhisperJob, options: WordsOptions) -> LanguageSample | Phrase | None:
         """None for a stretch that has no words."""
         odds = dict.fromkeys(_UNLIKELY, _UNLIKELY_ODDS)
         if options.expected_languages or isinstance(job, WordsJob):

@@ -13,7 +13,7 @@ from engine.schema.voices import Turn
 from engine.schema.words import LanguageSample, Phrase, Transcript, TranscriptChanged, WordsOptions, WordsStatus
 from engine.units import to_frames
 from engine.words.installed import installed_model
-from engine.words.jobs import Audio, Job, JobPlanner, LanguageJob, with_language
+from engine.words.jobs import Audio, JobPlanner, LanguageJob, WhisperJob, with_language
 from engine.workers import Child, Parent, usable_cores
 
 BEHIND_SECONDS = 6.0
@@ -34,7 +34,7 @@ class _Call:
     transcript: Transcript
     turns: tuple[Turn, ...] = ()
     planned_frame: int = 0
-    waiting: deque[tuple[float, Job]] = field(default_factory=deque)
+    waiting: deque[tuple[float, WhisperJob]] = field(default_factory=deque)
     """Each job with the time when it was due. One leaves only when it is done."""
 
 
@@ -143,8 +143,8 @@ class WordsWorker:
             if found is False:
                 return
 
-    def _next(self) -> tuple[str, _Call, tuple[float, Job]] | None:
-        def rank(choice: tuple[str, _Call, tuple[float, Job]]) -> tuple[bool, bool, float]:
+    def _next(self) -> tuple[str, _Call, tuple[float, WhisperJob]] | None:
+        def rank(choice: tuple[str, _Call, tuple[float, WhisperJob]]) -> tuple[bool, bool, float]:
             key, _, (due, job) = choice
             return key not in self._open_keys, not isinstance(job, LanguageJob), due
 
@@ -154,7 +154,7 @@ class WordsWorker:
             return min(choices, key=rank, default=None)
 
     def _finish(
-        self, key: str, call: _Call, entry: tuple[float, Job], found: LanguageSample | Phrase | None, lost: bool
+        self, key: str, call: _Call, entry: tuple[float, WhisperJob], found: LanguageSample | Phrase | None, lost: bool
     ) -> None:
         """A job that was `lost` with its process is not tried again, for it may be what killed it."""
         with self._wake:

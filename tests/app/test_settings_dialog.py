@@ -1,5 +1,5 @@
+from app.dialogs.settings_dialog import SettingsDialog
 from app.settings import Settings
-from app.settings_dialog import SettingsDialog
 from engine.schema.queries import Query, Retention
 from engine.schema.voices import Label
 from tests.review_support import library, store

@@ -31,7 +31,7 @@ from tests import postgres
 from tests.benchmarks.figure import Figure
 from tests.benchmarks.recordings import long_call
 from tests.review_support import journal_for, made_up
-from widgets.review.library_page import Tab
+from widgets.review.library_page import LibraryTab
 
 _CALLS, _MANY_CALLS, _KINDS, _DESKS = 100_000, 1_000_000, 400, 40
 _WORDS = "my neighbour has fallen on the stairs and is not answering please send someone to the corner of the road "
@@ -141,8 +141,8 @@ def _list_figures(window, calls, database):
     yield Figure(f"slowest of {len(times)} searches", 1000 * max(times), "ms", at_most=500 if many else 100)
     sorts = [_timed(window, lambda key=key: page.table.sort_by(key)) for key in reversed(SortKey)]
     yield Figure("slowest sort", 1000 * max(sorts), "ms")
-    yield Figure("statistics", 1000 * _timed(window, lambda: page.tabs.setCurrentIndex(Tab.STATISTICS)), "ms")
-    _timed(window, lambda: page.tabs.setCurrentIndex(Tab.CALLS))
+    yield Figure("statistics", 1000 * _timed(window, lambda: page.tabs.setCurrentIndex(LibraryTab.STATISTICS)), "ms")
+    _timed(window, lambda: page.tabs.setCurrentIndex(LibraryTab.CALLS))
 
 
 def _call_figures(window, recording):

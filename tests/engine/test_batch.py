@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from engine import batch, workers
-from engine.batch import Analysis, Failure, analyze_calls
+from engine.batch import AnalysedFile, FailedFile, analyze_calls
 from engine.schema.voices import Label, Role
 from engine.sources.files.options import FileOptions
 from engine.sources.files.scan import CallFiles
@@ -46,9 +46,9 @@ def test_workers_give_the_same_results_in_the_same_order(tmp_path, model, woman,
     steps, children = [], set(multiprocessing.active_children())
     pooled = list(analyze_calls(map(CallFiles, paths), model, FileOptions(), 2, lambda *step: steps.append(step), 5))
     assert steps[-1] == ("analysing", 5, 5) and all(b[1] > a[1] - 1e-9 for a, b in pairwise(steps))
-    assert [type(each) for each in pooled] == [Analysis, Analysis, Failure, Analysis, Analysis]
+    assert [type(each) for each in pooled] == [AnalysedFile, AnalysedFile, FailedFile, AnalysedFile, AnalysedFile]
     for ours, alone in zip(pooled, analysed(paths, model), strict=True):
-        assert ours == alone if isinstance(ours, Failure) else ours.timeline.result() == alone.timeline.result()
+        assert ours == alone if isinstance(ours, FailedFile) else ours.timeline.result() == alone.timeline.result()
     assert set(multiprocessing.active_children()) <= children
 
 
@@ -64,7 +64,7 @@ def test_a_crash_costs_only_the_file_that_caused_it(tmp_path, model, woman, monk
     monkeypatch.setattr(batch, "Recording", crashing)
     found = analysed(paths, model, jobs=2)
     assert [each.path for each in found] == paths
-    assert [each for each in found if isinstance(each, Failure)] == [Failure(paths[2], "the analysis crashed")]
+    assert [each for each in found if isinstance(each, FailedFile)] == [FailedFile(paths[2], "the analysis crashed")]
 
 
 def test_the_callers_channel(tmp_path, model, woman, man):
@@ -81,7 +81,7 @@ def test_the_callers_channel(tmp_path, model, woman, man):
 def test_a_worker_never_collects_what_it_inherited(tmp_path, model, woman, monkeypatch):
     paths, real = save_many(tmp_path, woman[:4000], 2), batch.Recording
     monkeypatch.setattr(batch, "Recording", lambda path, *_, **__: real(path) if gc.get_freeze_count() else os._exit(9))
-    assert [type(each) for each in analysed(paths, model, jobs=2)] == [Analysis, Analysis]
+    assert [type(each) for each in analysed(paths, model, jobs=2)] == [AnalysedFile, AnalysedFile]
 
 
 def test_audio_in_memory_stands_in_for_a_file(tmp_path, model, woman):

@@ -12,8 +12,8 @@ from widgets.headline import Headline
 from widgets.pitch_plot import PitchPlot
 from widgets.recent_lanes import RecentLanes
 from widgets.theme import THEMES, theme
-from widgets.votes import Votes
-from widgets.wall import TileFace, Wall
+from widgets.vote_list import VoteList
+from widgets.wall import TileContent, Wall
 
 
 def test_the_contour_has_gaps_where_unvoiced_and_a_line_for_each_voice():
@@ -33,7 +33,7 @@ def test_uncertain_gives_its_reason_and_no_confidence(reason):
 
 @pytest.mark.parametrize("count", [1, 4, 7])
 def test_every_vote_has_a_row_whatever_its_scorer(qtbot, count):
-    qtbot.addWidget(votes := Votes())
+    qtbot.addWidget(votes := VoteList())
     votes.show_votes(tuple(Vote(f"scorer{n}", (1.0, 0.0, 0.0), 1 / count) for n in range(count)))
     image = votes.grab().toImage()
     bar = [image.pixelColor(votes.width() // 2, y) == theme().label_colour(Label.FEMALE) for y in range(image.height())]
@@ -67,11 +67,11 @@ def test_a_room_of_desks_fits_its_screen_and_nothing_moves_as_calls_come_and_go(
     qtbot.addWidget(wall := Wall())
     wall.resize(*size)
     wall.show()
-    wall.show_desks([TileFace(f"Desk {number}") for number in range(count)])
+    wall.show_desks([TileContent(f"Desk {number}") for number in range(count)])
     qtbot.waitUntil(wall.desks["Desk 7"].isVisible)
     places = [tile.geometry() for tile in wall.desks.values()]
     assert all(map(wall.viewport().rect().contains, places))
-    face = TileFace("Desk 7", Headline.of(Reading(Label.LISTENING)), "0:00", timeline=Timeline())
+    face = TileContent("Desk 7", Headline.of(Reading(Label.LISTENING)), "0:00", timeline=Timeline())
     for key in ("first", "second"):
         wall.show_call(key, face)
     qtbot.waitUntil(wall.tiles["second"].isVisible)

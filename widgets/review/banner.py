@@ -8,10 +8,10 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QWidget
 
 from widgets.controls import button
-from widgets.review.rows import row
+from widgets.layouts import row
 from widgets.theme import plain_label
 
-Choices = Mapping[str, Callable[[], object]]
+NamedActions = Mapping[str, Callable[[], object]]
 """What each button says, and does."""
 
 _STEPS = 1000
@@ -44,7 +44,7 @@ class Banner(QFrame):
     def say(
         self,
         text: str,
-        choices: Choices | None = None,
+        choices: NamedActions | None = None,
         last: str | None = "Close",
         fields: Sequence[QWidget] = (),
     ) -> None:

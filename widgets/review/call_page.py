@@ -15,6 +15,7 @@ from engine.schema.wording import (
     DATE_SOURCES,
     NOUNS,
     WORDS_OFFER,
+    capitalised,
     clock,
     draft_words,
     languages_words,
@@ -28,11 +29,11 @@ from engine.schema.words import Transcript, captions
 from engine.units import Floats
 from widgets.controls import KeyButton, button, card
 from widgets.headline import Headline
+from widgets.layouts import column, panel, row
 from widgets.reading_card import ReadingCard
 from widgets.review.lanes import Lanes
-from widgets.review.rows import column, panel, row
-from widgets.review.transcript import TranscriptView
 from widgets.theme import plain_label
+from widgets.transcript import TranscriptView
 from widgets.voice_list import VoiceList
 
 KEYS = {
@@ -202,7 +203,7 @@ class CallPage(QWidget):
             self.buttons[key].show_state(key != "D" or bool(call.caller_ids), bool(stated))
 
     def show_words(self, call: CallRecord, heard: Transcript, searched: str) -> None:
-        said, audible = captions(heard.phrases, call.reviewed.turns), bool(call.originals or call.audio_kept)
+        said, audible = captions(heard.phrases, call.reviewed.turns), call.has_audio
         self.transcript.show_captions(said, call.reviewed.voices, searched)
         self.transcript.setVisible(bool(said))
         self._words_panel.setMaximumHeight(2**20 if said else 34)
@@ -227,7 +228,7 @@ class CallPage(QWidget):
         keys, voices = self.buttons, call.reviewed.voices
         keys["Enter"].setText(f"Confirm {noun(call.standing_label).lower()}")
         keys["S"].show_state(bool(voices), call.roles_swapped)
-        keys["Ctrl+R"].show_state(bool(call.originals or call.audio_kept), False)
+        keys["Ctrl+R"].show_state(call.has_audio, False)
         keys["1"].setText("Caller: voice 1" if len(voices) > 1 else "It is the caller")
         for place, key in enumerate("12"):
             offered = call.roles_unclear and place < len(voices)
@@ -242,7 +243,7 @@ class CallPage(QWidget):
         self.buttons["N"].show_state(index + 1 < count, False)
 
     def show_trouble(self, warning: str, can_locate: bool) -> None:
-        self.warning.setText(warning[:1].upper() + warning[1:])
+        self.warning.setText(capitalised(warning))
         self.warning.setVisible(bool(warning) or can_locate)
         self.locate.setVisible(can_locate)
 

@@ -23,6 +23,7 @@ from engine.schema.record import CallRecord, CallStatus, ReviewState
 from engine.schema.voices import ANSWERS
 from engine.schema.wording import (
     NOTABLE_LOSS,
+    capitalised,
     clock,
     confidence_words,
     is_foreign,
@@ -37,8 +38,8 @@ from widgets.symbols import paint_symbol
 from widgets.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
-Ids = NDArray[np.int64]
-Rows = dict[int, CallRecord | str]
+CallIds = NDArray[np.int64]
+RecordsById = dict[int, CallRecord | str]
 """By id: a call's record, or words for why there is none."""
 
 _PAGE_ROWS, _MOST_ROWS, _ROW_HEIGHT = 50, 2000, 30
@@ -59,8 +60,7 @@ def _incomplete(call: CallRecord) -> bool:
 
 
 def _profile(call: CallRecord) -> str:
-    text = ", ".join(label.removeprefix("Sounds ") for label in profile_words(call.profile).values())
-    return text[:1].upper() + text[1:]
+    return capitalised(", ".join(label.removeprefix("Sounds ") for label in profile_words(call.profile).values()))
 
 
 def _model(call: CallRecord) -> str:
@@ -110,7 +110,7 @@ def style_table(table: QTableView) -> None:
     table.horizontalHeader().setHighlightSections(False)
 
 
-class CallRows(QAbstractTableModel):
+class CallTableModel(QAbstractTableModel):
     """The ids of the listed calls, and the records of those that have come into view."""
 
     rows_wanted = Signal(list)
@@ -118,8 +118,8 @@ class CallRows(QAbstractTableModel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.ids: Ids = np.zeros(0, np.int64)
-        self.rows: Rows = {}
+        self.ids: CallIds = np.zeros(0, np.int64)
+        self.rows: RecordsById = {}
 
     def row(self, index: Index) -> CallRecord | str:
         """Empty until it has been fetched."""
@@ -133,11 +133,11 @@ class CallRows(QAbstractTableModel):
             self.rows_wanted.emit(wanted)
         return self.rows[call_id]
 
-    def add_rows(self, rows: Rows) -> None:
+    def add_rows(self, rows: RecordsById) -> None:
         self.rows |= rows
         self.dataChanged.emit(self.index(0, 0), self.index(len(self.ids) - 1, len(_COLUMNS) - 1))
 
-    def only(self, ids: Ids) -> CallRecord | None:
+    def only(self, ids: CallIds) -> CallRecord | None:
         """The call's record, if `ids` holds just one and it has been fetched."""
         row = self.rows.get(int(ids[0])) if len(ids) == 1 else None
         return row if isinstance(row, CallRecord) else None
@@ -199,9 +199,9 @@ class CallTable(QTableView):
 
     def __init__(self) -> None:
         super().__init__()
-        self.calls = CallRows()
+        self.calls = CallTableModel()
         self.calls.setParent(self)
-        self.emptiness = ""
+        self.placeholder = ""
         """Shown when there are no rows."""
         self.own_languages: tuple[str, ...] = ()
         self.sort_key, self.descending = SortKey.RECORDED, True
@@ -239,35 +239,35 @@ class CallTable(QTableView):
         order = Qt.SortOrder.DescendingOrder if self.descending else Qt.SortOrder.AscendingOrder
         self.horizontalHeader().setSortIndicator(_SORT_KEYS.index(self.sort_key), order)
 
-    def selected_ids(self) -> Ids:
+    def selected_ids(self) -> CallIds:
         chosen = np.zeros(len(self.calls.ids), bool)
         selection = self.selectionModel().selection()
         for each in map(selection.at, range(selection.count())):
             chosen[each.top() : each.bottom() + 1] = True
         return self.calls.ids[chosen]
 
-    def rows_in_view(self, afresh: bool) -> slice:
+    def rows_in_view(self, reset: bool) -> slice:
         """The rows worth fetching with a new list, so that it appears all at once."""
-        top = 0 if afresh else max(0, self.rowAt(0))
+        top = 0 if reset else max(0, self.rowAt(0))
         return slice(max(0, top - 5), top + self.viewport().height() // _ROW_HEIGHT + 10)
 
-    def show_ids(self, ids: Ids, rows: Rows, afresh: bool) -> None:
-        """Unless `afresh`, the selection and the scroll stay as they are."""
+    def show_ids(self, ids: CallIds, rows: RecordsById, reset: bool) -> None:
+        """Unless `reset`, the selection and the scroll stay as they are."""
         calls = self.calls
         calls.rows = rows
-        if afresh or not np.array_equal(ids, calls.ids):
+        if reset or not np.array_equal(ids, calls.ids):
             selected, row, scroll = self.selected_ids(), self.currentIndex().row(), self.verticalScrollBar().value()
             current = calls.ids[row] if row >= 0 else 0
             row = int(np.isin(calls.ids[: max(row, 0)], ids).sum())  # where the list closes up, if that call has gone
             calls.beginResetModel()
             calls.ids = ids
             calls.endResetModel()
-            if afresh or not self.go_to(current):
-                self.setCurrentIndex(calls.index(0 if afresh else min(row, len(ids) - 1), 0))
-            if not afresh and len(selected) > 1:
+            if reset or not self.go_to(current):
+                self.setCurrentIndex(calls.index(0 if reset else min(row, len(ids) - 1), 0))
+            if not reset and len(selected) > 1:
                 self._select(np.isin(ids, selected))
             self.updateGeometries()
-            self.verticalScrollBar().setValue(0 if afresh else scroll)
+            self.verticalScrollBar().setValue(0 if reset else scroll)
         self.viewport().update()
 
     def _select(self, chosen: NDArray[np.bool_]) -> None:
@@ -302,7 +302,7 @@ class CallTable(QTableView):
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         if not len(self.calls.ids):
-            heading, _, advice = self.emptiness.partition("\n")
+            heading, _, advice = self.placeholder.partition("\n")
             box, centre = QRectF(self.viewport().rect()), Qt.AlignmentFlag.AlignHCenter
             with QPainter(self.viewport()) as painter:
                 paint_text(painter, box.translated(0, -34), heading, theme().text, 20, True, centre)

@@ -15,7 +15,7 @@ from widgets.theme import AMBER, faded, theme
 _PEAK_SECONDS = 4.0
 
 
-class Distress:
+class DistressLane:
     """Paints the distress lane and finds its peak. A level describes the speech before it. Times are in seconds."""
 
     def __init__(self, timeline: Timeline, call: CallRecord) -> None:

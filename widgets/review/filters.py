@@ -12,8 +12,8 @@ from engine.schema.queries import Query
 from engine.schema.record import FINAL_LABELS
 from engine.schema.wording import AGE_GROUPS, AROUSALS, STATES, desk_words, noun
 from widgets.controls import KeyButton
-from widgets.forms import Choice
-from widgets.review.rows import column, panel, row
+from widgets.forms import DropDown
+from widgets.layouts import column, panel, row
 
 Edit = TypeVar("Edit", bound=QDateTimeEdit)
 
@@ -51,7 +51,7 @@ class Filters(QWidget):
         self.search.setAccessibleName("Search")
         self.search.setAcceptDrops(False)
         self.search.textChanged.connect(self.changed)
-        self._choices: list[Choice] = []
+        self._choices: list[DropDown] = []
         self.days = self._choice("date", _DAYS)
         self.first_day = self._edit(QDateEdit(QDate.currentDate().addDays(-30)), "First day")
         self.last_day = self._edit(QDateEdit(QDate.currentDate()), "Last day")
@@ -77,8 +77,8 @@ class Filters(QWidget):
         self._what.setVisible(not only)
         self.search.setPlaceholderText(_AUDIT_HINT if only else _HINT)
 
-    def _choice(self, name: str, words: Mapping[Any, str]) -> Choice:
-        choice = Choice({None: f"Any {name}", **words}, None)
+    def _choice(self, name: str, words: Mapping[Any, str]) -> DropDown:
+        choice = DropDown({None: f"Any {name}", **words}, None)
         choice.setAccessibleName(name.capitalize())
         choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         choice.setMinimumWidth(70)

@@ -18,8 +18,8 @@ from engine.units import FRAME_SECONDS, RATE_HZ
 from widgets.call_lanes import paint_gaps, paint_reading_lane, paint_voice_lane, voice_inks
 from widgets.contour import RANGE_KEY_WIDTH, TICKS_HZ, contour_paths, contour_pen, height_of, paint_range_key
 from widgets.painting import RIGHT, paint_caption, paint_pixels, paint_text, split_rows
-from widgets.review.distress import Distress
-from widgets.review.trace import Trace
+from widgets.review.distress import DistressLane
+from widgets.review.waveform import Waveform
 from widgets.theme import faded, theme
 
 _NAMES_WIDTH = 56
@@ -45,16 +45,16 @@ class LanePainter:
 
     def __init__(self, timeline: Timeline, call: CallRecord) -> None:
         self.timeline, self.seconds = timeline, max(call.seconds, timeline.seconds)
-        self.trace: Trace | None = None
+        self.waveform: Waveform | None = None
         self.absence = ""
-        """Why there is no trace."""
+        """Why there is no waveform."""
         self.telephone_band = False
         self._channels = len(timeline.pitch_hz)
         self._gaps = call.gaps
         self.show_roles(call)
 
     def show_roles(self, call: CallRecord) -> None:
-        self.result, self.distress = call.reviewed, Distress(self.timeline, call)
+        self.result, self.distress = call.reviewed, DistressLane(self.timeline, call)
 
     def paint(self, painter: QPainter, box: QRectF, start_seconds: float, seconds: float) -> None:
         channels, width = self._channels, int(box.width()) - LEFT_MARGIN
@@ -69,10 +69,10 @@ class LanePainter:
         self._start, self._seconds, self._width = start_seconds, seconds, width
         self._ratio = painter.device().devicePixelRatioF()
         self._paint_ruler(painter, QRectF(LEFT_MARGIN, 0, width, box.height()))
-        if self.trace:
+        if self.waveform:
             for channel in range(channels):
-                self._paint_wave(painter, split_rows(wave, channels)[channel], self.trace, channel)
-                self._paint_spectrum(painter, split_rows(spectrum, channels)[channel], self.trace, channel)
+                self._paint_wave(painter, split_rows(wave, channels)[channel], self.waveform, channel)
+                self._paint_spectrum(painter, split_rows(spectrum, channels)[channel], self.waveform, channel)
         else:
             area, centre = wave.united(spectrum), Qt.AlignmentFlag.AlignHCenter
             painter.fillRect(area, theme().raised)
@@ -103,19 +103,19 @@ class LanePainter:
             words = clock(tick * step) if step >= 1 else precise_clock(tick * step)
             paint_caption(painter, QRectF(x, 0, area.right() - x, _RULER - 3), words, theme().muted, bold=False)
 
-    def _paint_wave(self, painter: QPainter, area: QRectF, trace: Trace, channel: int) -> None:
+    def _paint_wave(self, painter: QPainter, area: QRectF, waveform: Waveform, channel: int) -> None:
         height = max(2, round(area.height() * self._ratio))
-        low, high = trace.outline(channel, self._times(round(self._width * self._ratio)))
+        low, high = waveform.outline(channel, self._times(round(self._width * self._ratio)))
         top, bottom = (((1 - values) * (height - 1) / 2).round().astype(np.int16) for values in (high, low))
         rows = np.arange(height, dtype=np.int16)[:, None]
         paint_pixels(painter, area, (rows >= top) & (rows <= bottom), (0, QColor(theme().muted).rgba()))
         self._name(painter, area.center().y(), f"Ch {channel + 1}" if self._channels > 1 else "Sound")
 
-    def _paint_spectrum(self, painter: QPainter, area: QRectF, trace: Trace, channel: int) -> None:
+    def _paint_spectrum(self, painter: QPainter, area: QRectF, waveform: Waveform, channel: int) -> None:
         edges = self._times(min(self._width, _MOST_COLUMNS))
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        paint_pixels(painter, area, trace.spectrogram(channel, (edges[1:] + edges[:-1]) / 2), _ramp(theme().name))
+        paint_pixels(painter, area, waveform.spectrogram(channel, (edges[1:] + edges[:-1]) / 2), _ramp(theme().name))
         painter.restore()
         per_hz = area.height() / (RATE_HZ / 2)
         if self.telephone_band:

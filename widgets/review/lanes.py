@@ -22,7 +22,7 @@ class Lanes(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.call: LanePainter | None = None
+        self.drawing: LanePainter | None = None
         self.length = self.span = _LEAST_SECONDS
         self.start = self.anchor = self.mark = 0.0
         """The selection runs between `anchor` and `mark`. Where they meet, that is the cursor."""
@@ -42,9 +42,9 @@ class Lanes(QWidget):
         first, last = sorted((self.anchor, self.mark))
         return (first, last) if last - first >= _LEAST_SELECTION_SECONDS else None
 
-    def show_call(self, call: LanePainter | None) -> None:
-        self.call, self.anchor, self.mark, self.playhead = call, 0.0, 0.0, None
-        self.length = max(_LEAST_SECONDS, call.seconds if call else 0)
+    def show_call(self, drawing: LanePainter | None) -> None:
+        self.drawing, self.anchor, self.mark, self.playhead = drawing, 0.0, 0.0, None
+        self.length = max(_LEAST_SECONDS, drawing.seconds if drawing else 0)
         self.look_at(0, self.length)
 
     def redraw(self) -> None:
@@ -94,7 +94,7 @@ class Lanes(QWidget):
             self.look_at(time - self.span * share_before, self.span)
 
     def _select_turn(self, forward: bool) -> None:
-        turns = self.call.result.turns if self.call else ()
+        turns = self.drawing.result.turns if self.drawing else ()
         starts, here = np.array([turn.start_sample / RATE_HZ for turn in turns]), min(self.anchor, self.mark)
         after = starts > here if self.selection else starts >= here
         if len(found := np.flatnonzero(after if forward else starts < here)):
@@ -152,7 +152,7 @@ class Lanes(QWidget):
         self.redraw()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self.call is None:
+        if self.drawing is None:
             return
         colours, box = theme(), QRectF(0, 0, self.width(), self.height() - _BAR)
         if self._picture.isNull() or self._picture.devicePixelRatio() != self.devicePixelRatioF():
@@ -160,7 +160,7 @@ class Lanes(QWidget):
             self._picture.setDevicePixelRatio(self.devicePixelRatioF())
             self._picture.fill(QColor(colours.card))
             with QPainter(self._picture) as painter:
-                self.call.paint(painter, box, self.start, self.span)
+                self.drawing.paint(painter, box, self.start, self.span)
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._picture)
             painter.setClipRect(box.adjusted(LEFT_MARGIN, 0, 0, 0))

@@ -10,11 +10,11 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedLayout, QTabBar, QTableWidget, QTableWidgetItem, QWidget
 
 from engine.schema.queries import AuditEntry, Query
-from engine.schema.wording import counted
+from engine.schema.wording import capitalised, counted
 from widgets.controls import KeyButton
-from widgets.review.call_table import CallTable, Ids, Rows, style_table
+from widgets.layouts import column, row
+from widgets.review.call_table import CallIds, CallTable, RecordsById, style_table
 from widgets.review.filters import Filters
-from widgets.review.rows import column, row
 from widgets.review.statistics import StatisticsView
 from widgets.theme import plain_label
 
@@ -24,7 +24,7 @@ _NONE_WAITING = "Nothing needs a look\nUncertain and corrected calls wait here u
 _NO_MATCH = "No call matches\nPress Esc to clear the filters."
 
 
-class Tab(IntEnum):
+class LibraryTab(IntEnum):
     """The views of the library."""
 
     CALLS = 0
@@ -52,7 +52,7 @@ class LibraryPage(QWidget):
         self.report_button = KeyButton("Report", "Ctrl+P", report)
         self.analyse_button = KeyButton("Analyse again", "Ctrl+R", "Analyse the selected calls again, keeping reviews")
         self.delete_button = KeyButton("Delete", "Del", "Delete the selected calls from the library")
-        for tab in Tab:
+        for tab in LibraryTab:
             self.tabs.addTab(tab.name.replace("_", " ").capitalize())
         self.tabs.setDrawBase(False)
         self.tabs.setUsesScrollButtons(False)
@@ -70,7 +70,7 @@ class LibraryPage(QWidget):
             self._views.addWidget(view)
         buttons = (self.import_button, self.export_button, self.report_button, self.analyse_button, self.delete_button)
         top = row(self.tabs, None, self.count, 8, *buttons)
-        self.table.emptiness = "Opening the library…"
+        self.table.placeholder = "Opening the library…"
         self.setLayout(column(top, self.filters, self._views, spacing=8))
         self.setFocusProxy(self.table)
         self._connect()
@@ -98,14 +98,14 @@ class LibraryPage(QWidget):
             self.call_wanted.emit(int(item.text()))
 
     def _step_tab(self, step: int) -> None:
-        self.tabs.setCurrentIndex((self.tab + step) % len(Tab))
+        self.tabs.setCurrentIndex((self.tab + step) % len(LibraryTab))
 
     @property
-    def tab(self) -> Tab:
-        return Tab(self.tabs.currentIndex())
+    def tab(self) -> LibraryTab:
+        return LibraryTab(self.tabs.currentIndex())
 
     def query(self) -> Query:
-        table, queue = self.table, self.tab is Tab.NEEDS_A_LOOK
+        table, queue = self.table, self.tab is LibraryTab.NEEDS_A_LOOK
         return replace(self.filters.query(), needs_a_look=queue, sort=table.sort_key, descending=table.descending)
 
     def _search(self) -> None:
@@ -124,26 +124,26 @@ class LibraryPage(QWidget):
         (self.tabs if on_tabs else view).setFocus()
         self.asked.emit()
 
-    def show_calls(self, ids: Ids, rows: Rows, total: int, waiting: int, afresh: bool) -> None:
+    def show_calls(self, ids: CallIds, rows: RecordsById, total: int, waiting: int, reset: bool) -> None:
         """`total` and `waiting` count the whole library and its queue, whatever the filters."""
-        self.tabs.setTabText(Tab.NEEDS_A_LOOK, f"Needs a look · {waiting:,}" if waiting else "Needs a look")
+        self.tabs.setTabText(LibraryTab.NEEDS_A_LOOK, f"Needs a look · {waiting:,}" if waiting else "Needs a look")
         self.count.setText(counted(total) if len(ids) == total else f"{len(ids):,} of {counted(total)}")
         if not total:
-            self.table.emptiness = _NO_CALLS
-        elif self.tab is Tab.NEEDS_A_LOOK and not waiting:
-            self.table.emptiness = _NONE_WAITING
+            self.table.placeholder = _NO_CALLS
+        elif self.tab is LibraryTab.NEEDS_A_LOOK and not waiting:
+            self.table.placeholder = _NONE_WAITING
         else:
-            self.table.emptiness = _NO_MATCH
-        self.table.show_ids(ids, rows, afresh)
-        self.export_button.show_state(bool(len(ids)) or self.tab is Tab.AUDIT_TRAIL, False)
-        self.report_button.show_state(bool(len(ids)) and self.tab is not Tab.AUDIT_TRAIL, False)
+            self.table.placeholder = _NO_MATCH
+        self.table.show_ids(ids, rows, reset)
+        self.export_button.show_state(bool(len(ids)) or self.tab is LibraryTab.AUDIT_TRAIL, False)
+        self.report_button.show_state(bool(len(ids)) and self.tab is not LibraryTab.AUDIT_TRAIL, False)
         for each in (self.analyse_button, self.delete_button):
             each.show_state(bool(len(ids)) and self._views.currentWidget() is self.table, False)
 
     def show_failure(self, cause: str) -> None:
-        self.show_calls(self.table.calls.ids[:0], {}, 0, 0, afresh=True)
+        self.show_calls(self.table.calls.ids[:0], {}, 0, 0, reset=True)
         self.count.clear()
-        self.table.emptiness = f"The library cannot be read\n{cause[:1].upper()}{cause[1:]}"
+        self.table.placeholder = f"The library cannot be read\n{capitalised(cause)}"
 
     def show_audit(self, entries: Sequence[AuditEntry]) -> None:
         self.audit.setRowCount(len(entries))

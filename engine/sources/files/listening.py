@@ -13,7 +13,7 @@ from engine.units import RATE_HZ, Floats, to_samples
 
 
 @dataclass(frozen=True)
-class Listening:
+class PlaybackSpan:
     """A span to play, and how: looped, slowed, or cut to the telephone band."""
 
     start_seconds: float

@@ -20,7 +20,7 @@ from engine.schema.events import (
 )
 from engine.schema.voices import CallSetup, Sides
 from engine.sources.telephony.limits import CALLS
-from engine.sources.telephony.outbox import Count, Outbox
+from engine.sources.telephony.outbox import Outbox, PhoneCounter
 from engine.sources.telephony.routing import Routing
 from engine.sources.telephony.stream import LONGEST_BURST_SECONDS, RtpStream
 from engine.units import HOP_SAMPLES, RATE_HZ, to_samples
@@ -145,7 +145,7 @@ class PhoneCall:
         if (self.number or None, unheard, ambiguous) != (details.number, details.unheard, details.ambiguous):
             details = replace(details, number=self.number or None, unheard=unheard, ambiguous=ambiguous)
             if unheard and unheard != self._details.unheard:
-                self._outbox.note(Count.CALLERS_UNHEARD, f"cannot hear the caller: the {unheard}")
+                self._outbox.note(PhoneCounter.CALLERS_UNHEARD, f"cannot hear the caller: the {unheard}")
         if last or not details.codec or now - self._described_at >= 1.0:
             self._described_at, streams = now, (*self._past, *self.streams)
             codecs = dict.fromkeys(stream.codec.name for stream in streams if stream.codec)
@@ -188,7 +188,7 @@ class OpenCalls:
         free = next(line for number in itertools.count(1) if (line := f"Line {number}") not in taken)
         call = PhoneCall(own_line or free, routing, self.outbox, now)
         self._calls.append(call)
-        self.outbox.counts[Count.CALLS] += 1
+        self.outbox.counts[PhoneCounter.CALLS] += 1
         setup = CallSetup(RATE_HZ, routing.count, routing.sides)
         self.outbox.events.append(CallOpened(call.key, Origin.PHONE, call.line, setup, datetime.now(UTC), call_id))
         return call

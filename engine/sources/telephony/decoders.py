@@ -7,10 +7,10 @@ import av
 import numpy as np
 
 from engine.signal.resampler import Resampler
-from engine.sources.telephony.payloads import Codec, Frame
+from engine.sources.telephony.payloads import Codec, CodecFrame
 from engine.units import RATE_HZ, Floats
 
-Decoder = Callable[[Sequence[Frame]], Floats]
+Decoder = Callable[[Sequence[CodecFrame]], Floats]
 
 
 def new_decoder(codec: Codec) -> Decoder:
@@ -45,7 +45,7 @@ def _ffmpeg_decoder(codec: Codec) -> Decoder:
             audio[: len(decoded)] = decoded / 32768 if decoded.dtype == np.int16 else np.nan_to_num(decoded).clip(-1, 1)
         return audio
 
-    def decode(frames: Sequence[Frame]) -> Floats:
+    def decode(frames: Sequence[CodecFrame]) -> Floats:
         nonlocal spare
         count = sum(samples for _, samples in frames)
         if codec.joinable:

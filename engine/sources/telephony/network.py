@@ -25,7 +25,7 @@ _TICK_SECONDS, _CROWDED_TICK_SECONDS, _IDLE_TICK_SECONDS = 0.02, 0.04, 0.1
 _OPEN_FILES = 1024  # macOS starts at 256
 
 
-class Exchange:
+class PhoneNetwork:
     """Everything between the sockets and the events, driven by `tick`."""
 
     def __init__(self, config: PhoneConfig) -> None:
@@ -50,7 +50,7 @@ class Exchange:
         self.ports.close()
 
 
-def _listen(config: PhoneConfig, exchange: Exchange, transports: Transports) -> dict[str, Address]:
+def _listen(config: PhoneConfig, exchange: PhoneNetwork, transports: Transports) -> dict[str, Address]:
     """The addresses that were bound, by the name of the setting."""
     if config.client_ca and (config.siprec or config.rtp):
         raise InputError("client certificates guard only TLS, so turn the SIPREC and plain RTP addresses off")
@@ -70,7 +70,7 @@ def _listen(config: PhoneConfig, exchange: Exchange, transports: Transports) -> 
 
 
 async def _serve(parent: Parent, config: PhoneConfig, stop: threading.Event) -> None:
-    exchange = Exchange(config)
+    exchange = PhoneNetwork(config)
     outbox = exchange.outbox
     with closing(Transports(exchange.signalling, exchange.gate, outbox)) as transports:
         parent.send(_listen(config, exchange, transports))

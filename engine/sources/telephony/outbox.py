@@ -10,7 +10,7 @@ from engine.schema.events import Event, Notice, Origin
 _MOST_NOTICES = 200
 
 
-class Count(StrEnum):
+class PhoneCounter(StrEnum):
     """What is counted for whoever connects the phone system."""
 
     CALLS = "calls"
@@ -35,10 +35,10 @@ class Outbox:
     """Gathers events until they are sent to the parent process."""
 
     events: list[Event] = field(default_factory=list)
-    counts: Counter[Count] = field(default_factory=Counter)
+    counts: Counter[PhoneCounter] = field(default_factory=Counter)
     _noticed: set[str] = field(default_factory=set)
 
-    def note(self, count: Count, text: str) -> None:
+    def note(self, count: PhoneCounter, text: str) -> None:
         """Counts it every time, and says it the first time."""
         self.counts[count] += 1
         if text not in self._noticed and len(self._noticed) < _MOST_NOTICES:
@@ -47,11 +47,11 @@ class Outbox:
 
     def fault(self, error: Exception) -> None:
         """For a fault in one message or call, which must not harm the others."""
-        self.note(Count.INTERNAL_ERRORS, f"internal error: {fault_words(error)}")
+        self.note(PhoneCounter.INTERNAL_ERRORS, f"internal error: {fault_words(error)}")
 
     def take(self) -> list[Event]:
         events, self.events = self.events, []
         return events
 
     def totals(self) -> dict[str, int]:
-        return {str(count): self.counts[count] for count in Count}
+        return {str(count): self.counts[count] for count in PhoneCounter}

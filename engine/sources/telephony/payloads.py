@@ -6,7 +6,7 @@ from functools import partial
 
 from engine.sources.telephony.limits import AMR_FRAMES, MalformedError
 
-Frame = tuple[bytes, int]
+CodecFrame = tuple[bytes, int]
 """What the decoder takes, or nothing for silence, and its length in samples at 8 kHz."""
 
 _AMR_SAMPLES = 160
@@ -19,11 +19,11 @@ _OPUS_SAMPLES = (80, 160, 320, 480) * 3 + (80, 160) * 2 + (20, 40, 80, 160) * 4
 _OPUS_MOST_SAMPLES = 960
 
 
-def _byte_a_sample(payload: bytes) -> list[Frame]:
+def _byte_a_sample(payload: bytes) -> list[CodecFrame]:
     return [(payload, len(payload))]
 
 
-def _g729(payload: bytes) -> list[Frame]:
+def _g729(payload: bytes) -> list[CodecFrame]:
     """RFC 3551: frames of ten bytes, and perhaps two bytes of comfort noise."""
     count, rest = divmod(len(payload), 10)
     if rest not in (0, 2):
@@ -31,7 +31,7 @@ def _g729(payload: bytes) -> list[Frame]:
     return [(payload[: 10 * count], 80 * count)] if count else []
 
 
-def _opus(payload: bytes) -> list[Frame]:
+def _opus(payload: bytes) -> list[CodecFrame]:
     """RFC 6716, section 3.1: the first byte or two give a packet's length."""
     count = (1, 2, 2, int.from_bytes(payload[1:2]) & 0x3F)[payload[0] & 3]
     samples = count * _OPUS_SAMPLES[payload[0] >> 3]
@@ -40,7 +40,7 @@ def _opus(payload: bytes) -> list[Frame]:
     return [(payload, samples)]
 
 
-def _amr(sizes: tuple[int, ...], aligned: bool, payload: bytes) -> list[Frame]:
+def _amr(sizes: tuple[int, ...], aligned: bool, payload: bytes) -> list[CodecFrame]:
     """RFC 4867: a mode request, a table of contents, then the frames, which are returned as a file stores them."""
     whole, left = int.from_bytes(payload), 8 * len(payload)
 
@@ -83,7 +83,7 @@ class Codec:
     """Of what the decoder gives."""
     ticks: int = 1
     """Of the RTP clock, for each sample at 8 kHz."""
-    split: Callable[[bytes], list[Frame]] = _byte_a_sample
+    split: Callable[[bytes], list[CodecFrame]] = _byte_a_sample
     """Takes a payload that is not empty. There are no frames in one that holds only comfort noise."""
     joinable: bool = True
     """Whether the decoder takes several frames at once."""

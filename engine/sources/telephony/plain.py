@@ -6,7 +6,7 @@ from engine.schema.voices import Sides
 from engine.sources.telephony.addresses import Address
 from engine.sources.telephony.call import OpenCalls, PhoneCall
 from engine.sources.telephony.limits import CALLS
-from engine.sources.telephony.outbox import Count
+from engine.sources.telephony.outbox import PhoneCounter
 from engine.sources.telephony.ports import Receiver
 from engine.sources.telephony.routing import Routing
 from engine.sources.telephony.rtp import Packet, leaving_sources
@@ -51,7 +51,7 @@ class PlainRtp:
         if sender.call:
             sender.call.hang_up(now, timed_out=not sender.leaving and now >= sender.ends_at)
         elif cause := sender.stream.unheard:
-            self._calls.outbox.note(Count.REQUESTS_REFUSED, f"cannot hear the caller from {address[0]}: {cause}")
+            self._calls.outbox.note(PhoneCounter.REQUESTS_REFUSED, f"cannot hear the caller from {address[0]}: {cause}")
 
     def _on_packet(self, packet: Packet, address: Address, now: float) -> None:
         sender = self._senders.get(address)
@@ -60,7 +60,7 @@ class PlainRtp:
             sender = None
         if sender is None:
             if self._calls.full or len(self._senders) >= 2 * CALLS:
-                self._calls.outbox.note(Count.OVER_LIMIT, f"ignored RTP from {address[0]}: too many calls")
+                self._calls.outbox.note(PhoneCounter.OVER_LIMIT, f"ignored RTP from {address[0]}: too many calls")
                 return
             sender = self._senders[address] = _Sender(RtpStream(self._calls.outbox, one_source=True), now + END_SECONDS)
         (sender.stream.successor or sender.stream).receive(packet, now)

@@ -10,7 +10,7 @@ from operator import itemgetter
 
 from engine.sources.telephony.addresses import Address, AllowList, bind_udp
 from engine.sources.telephony.limits import MEDIA_PORTS, PACKET_BYTES, MalformedError
-from engine.sources.telephony.outbox import Count, Outbox
+from engine.sources.telephony.outbox import Outbox, PhoneCounter
 from engine.sources.telephony.rtp import Packet, is_keepalive, is_rtcp, parse_packet
 
 _MOST_PER_POLL = 1024  # so that a flood on one port cannot starve the others
@@ -45,7 +45,7 @@ class Gate:
     def admits(self, host: str) -> bool:
         if self._allows(host):
             return True
-        self._outbox.note(Count.NOT_ALLOWED, f"ignored {host}, which is not an allowed peer")
+        self._outbox.note(PhoneCounter.NOT_ALLOWED, f"ignored {host}, which is not an allowed peer")
         return False
 
 
@@ -105,6 +105,6 @@ class MediaPorts:
                     if self._gate.admits(source[0]):
                         receiver.deliver(data, source[:2], now)
                 except MalformedError as error:
-                    self._outbox.note(Count.MALFORMED_RTP, f"dropped from {source[0]}: {error}")
+                    self._outbox.note(PhoneCounter.MALFORMED_RTP, f"dropped from {source[0]}: {error}")
                 except Exception as error:
                     self._outbox.fault(error)

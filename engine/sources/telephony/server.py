@@ -22,7 +22,7 @@ class PhoneSystem:
         self.addresses: dict[str, Address] = {}
         """Where it listens, by the name of the setting."""
         self.counters: dict[str, int] = {}
-        """By `Count`. As of the last event, and final after `stop`."""
+        """By `PhoneCounter`. As of the last event, and final after `stop`."""
         self._config, self._emit = config, emit
         self._stopping = threading.Event()
         self._launching = threading.Lock()

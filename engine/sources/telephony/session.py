@@ -11,7 +11,7 @@ from engine.sources.telephony.config import PhoneConfig
 from engine.sources.telephony.limits import STREAMS
 from engine.sources.telephony.media import MediaLine
 from engine.sources.telephony.metadata import Metadata, updated
-from engine.sources.telephony.outbox import Count
+from engine.sources.telephony.outbox import PhoneCounter
 from engine.sources.telephony.parties import Parties, find_parties, was_a_colleague
 from engine.sources.telephony.payloads import COMFORT_NOISE, DTMF
 from engine.sources.telephony.ports import MediaPorts
@@ -163,7 +163,7 @@ class RecordingSession:
 
     def time_out(self, now: float) -> None:
         if self.call:
-            self._calls.outbox.note(Count.ENDED_WITHOUT_BYE, "ended a call whose media stopped without a BYE")
+            self._calls.outbox.note(PhoneCounter.ENDED_WITHOUT_BYE, "ended a call whose media stopped without a BYE")
             self._end_call(now, timed_out=True)
 
     def close(self, now: float) -> None:
@@ -178,7 +178,7 @@ class RecordingSession:
 
     def _open_call(self, now: float) -> None:
         if self._calls.full:
-            self._calls.outbox.note(Count.OVER_LIMIT, "ignored a session's audio: too many calls")
+            self._calls.outbox.note(PhoneCounter.OVER_LIMIT, "ignored a session's audio: too many calls")
             return
         self._call_count += 1
         call_id = self._call_id + (f"#{self._call_count}" if self._call_count > 1 else "")

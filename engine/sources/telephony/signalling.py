@@ -10,7 +10,7 @@ from engine.sources.telephony.addresses import Address, format_address
 from engine.sources.telephony.call import OpenCalls
 from engine.sources.telephony.config import PhoneConfig
 from engine.sources.telephony.limits import CALLS, TRANSACTIONS, MalformedError
-from engine.sources.telephony.outbox import Count
+from engine.sources.telephony.outbox import PhoneCounter
 from engine.sources.telephony.ports import MediaPorts
 from engine.sources.telephony.sdp import Media, parse_sdp
 from engine.sources.telephony.session import RecordingSession
@@ -31,7 +31,7 @@ _Dialog = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Link:
+class SipLink:
     """Where a request came from, and how to answer it."""
 
     transport: str
@@ -48,7 +48,7 @@ class _RefusalError(Exception):
 @dataclass
 class _Reply:
     data: bytes
-    link: Link
+    link: SipLink
     to: Address
     cseq: int
     first_at: float
@@ -65,17 +65,17 @@ class Signalling:
         self._replies: dict[tuple[_Dialog, int, str, str], _Reply] = {}
         self._unacknowledged: dict[_Dialog, _Reply] = {}
 
-    def receive(self, data: bytes, link: Link, now: float) -> None:
+    def receive(self, data: bytes, link: SipLink, now: float) -> None:
         if not data.strip(b" \r\n\0"):  # a keep-alive
             return
         try:
             self._receive(parse_request(data), link, now)
         except MalformedError as error:
-            self._outbox.note(Count.MALFORMED_SIP, f"dropped from {link.peer[0]}: {error}")
+            self._outbox.note(PhoneCounter.MALFORMED_SIP, f"dropped from {link.peer[0]}: {error}")
         except Exception as error:
             self._outbox.fault(error)
 
-    def _receive(self, request: SipRequest, link: Link, now: float) -> None:
+    def _receive(self, request: SipRequest, link: SipLink, now: float) -> None:
         self._ports.poll(now)  # audio that came before this request belongs before it
         dialog = request.call_id, request.tag("from")
         if request.method == "ACK":
@@ -116,13 +116,13 @@ class Signalling:
         self._sessions.pop(dialog).close(now)
         self._unacknowledged.pop(dialog, None)
 
-    def _reply(self, request: SipRequest, dialog: _Dialog, link: Link, now: float) -> _Reply:
+    def _reply(self, request: SipRequest, dialog: _Dialog, link: SipLink, now: float) -> _Reply:
         headers: Sequence[str]
         try:
             status, (headers, body) = 200, self._serve(request, dialog, link, now)
         except _RefusalError as refusal:
             status, headers, body = refusal.status, refusal.headers, ""
-            self._outbox.note(Count.REQUESTS_REFUSED, f"answered {link.peer[0]} with {status}: {refusal.why}")
+            self._outbox.note(PhoneCounter.REQUESTS_REFUSED, f"answered {link.peer[0]} with {status}: {refusal.why}")
         session = self._sessions.get(dialog)
         tag = session.tag if session else secrets.token_hex(8)
         data = build_response(request, status, link.peer, tag, headers, body)
@@ -132,7 +132,7 @@ class Signalling:
             self._unacknowledged[dialog] = reply
         return reply
 
-    def _serve(self, request: SipRequest, dialog: _Dialog, link: Link, now: float) -> tuple[Sequence[str], str]:
+    def _serve(self, request: SipRequest, dialog: _Dialog, link: SipLink, now: float) -> tuple[Sequence[str], str]:
         """The headers and body of a 200 response."""
         session = self._sessions.get(dialog)
         if request.method not in _METHODS:
@@ -159,7 +159,7 @@ class Signalling:
             self._close(dialog, now)
         return (), ""
 
-    def _start(self, request: SipRequest, dialog: _Dialog, link: Link, now: float) -> tuple[Sequence[str], str]:
+    def _start(self, request: SipRequest, dialog: _Dialog, link: SipLink, now: float) -> tuple[Sequence[str], str]:
         parts = self._parts(request)
         marked = "siprec" in request.options("require") or "+sip.src" in request.header("contact").lower()
         # An ordinary call that was routed here by mistake must fail at once, not be answered by silence.
@@ -178,7 +178,7 @@ class Signalling:
         return answer
 
     def _negotiate(
-        self, session: RecordingSession, request: SipRequest, parts: dict[str, bytes], link: Link, now: float
+        self, session: RecordingSession, request: SipRequest, parts: dict[str, bytes], link: SipLink, now: float
     ) -> tuple[Sequence[str], str]:
         offer = self._description(parts)
         if offer is not None:
@@ -199,12 +199,12 @@ class Signalling:
         headers = (f"Contact: <{uri}>;+sip.srs", *_CAPABILITIES, *_session_timer(request))
         return headers, session.describe(offer) if offer is not None or request.method == "INVITE" else ""
 
-    def _acknowledge(self, request: SipRequest, dialog: _Dialog, link: Link, now: float) -> None:
+    def _acknowledge(self, request: SipRequest, dialog: _Dialog, link: SipLink, now: float) -> None:
         if dialog in self._unacknowledged and self._unacknowledged[dialog].cseq == request.cseq:
             del self._unacknowledged[dialog]
             self._take_extras(self._sessions[dialog], request, link, now)
 
-    def _take_extras(self, session: RecordingSession, request: SipRequest, link: Link, now: float) -> None:
+    def _take_extras(self, session: RecordingSession, request: SipRequest, link: SipLink, now: float) -> None:
         """The body of a request that must take effect whatever its body holds."""
         answer = None
         with suppress(_RefusalError):  # counted already
@@ -214,12 +214,12 @@ class Signalling:
                 session.take_answer(answer)
         session.settle(now, may_open=bool(answer))
 
-    def _take_metadata(self, session: RecordingSession, parts: dict[str, bytes], link: Link, now: float) -> None:
+    def _take_metadata(self, session: RecordingSession, parts: dict[str, bytes], link: SipLink, now: float) -> None:
         for data in (parts[kind] for kind in metadata.MEDIA_TYPES if kind in parts):
             try:
                 session.take_metadata(data, now)
             except MalformedError as error:  # the audio is still worth having
-                self._outbox.note(Count.MALFORMED_METADATA, f"ignored from {link.peer[0]}: {error}")
+                self._outbox.note(PhoneCounter.MALFORMED_METADATA, f"ignored from {link.peer[0]}: {error}")
 
     def _parts(self, request: SipRequest) -> dict[str, bytes]:
         if request.options("content-encoding") - {"identity"}:
@@ -227,14 +227,14 @@ class Signalling:
         try:
             return body_parts(request)
         except MalformedError as error:
-            self._outbox.counts[Count.MALFORMED_SIP] += 1
+            self._outbox.counts[PhoneCounter.MALFORMED_SIP] += 1
             raise _RefusalError(400, str(error)) from error
 
     def _description(self, parts: dict[str, bytes]) -> list[Media] | None:
         try:
             return parse_sdp(parts["application/sdp"]) if "application/sdp" in parts else None
         except MalformedError as error:
-            self._outbox.counts[Count.MALFORMED_SDP] += 1
+            self._outbox.counts[PhoneCounter.MALFORMED_SDP] += 1
             raise _RefusalError(400, str(error)) from error
 
     def _drop_idle_session(self, now: float, sparing: RecordingSession | None = None) -> bool:

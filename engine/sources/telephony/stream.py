@@ -7,13 +7,13 @@ import numpy as np
 from engine.schema.record import Gap
 from engine.sources.telephony.decoders import Decoder, new_decoder
 from engine.sources.telephony.limits import BACKLOG_SECONDS, MalformedError
-from engine.sources.telephony.outbox import Count, Outbox
+from engine.sources.telephony.outbox import Outbox, PhoneCounter
 from engine.sources.telephony.payloads import (
     COMFORT_NOISE,
     DTMF,
     STATIC_CODECS,
     Codec,
-    Frame,
+    CodecFrame,
     unnamed,
     unsupported_words,
 )
@@ -63,7 +63,7 @@ class RtpStream:
         self._held: dict[int, tuple[Packet, float]] = {}  # by sequence number, until the earlier ones come
         self._candidates: list[Packet] = []  # of another source, or after a jump in sequence
         self._decoder: Decoder | None = None
-        self._undecoded: list[Frame] = []
+        self._undecoded: list[CodecFrame] = []
         self._decoded: list[Floats] = []
 
     @property
@@ -90,22 +90,22 @@ class RtpStream:
         return now - self.audio_at > self._quiet_seconds
 
     def receive(self, packet: Packet, now: float) -> None:
-        self._outbox.counts[Count.PACKETS] += 1
+        self._outbox.counts[PhoneCounter.PACKETS] += 1
         ahead = difference(packet.sequence, self._sequence, 16)
         codec = self.codecs.get(packet.payload_type) or unnamed(packet.payload_type)
         if codec is COMFORT_NOISE:
             self.suppresses_silence = True
         elif not codec.decoder and codec is not DTMF:
-            self._outbox.counts[Count.UNKNOWN_CODEC] += 1
+            self._outbox.counts[PhoneCounter.UNKNOWN_CODEC] += 1
             if len(packet.payload) > _DTMF_BYTES:
                 self.cannot_hear(unsupported_words(codec))
         if packet.ssrc == self.ssrc and 0 <= ahead <= MOST_AHEAD and packet.sequence not in self._held:
-            self._outbox.counts[Count.PACKETS_DISCARDED] += len(self._candidates)
+            self._outbox.counts[PhoneCounter.PACKETS_DISCARDED] += len(self._candidates)
             self._candidates = []
             self._held[packet.sequence] = packet, now
             self._release(now)
         elif not codec.decoder or self._is_late(packet) or len(self._candidates) >= _MOST_CANDIDATES:
-            self._outbox.counts[Count.PACKETS_DISCARDED] += 1
+            self._outbox.counts[PhoneCounter.PACKETS_DISCARDED] += 1
         else:
             self._candidates.append(packet)
             self.tick(now)
@@ -159,7 +159,7 @@ class RtpStream:
             for packet in self._candidates
             if packet.ssrc == newest.ssrc and abs(age := difference(newest.sequence, packet.sequence, 16)) < MOST_AHEAD
         }
-        self._outbox.counts[Count.PACKETS_DISCARDED] += len(self._candidates) - len(ages)
+        self._outbox.counts[PhoneCounter.PACKETS_DISCARDED] += len(self._candidates) - len(ages)
         first = max(ages, key=ages.__getitem__)
         self.ssrc, self._sequence, self._timestamp = first.ssrc, first.sequence, first.timestamp
         self._candidates, self._held = [], {packet.sequence: (packet, now) for packet in ages}
@@ -182,11 +182,11 @@ class RtpStream:
             if codec and codec.decoder and packet.payload and (frames := self._frames(packet, codec)):
                 self._append(packet, codec, frames, arrived_at)
 
-    def _frames(self, packet: Packet, codec: Codec) -> list[Frame]:
+    def _frames(self, packet: Packet, codec: Codec) -> list[CodecFrame]:
         try:
             frames = codec.split(packet.payload)
         except MalformedError as error:
-            self._outbox.note(Count.MALFORMED_RTP, f"dropped a packet: {error}")
+            self._outbox.note(PhoneCounter.MALFORMED_RTP, f"dropped a packet: {error}")
             self.cannot_hear(f"{codec.name} packets cannot be decoded")
             return []
         self._troubled_packets = 0
@@ -201,10 +201,10 @@ class RtpStream:
             return False
         if missing * packet_samples <= _LONGEST_LOSS_SAMPLES:
             self.lost += missing
-            self._outbox.counts[Count.PACKETS_LOST] += missing
+            self._outbox.counts[PhoneCounter.PACKETS_LOST] += missing
         return missing * packet_samples >= _LEAST_GAP_SAMPLES
 
-    def _append(self, packet: Packet, codec: Codec, frames: list[Frame], arrived_at: float) -> None:
+    def _append(self, packet: Packet, codec: Codec, frames: list[CodecFrame], arrived_at: float) -> None:
         gap = difference(packet.timestamp, self._timestamp, 32) // codec.ticks
         end = packet.timestamp + sum(count for _, count in frames) * codec.ticks
         if codec.redundant and codec is self.codec and -_REPEATED_SAMPLES <= gap < 0:
@@ -226,7 +226,7 @@ class RtpStream:
         if losing and position - self.last_audio_sample >= _LEAST_GAP_SAMPLES:
             self.gaps.append(Gap(self.last_audio_sample, position))
         if self.buffered + samples > _BACKLOG_SAMPLES:
-            self._outbox.note(Count.OVER_LIMIT, "dropped audio that came much faster than real time")
+            self._outbox.note(PhoneCounter.OVER_LIMIT, "dropped audio that came much faster than real time")
             mark = Gap(max(0, position - samples), position)  # nothing stands in for it, so this marks the place
             if mark not in self.gaps:
                 self.gaps.append(mark)

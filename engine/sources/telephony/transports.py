@@ -12,9 +12,9 @@ from typing import Any
 from engine.errors import InputError
 from engine.sources.telephony.addresses import Address, bind_udp, family_of, own_host
 from engine.sources.telephony.limits import CONNECTIONS, MESSAGE_BYTES, MalformedError
-from engine.sources.telephony.outbox import Count, Outbox
+from engine.sources.telephony.outbox import Outbox, PhoneCounter
 from engine.sources.telephony.ports import Gate
-from engine.sources.telephony.signalling import Link, Signalling
+from engine.sources.telephony.signalling import Signalling, SipLink
 from engine.sources.telephony.sip import PING, Framer
 
 _PATIENCE_SECONDS = 30.0  # for a handshake, or the rest of a message
@@ -82,7 +82,7 @@ class Transports:
             data, peer = udp.recvfrom(1 << 16)
             if self._gate.admits(peer[0]):
                 host, port = udp.getsockname()[:2]
-                link = Link("udp", peer[:2], (own_host(host, peer), port), send)
+                link = SipLink("udp", peer[:2], (own_host(host, peer), port), send)
                 self._signalling.receive(data, link, time.monotonic())
 
     def _accept(self, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
@@ -94,7 +94,7 @@ class Transports:
             connection.close()
             return
         if len(self._connections) >= CONNECTIONS:
-            self._outbox.note(Count.OVER_LIMIT, "closed the longest-silent connection: too many are open")
+            self._outbox.note(PhoneCounter.OVER_LIMIT, "closed the longest-silent connection: too many are open")
             oldest = min(self._connections, key=self._connections.__getitem__)
             del self._connections[oldest]
             oldest.cancel()
@@ -113,7 +113,7 @@ class Transports:
             )
         except OSError as error:
             why = getattr(error, "reason", None) or "the connection closed"
-            self._outbox.note(Count.MALFORMED_SIP, f"the TLS handshake with {peer[0]} failed: {why}")
+            self._outbox.note(PhoneCounter.MALFORMED_SIP, f"the TLS handshake with {peer[0]} failed: {why}")
             return
 
         def send(data: bytes, _: Address) -> None:
@@ -123,15 +123,15 @@ class Transports:
                 transport.write(data)
 
         try:
-            await self._read(reader, Link("tls" if tls else "tcp", peer, connection.getsockname()[:2], send))
+            await self._read(reader, SipLink("tls" if tls else "tcp", peer, connection.getsockname()[:2], send))
         except MalformedError as error:
-            self._outbox.note(Count.MALFORMED_SIP, f"closed a connection from {peer[0]}: {error}")
+            self._outbox.note(PhoneCounter.MALFORMED_SIP, f"closed a connection from {peer[0]}: {error}")
         except OSError:
             pass  # its calls go on, and the client connects again when it has something to say
         finally:
             transport.abort()
 
-    async def _read(self, reader: asyncio.StreamReader, link: Link) -> None:
+    async def _read(self, reader: asyncio.StreamReader, link: SipLink) -> None:
         framer, task = Framer(), asyncio.current_task()
         while True:
             try:

@@ -50,7 +50,7 @@ def server(url):
 
 
 def words_on(wall):
-    return {desk: tile.face.headline and tile.face.headline.words for desk, tile in wall.desks.items()}
+    return {desk: tile.content.headline and tile.content.headline.words for desk, tile in wall.desks.items()}
 
 
 @pytest.fixture

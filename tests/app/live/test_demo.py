@@ -109,7 +109,7 @@ def test_the_busy_room_by_keyboard(sound, open_desk):
     desk.until(lambda: sum(tile.isVisible() for tile in wall.tiles.values()) == ROOM_LINES)
     for key in (Qt.Key.Key_Right, Qt.Key.Key_Right):
         desk.press(key)
-    line = desk.window.focusWidget().face.line
+    line = desk.window.focusWidget().content.line
     desk.press(Qt.Key.Key_Return)
     assert desk.window.page is Page.LIVE and desk.live.title.heading.title == line
     desk.press(Qt.Key.Key_Escape)

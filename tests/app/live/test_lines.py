@@ -36,11 +36,13 @@ def test_a_failed_call_shows_on_its_tile_and_the_rest_go_on(sound, open_desk, mo
     second.push(woman[:40000])
     desk.session.service.receive(DetailsChanged(second.key, CallDetails(NUMBER, "G.722", 0.012)))
     tiles = desk.window.lines.wall.tiles
-    desk.until(lambda: [tile.face.headline.words for tile in tiles.values()] == ["Analysis failed", "Likely a woman"])
+    desk.until(
+        lambda: [tile.content.headline.words for tile in tiles.values()] == ["Analysis failed", "Likely a woman"]
+    )
     desk.until(lambda: desk.session.board.calls[second.key].details.codec)
     assert describe.tile_face(desk.session, desk.session.board.calls[second.key]).footer == "", "nothing is wrong"
     desk.session.service.receive(DetailsChanged(second.key, CallDetails(NUMBER, "G.722", 0.052)))
-    desk.until(lambda: tiles[second.key].face.footer == "5.2% lost · G.722")
+    desk.until(lambda: tiles[second.key].content.footer == "5.2% lost · G.722")
     tiles[second.key].click()
     assert NUMBER in desk.live.title.heading.note
 
@@ -98,7 +100,7 @@ def test_unclear_roles_show_both_readings_until_the_operator_settles_them(sound,
     source = Source.call(desk.session.service, CallSetup(8000, 2))
     source.play(conversation(woman, man))
     tiles = desk.window.lines.wall.tiles
-    desk.until(lambda: [tile.face.headline.words for tile in tiles.values()] == ["Woman or man"])
+    desk.until(lambda: [tile.content.headline.words for tile in tiles.values()] == ["Woman or man"])
     tiles[source.key].click()
     assert desk.headline.detail == "Not sure which voice is the caller" and not desk.headline.confidence
     assert "Likely a woman" in desk.headline.title and "Likely a man" in desk.headline.title

@@ -17,7 +17,7 @@ from tests.calls import conversation
 from tests.rig import Source, stored_calls
 from tests.sound import hiss
 from tests.words_support import tiny_folder, whisper  # noqa: F401
-from widgets.tags import Tone
+from widgets.tags import Emphasis
 
 CALLER, TWO_SIDES = CallSetup(8000, sides=Sides.CALLER_ONLY), CallSetup(8000, 2, Sides.BOTH, caller_channel=1)
 
@@ -102,9 +102,9 @@ def test_a_lone_voice_that_may_be_an_operators_is_never_distressed(
 @pytest.mark.parametrize(
     ("probabilities", "expected", "tone"),
     [
-        ({"en": 0.99}, ["English"], Tone.PLAIN),
-        ({"es": 0.99}, ["Spanish", "May need an interpreter"], Tone.PROMINENT),
-        ({"es": 0.55, "ca": 0.44}, ["Spanish or Catalan", "May need an interpreter"], Tone.PROMINENT),
+        ({"en": 0.99}, ["English"], Emphasis.PLAIN),
+        ({"es": 0.99}, ["Spanish", "May need an interpreter"], Emphasis.PROMINENT),
+        ({"es": 0.55, "ca": 0.44}, ["Spanish or Catalan", "May need an interpreter"], Emphasis.PROMINENT),
         ({"es": 0.4, "en": 0.2}, [], None),
     ],
 )
@@ -116,7 +116,7 @@ def test_the_language_shows_when_sure_and_stands_out_when_foreign(sound, open_de
     spans = tuple((turn.start_sample, turn.end_sample) for turn in desk.session.shown.turns)
     desk.session.service.receive(TranscriptChanged(source.key, Transcript((LanguageSample(0, spans, probabilities),))))
     assert [text for text in tags(desk) if text not in before] == expected
-    assert all(tag.tone is tone for tag in desk.headline.tags if tag.text in expected[:1])
+    assert all(tag.emphasis is tone for tag in desk.headline.tags if tag.text in expected[:1])
     choose_label(desk, "Language not known")
     assert tags(desk) == before
 
@@ -134,7 +134,7 @@ def test_what_is_easy_to_miss_is_noticed_quietly(sound, open_desk, name, notice)
     desk, call = open_desk(), next(call for call in demo_calls() if call.name == name)
     open_line(desk, call.setup).play(*np.array_split(call.samples(), 4))
     desk.settle()
-    assert [tag.text for tag in desk.headline.tags if tag.tone is Tone.NOTICE] == [notice] * bool(notice)
+    assert [tag.text for tag in desk.headline.tags if tag.emphasis is Emphasis.NOTICE] == [notice] * bool(notice)
     assert not sound.played().any() and not desk.window.dialogs.current
 
 

@@ -15,7 +15,7 @@ def test_the_tile_names_the_codec_and_the_library_keeps_the_reason(sound, open_d
     desk.session.service.receive(DetailsChanged(source.key, CallDetails(unheard="codec GSM is not supported")))
     source.play(np.stack([0 * woman[:32000], woman[:32000]], axis=1))
     tiles = desk.window.lines.wall.tiles
-    desk.until(lambda: [tile.face.headline.words for tile in tiles.values()] == ["Cannot hear the caller"])
-    assert "GSM" in tiles[source.key].face.footer
+    desk.until(lambda: [tile.content.headline.words for tile in tiles.values()] == ["Cannot hear the caller"])
+    assert "GSM" in tiles[source.key].content.footer
     desk.quit()
     assert [call.analysis.result.reading.reason for call in stored_calls()] == [Reason.CALLER_UNHEARD]

@@ -38,7 +38,7 @@ def test_the_list_says_when_the_database_is_away_and_comes_back_with_it(open_des
         first = store(centre, MAN)
         desk = open_desk(postgres.user(database_url, "supervisor"))
         with postgres.stopped():
-            desk.until(lambda: "cannot be read" in desk.table.emptiness)
+            desk.until(lambda: "cannot be read" in desk.table.placeholder)
             assert desk.listed == []
         second = store(centre, WOMAN)
         desk.until(lambda: desk.listed == [second, first])

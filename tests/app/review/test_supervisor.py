@@ -9,12 +9,12 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from app.words_dialog import WordsDialog
+from app.dialogs.words_dialog import WordsDialog
 from engine.schema.profile import Profile
 from engine.schema.voices import AgeGroup, Arousal, Label, Sides
 from tests.review_support import import_paths, journal_for, made_up, pcm, save, store
 from tests.words_support import tiny_folder
-from widgets.review.library_page import Tab
+from widgets.review.library_page import LibraryTab
 
 __all__ = ["tiny_folder"]
 
@@ -55,7 +55,7 @@ def test_each_filter_finds_the_answer_that_stands(open_desk, library):
         assert desk.listed == [child], words
         desk.press("Esc")
         assert len(desk.listed) == 2
-    desk.workspace.page.tabs.setCurrentIndex(Tab.STATISTICS)
+    desk.workspace.page.tabs.setCurrentIndex(LibraryTab.STATISTICS)
     desk.finish()
     described = desk.workspace.page.statistics.accessibleDescription()
     assert "Child: 50.0%" in described and "Polish: 50.0%" in described and "Answered" not in described
@@ -140,7 +140,7 @@ def test_the_peak_of_distress_is_played_and_the_lane_goes_with_a_swap(open_desk,
     desk.press("K")
     assert desk.call_page.lanes.selection == (9, 10) and desk.speaker.playing
     desk.press("S")
-    assert not desk.call_page.lanes.call.distress and not desk.call_page.buttons["K"].isEnabled()
+    assert not desk.call_page.lanes.drawing.distress and not desk.call_page.buttons["K"].isEnabled()
 
 
 def test_a_searched_word_is_marked_and_a_click_plays_it(open_desk, library, man):

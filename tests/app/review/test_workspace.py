@@ -16,7 +16,7 @@ from engine.schema.record import Answers, Gap, Review
 from engine.schema.voices import Label
 from tests.calls import conversation
 from tests.review_support import import_paths, journal_for, made_up, save, save_many, store
-from widgets.review.library_page import Tab
+from widgets.review.library_page import LibraryTab
 
 WOMAN, MAN = Label.FEMALE, Label.MALE
 
@@ -26,7 +26,7 @@ def test_import_correct_and_export_by_keyboard(open_desk, library, woman, man, t
     save(tmp_path / "in" / "20240101-090000.wav", man[:32_000])
     (tmp_path / "in" / "torn.wav").write_text("no")
     desk = open_desk()
-    assert "No calls yet" in desk.table.emptiness
+    assert "No calls yet" in desk.table.placeholder
     desk.press("Ctrl+I", "Down", "Return")
     desk.choose(tmp_path / "in")
     desk.finish()
@@ -133,7 +133,7 @@ def test_search_sort_statistics_and_writes_from_elsewhere(open_desk, library):
     desk.until(lambda: desk.listed == [third, second, first])
     assert desk.table.selected_ids().tolist() == [first]
     desk.press("Ctrl+Tab", "Ctrl+Tab")
-    assert desk.workspace.page.tab is Tab.STATISTICS
+    assert desk.workspace.page.tab is LibraryTab.STATISTICS
     assert desk.workspace.page.statistics.figures["Model corrected"] == ("100%", "1 of 1 reviewed")
     desk.workspace.grab()
 
@@ -298,4 +298,4 @@ def test_a_library_that_cannot_be_opened_is_named(qtbot, model, tmp_path):
     workspace = ReviewWorkspace(model, tmp_path / "letter", Settings(), player=None)
     qtbot.addWidget(workspace, before_close_func=ReviewWorkspace.shutdown)
     workspace.show()
-    qtbot.waitUntil(lambda: "not a database" in workspace.page.table.emptiness, timeout=60_000)
+    qtbot.waitUntil(lambda: "not a database" in workspace.page.table.placeholder, timeout=60_000)

@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.centre.copies import CallCopy, Copier, Part
+from engine.centre.copies import CallCopy, Copier, TimelineTail
 from engine.schema import codec
 from engine.schema.events import CallAnalysed, CallDetails, CallOpened, DetailsChanged, Health, Marks, Origin
 from engine.schema.record import Answers
@@ -44,7 +44,7 @@ class Wire:
     def read(self, desk=None, had=0):
         copy = codec.from_msgpack(self.row, CallCopy)
         desk = desk or LiveCall(copy.opened)
-        copy.write_to(desk, [codec.from_msgpack(part, Part) for part in self.parts[had:]])
+        copy.write_to(desk, [codec.from_msgpack(part, TimelineTail) for part in self.parts[had:]])
         return desk
 
 

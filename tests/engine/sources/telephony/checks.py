@@ -9,7 +9,7 @@ from engine.schema.events import AudioArrived, CallEnded
 from engine.sources.telephony.config import PhoneConfig
 from engine.sources.telephony.limits import METADATA_ENTRIES, MalformedError
 from engine.sources.telephony.metadata import Metadata, updated
-from engine.sources.telephony.outbox import Count
+from engine.sources.telephony.outbox import PhoneCounter
 from engine.sources.telephony.parties import Parties, find_parties
 from engine.sources.telephony.routing import first_routing, rerouted
 from engine.sources.telephony.rtp import is_rtcp
@@ -28,7 +28,7 @@ _ENCODINGS = [("opus/48000/2", "stereo=0"), ("G729/8000", "annexb=yes")] + [
 
 def _ends_cleanly(rig):
     rig.close()
-    assert not rig.counts[Count.INTERNAL_ERRORS], rig.outbox.events
+    assert not rig.counts[PhoneCounter.INTERNAL_ERRORS], rig.outbox.events
     assert sorted(event.key for event in rig.events(CallEnded)) == sorted(rig.keys())
     assert not rig.ports.receivers
 

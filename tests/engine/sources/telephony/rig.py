@@ -9,7 +9,7 @@ from engine.sources.telephony.call import OpenCalls
 from engine.sources.telephony.config import PhoneConfig
 from engine.sources.telephony.outbox import Outbox
 from engine.sources.telephony.plain import PlainRtp
-from engine.sources.telephony.signalling import Link, Signalling
+from engine.sources.telephony.signalling import Signalling, SipLink
 
 PEER = ("127.0.0.1", 40000)
 PLAIN = 5004
@@ -46,7 +46,7 @@ class Rig:
     def send(self, data):
         """The response, if there is one."""
         before = len(self.sent)
-        link = Link("udp", PEER, ("127.0.0.1", 5060), lambda data, to: self.sent.append((data, to)))
+        link = SipLink("udp", PEER, ("127.0.0.1", 5060), lambda data, to: self.sent.append((data, to)))
         self.signalling.receive(data, link, self.now)
         return self.sent[-1][0] if len(self.sent) > before else None
 

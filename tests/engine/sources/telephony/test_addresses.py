@@ -11,8 +11,8 @@ from engine.schema.events import Notice, Origin
 from engine.sources.telephony import addresses
 from engine.sources.telephony.addresses import AllowList, parse_address, parse_media_ports
 from engine.sources.telephony.config import PhoneConfig
-from engine.sources.telephony.network import Exchange
-from engine.sources.telephony.outbox import Count
+from engine.sources.telephony.network import PhoneNetwork
+from engine.sources.telephony.outbox import PhoneCounter
 from engine.sources.telephony.transports import Transports
 from tests.engine.sources.telephony.client import Dialog, offer, packets
 
@@ -57,16 +57,16 @@ def test_a_peer_that_is_not_allowed_is_ignored_on_every_socket(monkeypatch):
                 udp.sendto(data, media)
             with socket.create_connection(sip, 30) as tcp:
                 async with asyncio.timeout(30):
-                    while exchange.outbox.counts[Count.NOT_ALLOWED] < 5:
+                    while exchange.outbox.counts[PhoneCounter.NOT_ALLOWED] < 5:
                         exchange.tick(time.monotonic())
                         await asyncio.sleep(0.01)
                 assert tcp.recv(1) == b""
 
-    exchange = Exchange(PhoneConfig())
+    exchange = PhoneNetwork(PhoneConfig())
     with socket.socket(type=socket.SOCK_DGRAM) as udp, asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         runner.run(knock(exchange, udp))
     exchange.close(0)
-    assert +exchange.outbox.counts == {Count.NOT_ALLOWED: 5}
+    assert +exchange.outbox.counts == {PhoneCounter.NOT_ALLOWED: 5}
     assert Notice(Origin.PHONE, "ignored 127.0.0.1, which is not an allowed peer") in exchange.outbox.events
 
 

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from engine.schema.events import CallDetails, CallEnded, CallOpened, DetailsChanged
-from engine.sources.telephony.outbox import Count
+from engine.sources.telephony.outbox import PhoneCounter
 from engine.sources.telephony.plain import END_SECONDS
 from tests.engine.sources.telephony.rig import PLAIN, Rig
 from tests.support import SHARED, needs_shared
@@ -49,5 +49,5 @@ def test_every_sample_lands_where_its_timestamp_says(name, coding, codec, second
     assert len(rig.events(CallOpened)) == len(rig.events(CallEnded)) == 1
     assert (
         rig.events(DetailsChanged)[-1].details == CallDetails(None, codec, 0)
-        and not rig.counts[Count.PACKETS_DISCARDED]
+        and not rig.counts[PhoneCounter.PACKETS_DISCARDED]
     )

@@ -6,7 +6,7 @@ import pytest
 from engine.schema.events import CallEnded, PacketsLost, SidesChanged
 from engine.schema.voices import Sides
 from engine.sources.telephony.limits import CALLS, METADATA_ENTRIES
-from engine.sources.telephony.outbox import Count
+from engine.sources.telephony.outbox import PhoneCounter
 from engine.sources.telephony.session import SILENT_END_SECONDS
 from tests.engine.sources.telephony.client import (
     CALLER,
@@ -45,7 +45,7 @@ class Session(Rig):
     def levels(self, call=0):
         """Those heard on each channel."""
         self.close()
-        assert not self.counts[Count.INTERNAL_ERRORS], self.outbox.events
+        assert not self.counts[PhoneCounter.INTERNAL_ERRORS], self.outbox.events
         return [{round(float(level), 1) for level in np.unique(channel)} - {0} for channel in self.audio(call).T]
 
 
@@ -246,6 +246,6 @@ def test_a_forwarded_pause_is_not_packet_loss(announced, seconds, gaps):
         session.update(TWO)
     session.talk(CALLER, OPERATOR)
     session.close()
-    assert (session.details().loss, session.counts[Count.PACKETS_LOST]) == (0, 0)
+    assert (session.details().loss, session.counts[PhoneCounter.PACKETS_LOST]) == (0, 0)
     assert len(session.events(PacketsLost)) == gaps
     assert len(session.audio()) == pytest.approx(8000 * seconds + 6400, abs=1000)

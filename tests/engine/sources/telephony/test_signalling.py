@@ -13,7 +13,7 @@ from engine.schema.events import (
 )
 from engine.schema.voices import CallSetup, Sides
 from engine.sources.telephony.limits import CALLS
-from engine.sources.telephony.outbox import Count
+from engine.sources.telephony.outbox import PhoneCounter
 from engine.sources.telephony.payloads import STATIC_CODECS
 from engine.sources.telephony.session import HELD_END_SECONDS, SILENT_END_SECONDS
 from engine.sources.telephony.stream import RtpStream
@@ -36,7 +36,7 @@ SOUND = np.full(3200, 0.25, np.float32)
 def rig():
     rig = Rig()
     yield rig
-    assert not rig.counts[Count.INTERNAL_ERRORS], rig.events(Notice)
+    assert not rig.counts[PhoneCounter.INTERNAL_ERRORS], rig.events(Notice)
     assert not any(CALLER in notice.text for notice in rig.events(Notice))
 
 
@@ -138,7 +138,7 @@ def test_a_call_ends_without_a_bye_and_later_audio_is_another_call(rig, dialog, 
     rig.ask(dialog, "INVITE", BOTH)
     rig.ask(dialog, "UPDATE", sdp)
     rig.wait(seconds + 2, step=2)
-    assert rig.ended() == [0] and rig.counts[Count.ENDED_WITHOUT_BYE] == 1
+    assert rig.ended() == [0] and rig.counts[PhoneCounter.ENDED_WITHOUT_BYE] == 1
     rig.ask(dialog, "UPDATE", BOTH)
     assert [each.source_id for each in rig.events(CallOpened)] == ["call-1", "call-1#2"]
     assert all(data.startswith(b"SIP/2.0 200") for data, _ in rig.sent)
@@ -200,9 +200,10 @@ def test_bad_input_is_counted_and_leaves_the_call_as_it_was(rig, dialog):
     assert rig.ask(dialog, "BYE") == 481
     rig.play({dialog.ports[0]: packets(SOUND)})
     assert rig.audio().any() and not rig.events(CallEnded)
-    assert [rig.counts[each] for each in (Count.MALFORMED_METADATA, Count.MALFORMED_SIP, Count.MALFORMED_SDP)] == [
-        1
-    ] * 3
+    assert [
+        rig.counts[each]
+        for each in (PhoneCounter.MALFORMED_METADATA, PhoneCounter.MALFORMED_SIP, PhoneCounter.MALFORMED_SDP)
+    ] == [1] * 3
 
 
 def test_the_client_is_left_to_refresh_a_session_timer(rig, dialog):

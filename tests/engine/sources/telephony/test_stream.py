@@ -16,7 +16,7 @@ from engine.schema.events import (
 from engine.schema.record import Gap
 from engine.sources.telephony.decoders import new_decoder
 from engine.sources.telephony.limits import CALLS
-from engine.sources.telephony.outbox import Count
+from engine.sources.telephony.outbox import PhoneCounter
 from engine.sources.telephony.payloads import STATIC_CODECS
 from engine.sources.telephony.plain import END_SECONDS, SUPPRESSED_END_SECONDS
 from tests.engine.sources.telephony.client import Dialog, encode, goodbye, offer, packet, packets
@@ -138,7 +138,7 @@ def test_suppressed_silence_keeps_its_length_and_the_call():
     rig, audio = replay([*packets(NOISE), packet(13, 50, 8000, b"\x40"), *[None] * (50 * pause - 1), *resumed])
     assert len(audio) == pytest.approx(8000 * (2 + pause), abs=160)
     assert np.array_equal(audio[audio != 0], np.tile(HEARD, 2))
-    assert pause < SUPPRESSED_END_SECONDS and not rig.counts[Count.PACKETS_LOST]
+    assert pause < SUPPRESSED_END_SECONDS and not rig.counts[PhoneCounter.PACKETS_LOST]
 
 
 def test_plain_calls_end_on_silence_or_goodbye_and_sources_stay_apart():
@@ -169,7 +169,7 @@ def test_plain_calls_past_the_limit_are_counted():
     for port in range(CALLS + 1):
         for data in packets(NOISE[:320]):
             rig.deliver(PLAIN, data, ("127.0.0.1", port))
-    assert len(rig.events(CallOpened)) == CALLS and rig.counts[Count.OVER_LIMIT]
+    assert len(rig.events(CallOpened)) == CALLS and rig.counts[PhoneCounter.OVER_LIMIT]
 
 
 def test_a_file_sent_all_at_once_is_paced_and_whole():

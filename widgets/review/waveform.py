@@ -9,7 +9,7 @@ _WINDOW = np.hanning(256).astype(np.float32)
 _RANGE_DB = 62.0
 
 
-class Trace:
+class Waveform:
     """Gives a call's waveform and spectrogram. One thread appends while the window draws what is there so far."""
 
     def __init__(self, channels: int, frames: int) -> None:

@@ -11,8 +11,8 @@ def _store() -> QSettings:
     return QSettings(str(path), QSettings.Format.IniFormat)
 
 
-def restore_places(window: QWidget, strip: QWidget) -> bool:
-    """Returns whether the strip was in use. Qt brings back a place that is on a screen no longer there."""
+def restore_geometry(window: QWidget, strip: QWidget) -> bool:
+    """Returns whether the strip was in use. Qt brings back a window whose screen has gone."""
     store = _store()
     for name, widget in (("window", window), ("strip", strip)):
         if isinstance(place := store.value(name), QByteArray):
@@ -20,7 +20,7 @@ def restore_places(window: QWidget, strip: QWidget) -> bool:
     return store.value("in_use") == "strip"
 
 
-def save_places(window: QWidget, strip: QWidget) -> None:
+def save_geometry(window: QWidget, strip: QWidget) -> None:
     store = _store()
     for name, widget in (("window", window), ("strip", strip)):
         if widget.isVisible():

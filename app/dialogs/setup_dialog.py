@@ -13,8 +13,8 @@ from engine.schema.commands import GREETING_SECONDS, ForgetVoice, LearnVoice, Sa
 from engine.schema.events import SoundCardInput
 from engine.schema.voices import Sides
 from widgets.controls import button
+from widgets.layouts import column, row
 from widgets.level_meter import LevelMeter
-from widgets.review.rows import column, row
 from widgets.theme import plain_label
 
 _PURPOSE = (

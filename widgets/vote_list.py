@@ -26,7 +26,7 @@ def _weight(vote: Vote, votes: tuple[Vote, ...]) -> str:
     return "counts a little" if vote.share < 0.5 / len(votes) else "counts"
 
 
-class Votes(QWidget):
+class VoteList(QWidget):
     """A row for each vote. However many there are, it keeps its height, so that the page never shifts."""
 
     def __init__(self) -> None:

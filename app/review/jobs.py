@@ -10,7 +10,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QWidget
 
-from app.background import LibraryThread, ProcessJob, Then
+from app.background import LibraryThread, OnResult, ProcessJob
 from app.review.dialogs import ReviewDialogs, pop_up
 from app.review.tasks import analyse_again_task, export_task, import_task, transcribe_task, with_library
 from engine.exports.files import stem_of
@@ -28,16 +28,16 @@ from engine.sources.files.formats import needs_rate
 from engine.sources.files.options import FileOptions
 from engine.sources.files.scan import out_path_of
 from models.model import Model
-from widgets.forms import Choice
-from widgets.review.banner import Banner, Choices
-from widgets.review.call_table import Ids
+from widgets.forms import DropDown
+from widgets.review.banner import Banner, NamedActions
+from widgets.review.call_table import CallIds
 
 _RATES = {rate_hz: f"{rate_hz} Hz" for rate_hz in (6000, 8000, 11025, 16000, 22050, 32000, 44100, 48000)}
 _CHANNELS = {count: counted(count, "channel") for count in range(1, MOST_CHANNELS + 1)}
 
 
-def _choice(name: str, words: dict[Any, str]) -> Choice:
-    choice = Choice(words, None)
+def _choice(name: str, words: dict[Any, str]) -> DropDown:
+    choice = DropDown(words, None)
     choice.setAccessibleName(name)
     choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
     return choice
@@ -50,7 +50,7 @@ def _problem_words(outcome: ImportOutcome) -> str | None:
     return outcome.message
 
 
-class Transfer(QObject):
+class LibraryJobs(QObject):
     """One kind of long work on the library, with a banner that says how it is going. One job runs at a time."""
 
     changed = Signal()
@@ -65,8 +65,8 @@ class Transfer(QObject):
     def busy(self) -> bool:
         return self.job is not None
 
-    def _run(self, task: Callable[..., Any], succeeded: Then, stopped: Callable[[str], object]) -> None:
-        def end(then: Then, result: object) -> None:
+    def _run(self, task: Callable[..., Any], succeeded: OnResult, stopped: Callable[[str], object]) -> None:
+        def end(then: OnResult, result: object) -> None:
             self.job = None
             job.deleteLater()
             self.changed.emit()
@@ -84,7 +84,7 @@ class Transfer(QObject):
         place = f" {min(int(done + 1e-6) + 1, total):,} of {total:,}" if total > 1 else "…"
         self.banner.show_progress(self._doing + place, done / max(total, 1))
 
-    def _details(self, outcomes: Sequence[ImportOutcome], say_again: Callable[[], object]) -> Choices:
+    def _details(self, outcomes: Sequence[ImportOutcome], say_again: Callable[[], object]) -> NamedActions:
         """A button that lists the problems, if there were any."""
         lines = [legible(f"{each.path}: {_problem_words(each)}") for each in outcomes if each.message]
 
@@ -103,7 +103,7 @@ class Transfer(QObject):
             self.job.shutdown()
 
 
-class Imports(Transfer):
+class Imports(LibraryJobs):
     """Imports, in the order asked."""
 
     def __init__(self, dialogs: ReviewDialogs, location: Location | None, model: Model) -> None:
@@ -127,7 +127,7 @@ class Imports(Transfer):
 
     def offer(self, below: QWidget) -> None:
         modes, choose = QFileDialog.FileMode, self._dialogs.choose
-        choices: Choices = {
+        choices: NamedActions = {
             "&Recordings or a bundle…": partial(choose, "Import recordings or a bundle", modes.ExistingFiles, self.add),
             "A whole &folder…": partial(choose, "Import a folder", modes.Directory, self.add),
         }
@@ -186,7 +186,9 @@ class Imports(Transfer):
                 choices["Import deleted calls too"] = lambda: self.add(_with_partners(paths), restoring)
             self.banner.say(said, choices)
 
-    def _ask_for(self, option: str, values: dict[Any, str], paths: list[Path], words: str, choices: Choices) -> None:
+    def _ask_for(
+        self, option: str, values: dict[Any, str], paths: list[Path], words: str, choices: NamedActions
+    ) -> None:
         field, options = _choice(values[None], values), self._last_options
 
         def import_again() -> None:
@@ -209,7 +211,7 @@ def _with_partners(paths: Sequence[Path]) -> list[Path]:
     return [*dict.fromkeys([*paths, *partners])]
 
 
-class Reanalyses(Transfer):
+class Reanalyses(LibraryJobs):
     """Analyses calls again with the window's model, and keeps what people said of them."""
 
     def __init__(self, dialogs: ReviewDialogs, location: Location | None, model: Model) -> None:
@@ -217,7 +219,7 @@ class Reanalyses(Transfer):
         self.options = FileOptions()
         self._model = model
 
-    def offer(self, call_ids: Ids, only: CallRecord | None) -> None:
+    def offer(self, call_ids: CallIds, only: CallRecord | None) -> None:
         """`only` is the call, if there is just one."""
         if self.job or not len(call_ids):
             return
@@ -254,7 +256,7 @@ class Reanalyses(Transfer):
             self.banner.fade()
 
 
-class Exports(Transfer):
+class Exports(LibraryJobs):
     """Writes calls to a file or a folder."""
 
     def __init__(self, dialogs: ReviewDialogs, location: Location | None) -> None:
@@ -263,7 +265,7 @@ class Exports(Transfer):
     def offer(
         self,
         below: QWidget,
-        call_ids: Ids,
+        call_ids: CallIds,
         only: CallRecord | None,
         heading: str,
         about: str = "",
@@ -273,7 +275,7 @@ class Exports(Transfer):
         if self.job:
             return
         useless = {"srt", "vtt"} if only and not only.has_words else set()
-        useless |= {"audio"} if only and not (only.originals or only.audio_kept) else set()
+        useless |= {"audio"} if only and not only.has_audio else set()
         choices = {}
         if span and "audio" not in useless:
             choices["Audio of the selection…"] = partial(self.choose, "audio", call_ids, only, span=span)
@@ -282,7 +284,7 @@ class Exports(Transfer):
                 choices[f"{form.title}…"] = partial(self.choose, name, call_ids, only, about=about)
         pop_up(below, choices, heading)
 
-    def choose(self, name: str, call_ids: Ids, only: CallRecord | None, **details: Any) -> None:
+    def choose(self, name: str, call_ids: CallIds, only: CallRecord | None, **details: Any) -> None:
         form, modes = FORMATS[name], QFileDialog.FileMode
 
         def start(paths: list[Path]) -> None:

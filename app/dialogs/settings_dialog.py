@@ -9,8 +9,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QLineEdit, QSizePolicy, QTabWidget, QVBoxLayout, QWidget
 
 from app.background import LibraryThread
+from app.dialogs.words_dialog import WordsDialog
 from app.settings import LEAST_QUIET_SECONDS, MOST_QUIET_SECONDS, Settings, ThemeName, WhisperUse
-from app.words_dialog import WordsDialog
 from engine.errors import InputError
 from engine.library import Library, default_library_path
 from engine.model_file import open_model
@@ -23,7 +23,7 @@ from engine.sources.soundcard.devices import Device, DeviceError, find_device, l
 from engine.sources.telephony.config import PhoneConfig
 from engine.words.installed import installed_model
 from widgets.controls import button
-from widgets.forms import Choice, Form, Number, PathField, Switch
+from widgets.forms import CheckBox, DropDown, Form, NumberField, PathField
 from widgets.theme import plain_label
 
 _SIDES = {Sides.BOTH: "Both sides: the operator too", Sides.CALLER_ONLY: "The caller only"}
@@ -41,9 +41,11 @@ def _items(field: QLineEdit) -> tuple[str, ...]:
     return tuple(field.text().replace(",", " ").split())
 
 
-def _caller_place(noun: str, chosen: int | None) -> Choice:
+def _caller_place(noun: str, chosen: int | None) -> DropDown:
     places = sorted({0, 1, chosen or 0})
-    return Choice({None: "Not known: the first voice is the operator"} | {n: f"{noun} {n + 1}" for n in places}, chosen)
+    return DropDown(
+        {None: "Not known: the first voice is the operator"} | {n: f"{noun} {n + 1}" for n in places}, chosen
+    )
 
 
 class SettingsDialog(QDialog):
@@ -94,22 +96,22 @@ class SettingsDialog(QDialog):
 
     def _sound_form(self) -> Form:
         settings, form = self._settings, Form()
-        self.input = form.add("&Input", Choice({}, settings.input_device))
-        self.channel = form.add("C&hannel", Choice({}, settings.input_channel))
+        self.input = form.add("&Input", DropDown({}, settings.input_device))
+        self.channel = form.add("C&hannel", DropDown({}, settings.input_channel))
         self.sides = form.add(
             "It &carries",
-            Choice(_SIDES, settings.input_sides),
+            DropDown(_SIDES, settings.input_sides),
             "With both sides, the first voice in a call is taken to be the operator’s. "
             "To try it alone at a microphone, choose the caller only.",
         )
-        self.input_caller = form.add("The calle&r is on", Choice(_INPUT_CALLER, settings.input_caller_channel))
+        self.input_caller = form.add("The calle&r is on", DropDown(_INPUT_CALLER, settings.input_caller_channel))
         self.quiet = form.add(
             "A call &ends after",
-            Number((LEAST_QUIET_SECONDS, MOST_QUIET_SECONDS), settings.quiet_seconds, " s of silence"),
+            NumberField((LEAST_QUIET_SECONDS, MOST_QUIET_SECONDS), settings.quiet_seconds, " s of silence"),
         )
         self.line_name = form.add("&Name of this line", _line(settings.line_name, Settings.line_name))
-        self.output = form.add("&Output", Choice({}, settings.output_device), "For replays, recordings and the demo.")
-        self.hear_live = form.add("", Switch("Also play the &live call on the screen", settings.hear_live))
+        self.output = form.add("&Output", DropDown({}, settings.output_device), "For replays, recordings and the demo.")
+        self.hear_live = form.add("", CheckBox("Also play the &live call on the screen", settings.hear_live))
         again = form.add("", button("Look for &devices again", lambda: self._list_devices(again=True)))
         again.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.input.currentIndexChanged.connect(self._list_channels)
@@ -124,14 +126,14 @@ class SettingsDialog(QDialog):
         settings, form = self._settings, Form()
         self.keep_audio = form.add(
             "Audio",
-            Switch("&Keep the audio of every live call", settings.keep_audio),
+            CheckBox("&Keep the audio of every live call", settings.keep_audio),
             "Otherwise it is saved only when the operator presses Keep.",
         )
         days = (1, MOST_RETENTION_DAYS)
-        self.audio_days = form.add("Delete kept &audio and words after", Number(days, None, " days", "Never"))
+        self.audio_days = form.add("Delete kept &audio and words after", NumberField(days, None, " days", "Never"))
         self.call_days = form.add(
             "&Delete calls after",
-            Number(days, None, " days", "Never"),
+            NumberField(days, None, " days", "Never"),
             "Counted from a live call’s start, or from a recording’s import. The limits are kept in the library.",
         )
         for field in (self.audio_days, self.call_days):
@@ -141,7 +143,7 @@ class SettingsDialog(QDialog):
             "&Library", PathField(settings.library_path, str(default_library_path()), existing=False)
         )
         self.model = form.add("&Model", PathField(settings.model_path, "The one that ships with Callerscope"))
-        self.theme = form.add("&Theme", Choice({name: name.title() for name in ThemeName}, settings.theme))
+        self.theme = form.add("&Theme", DropDown({name: name.title() for name in ThemeName}, settings.theme))
         return form
 
     def _words_form(self) -> Form:
@@ -161,11 +163,11 @@ class SettingsDialog(QDialog):
         )
         self.live_whisper = form.add(
             "In &live calls, find",
-            Choice(_WHISPER_USES, settings.live_whisper),
+            DropDown(_WHISPER_USES, settings.live_whisper),
             "A live call’s words are stored only when its audio is kept.",
         )
         self.import_whisper = form.add(
-            "In i&mports, find", Choice(_WHISPER_USES, settings.import_whisper), "Words make an import much slower."
+            "In i&mports, find", DropDown(_WHISPER_USES, settings.import_whisper), "Words make an import much slower."
         )
         return form
 
@@ -187,7 +189,7 @@ class SettingsDialog(QDialog):
         self.operators = form.add("&Our own numbers", _line(", ".join(phone.operators), "41??, *@centre.example"))
         self.caller_stream = form.add("Caller in t&wo streams", _caller_place("Stream", phone.caller_stream))
         self.phone_sides = form.add(
-            "A single stream carr&ies", Choice({Sides.UNKNOWN: "Not known"} | _SIDES, phone.sides)
+            "A single stream carr&ies", DropDown({Sides.UNKNOWN: "Not known"} | _SIDES, phone.sides)
         )
         return form
 
@@ -347,7 +349,7 @@ class SettingsDialog(QDialog):
         self.problem.setText(str(error))
 
     def done(self, result: int) -> None:
-        self._library.retire()
+        self._library.detach()
         for dialog in self.findChildren(WordsDialog):
             dialog.reject()
         super().done(result)

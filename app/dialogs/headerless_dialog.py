@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 from engine.sources.files.recording import LEAST_RATE_HZ, MOST_RATE_HZ
 from engine.units import RATE_HZ
 from widgets.controls import button
-from widgets.forms import Choice, Form, Number
+from widgets.forms import DropDown, Form, NumberField
 from widgets.theme import plain_label
 
 
@@ -16,9 +16,9 @@ class HeaderlessDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Sample rate")
         form, row = Form(), QHBoxLayout()
-        self.rate = form.add("&Rate", Number((LEAST_RATE_HZ, MOST_RATE_HZ), RATE_HZ, " Hz"))
+        self.rate = form.add("&Rate", NumberField((LEAST_RATE_HZ, MOST_RATE_HZ), RATE_HZ, " Hz"))
         counts = {None: "One", 2: "Two, interleaved"} | ({channels: str(channels)} if channels else {})
-        self.channels = form.add("&Channels", Choice(counts, channels))
+        self.channels = form.add("&Channels", DropDown(counts, channels))
         play = button("Play", self.accept, "primary")
         play.setDefault(True)
         row.addStretch()

@@ -11,7 +11,7 @@ from engine.schema.wording import WORDS_OFFER
 from engine.words.install import DEFAULT_SIZE, DOWNLOAD_MEGABYTES, install
 from engine.words.installed import installed_model
 from widgets.controls import button
-from widgets.review.rows import column, row
+from widgets.layouts import column, row
 from widgets.theme import plain_label
 
 _ABOUT = (

@@ -7,13 +7,13 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
-from app.headerless_dialog import HeaderlessDialog
-from app.keys_dialog import KeysDialog
+from app.dialogs.headerless_dialog import HeaderlessDialog
+from app.dialogs.keys_dialog import KeysDialog
+from app.dialogs.settings_dialog import SettingsDialog
+from app.dialogs.setup_dialog import SetupDialog
+from app.dialogs.words_dialog import WordsDialog
 from app.live.session import LiveSession
-from app.live.setup_dialog import SetupDialog
 from app.settings import Settings
-from app.settings_dialog import SettingsDialog
-from app.words_dialog import WordsDialog
 from engine.schema.location import Location
 from engine.sources.files.formats import EXTENSIONS
 from engine.sources.files.options import FileOptions

@@ -1,0 +1,1 @@
+"""The dialogs. None is modal, so a call is never out of reach."""
