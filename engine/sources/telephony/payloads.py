@@ -1,5 +1,6 @@
 """The codecs, and how each lays its frames out in an RTP payload."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,6 +15,11 @@ _AMR_BITS = (95, 103, 118, 134, 148, 159, 204, 244, 39)
 _AMR_WB_BITS = (132, 177, 253, 285, 317, 365, 397, 461, 477, 40)
 """By frame type. The last of each is comfort noise."""
 _AMR_EMPTY_TYPES = (14, 15)
+_AMR_PARAMETER = re.compile(
+    r" *+(octet-align|mode-set|mode-change-(period|capability|neighbor)|crc|robust-sorting|interleaving|max-red"
+    r"|channels|(max)?ptime) *+(=|$)",
+    re.IGNORECASE,
+)
 _OPUS_SAMPLES = (80, 160, 320, 480) * 3 + (80, 160) * 2 + (20, 40, 80, 160) * 4
 """Of one frame, by configuration: SILK, hybrid, then CELT."""
 _OPUS_MOST_SAMPLES = 960
@@ -123,6 +129,13 @@ def codec_for(encoding: str, parameters: str = "") -> Codec:
     if options & {"crc=1", "robust-sorting=1"} or "interleaving" in parameters.lower():
         return Codec(f"{codec.name} with CRC, sorting or interleaving")
     return _OCTET_ALIGNED[codec] if options & {"octet-align=1", "octet-align"} else codec
+
+
+def answered_parameters(encoding: str, offered: str) -> str:
+    """What the answer's `a=fmtp` repeats. For AMR, that is only those that RFC 4867 defines (section 8.3.1)."""
+    if encoding.upper().partition("/")[0] not in ("AMR", "AMR-WB"):
+        return offered
+    return ";".join(filter(_AMR_PARAMETER.match, offered.split(";"))).strip()
 
 
 _STATIC_NAMES = {0: "PCMU", 3: "GSM", 4: "G723", 8: "PCMA", 9: "G722", 13: "CN", 15: "G728", 18: "G729"}

@@ -11,6 +11,7 @@ from engine.sources.telephony.payloads import (
     DTMF,
     STATIC_CODECS,
     Codec,
+    answered_parameters,
     codec_for,
     unnamed,
     unsupported_words,
@@ -127,8 +128,8 @@ def _media(lines: Sequence[str], session_host: str, session_sending: bool) -> Me
         if number in encodings:
             codecs[number] = codec_for(encodings[number], parameters.get(number, ""))
             format_lines.append(f"a=rtpmap:{number} {encodings[number]}")
-        if number in parameters:
-            format_lines.append(f"a=fmtp:{number} {parameters[number]}")
+        if answered := answered_parameters(encodings.get(number, ""), parameters.get(number, "")):
+            format_lines.append(f"a=fmtp:{number} {answered}")
     offered_crypto = (parse_crypto(line.removeprefix("a=crypto:")) for line in lines if line.startswith("a=crypto:"))
     rtcp_port = int(_value(_RTCP, lines) or port + 1)
     return Media(

@@ -114,6 +114,19 @@ def test_the_answer_keeps_every_line_and_format_with_those_that_can_be_decoded_f
 
 
 @pytest.mark.parametrize(
+    ("encoding", "offered", "answered"),
+    [
+        ("AMR-WB/16000", "x-rate=1; Octet-Align=1; mode-set=0,2;crc-x=1", ["a=fmtp:96 Octet-Align=1; mode-set=0,2"]),
+        ("amr/8000", "x-rate=1", []),
+        ("opus/48000/2", "useinbandfec=1", ["a=fmtp:96 useinbandfec=1"]),
+    ],
+)
+def test_the_answer_leaves_out_unknown_amr_parameters(encoding, offered, answered):
+    (media,) = parse_sdp(f"v=0\nm=audio 7000 RTP/AVP 96\na=rtpmap:96 {encoding}\na=fmtp:96 {offered}".encode())
+    assert [line for line in describe_media(media, 20000).splitlines() if "fmtp" in line] == answered
+
+
+@pytest.mark.parametrize(
     "text",
     [
         '<!DOCTYPE recording [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><recording>&b;</recording>',
