@@ -80,13 +80,33 @@ def find_parties(metadata: Metadata, labels: Mapping[int, str], config: PhoneCon
         awaited=len(people) > 1 and sum(bool(person.sends) for person in people) == 1 and not mixed,
         caller=caller or before.caller,
         number=" / ".join(user_of(person.addresses[0]) for person in shown[:3] if person.addresses) or before.number,
-        line=user_of(operators[0].addresses[0]) if operators and caller not in (None, operators[0]) else "",
+        line=_desk(people, operators, caller, config),
     )
+
+
+def _desk(
+    people: list[Participant], operators: list[Participant], caller: Participant | None, config: PhoneConfig
+) -> str:
+    """Where every party is listed, the caller may be among them, and only a lone extension is sure to be a desk."""
+    if not (operators and len(operators) < len(people)):
+        operators = [person for person in people if _matches(person, _numbers(config)) and _is_extension(person)]
+        if len(operators) != 1:
+            return ""
+    return "" if operators[0] is caller else user_of(operators[0].addresses[0])
+
+
+def _numbers(config: PhoneConfig) -> list[str]:
+    """The centre's patterns, but for those that take anyone in a domain."""
+    return [pattern for pattern in config.operators if user_of(_bare(pattern)) != "*"]
+
+
+def _is_extension(person: Participant) -> bool:
+    return bool(re.fullmatch("[0-9]{2,6}", user_of(person.addresses[0]))) and not _matches(person, _EMERGENCY)
 
 
 def was_a_colleague(caller: Participant, metadata: Metadata, config: PhoneConfig) -> bool:
     """Whether the one taken for the caller has one of the centre's own numbers, and an outsider has now joined."""
-    numbers = [pattern for pattern in config.operators if user_of(_bare(pattern)) != "*"]
+    numbers = _numbers(config)
     outsiders = [each for each in metadata.participants.values() if not _matches(each, (*numbers, *_EMERGENCY))]
     return _matches(caller, numbers) and len(metadata.participants) > 2 and bool(outsiders)
 
@@ -110,9 +130,8 @@ def _operators(people: Sequence[Participant], config: PhoneConfig) -> list[Parti
 
     def unlike_a_desk(person: Participant) -> tuple[bool, bool, int]:
         """Neighbouring centres and interpreters are listed too, and the call must not be shown as theirs."""
-        extension = re.fullmatch("[0-9]{2,6}", user_of(person.addresses[0]))
         place = next(place for place, pattern in enumerate(config.operators) if _matches(person, [pattern]))
-        return _matches(person, _EMERGENCY), not extension, place
+        return _matches(person, _EMERGENCY), not _is_extension(person), place
 
     return sorted(operators, key=unlike_a_desk)
 

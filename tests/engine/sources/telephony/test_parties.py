@@ -83,6 +83,22 @@ def test_a_listed_neighbour_or_interpreter_is_not_taken_for_the_desk(desk, other
     assert parties_of(rfc_metadata((other, 1), (CALLER, 2), (desk, 3)), labels="123", operators=patterns).line == desk
 
 
+@pytest.mark.parametrize(
+    ("users", "desk"),
+    [
+        ((CALLER, "4101", "+15550222"), "4101"),
+        (("4101",), "4101"),
+        (("+441632960000", "4101"), "4101"),
+        (("4102", "4101"), ""),
+        (("+441632960000",), ""),
+    ],
+)
+def test_a_call_reaches_its_desk_even_if_its_caller_is_not_known(users, desk):
+    document = rfc_metadata(*zip(users, (1, 2, 3), strict=False))
+    assert parties_of(document, labels="123"[: len(users)], operators=("41??", "+4416329600??")).line == desk
+    assert parties_of(document, labels="123"[: len(users)], operators=("*@psap.example",)).line == ""
+
+
 def test_on_a_call_back_the_operator_is_not_the_caller():
     call_back = ORACLE.replace("true", "was").replace("false", "true").replace("was", "false")
     assert parties_of(call_back, operators=("41??",)).caller_stream == 1
