@@ -10,6 +10,10 @@ PASSWORD_ADVICE = "put the password in PostgreSQL's password file (~/.pgpass), o
 
 # As libpq splits it, which is not as a browser does.
 _URL = re.compile(r"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?([^@?]*)(?:\?([^@]*))?")
+_MEANT_AS_URL = re.compile(
+    r"""[\s'"]*([\w+:]{2,}://|postgres(ql)?:|(host|hostaddr|port|dbname|user|password|service|sslmode) *=)""",
+    re.IGNORECASE,
+)
 _SECRET = re.compile(r"[^=]*(password|secret|scram_)", re.IGNORECASE)
 
 
@@ -43,5 +47,5 @@ Location = Path | DatabaseUrl
 
 
 def parse_location(text: str) -> Location:
-    """A misspelt URL is refused: taken for a path, it would start a library of its own."""
-    return DatabaseUrl(text) if re.match(r"[\w+]{2,}://|postgres(ql)?:", text) else Path(text)
+    """A misspelt URL, or libpq's `host=…`, is refused: taken for a path, it would start a library of its own."""
+    return DatabaseUrl(text) if _MEANT_AS_URL.match(text) else Path(text)

@@ -218,7 +218,8 @@ def test_what_is_a_url():
     plain = "postgresql://anna@db.example:5433/centre?sslmode=verify-full&passfile=/etc/a"
     assert (str(parse_location(plain)), parse_location(plain).has_password) == (plain, False)
     assert parse_location("C://calls.sqlite") == Path("C://calls.sqlite")
-    for misspelt in ("postgress://h/d", "postgresql+psycopg://h/d", "postgresql:/h/d"):
+    pasted = ("host=h password=p", "service=centre", "jdbc:postgresql://h/d", " postgresql://h/d", "'postgres://h/d'")
+    for misspelt in ("postgress://h/d", "postgresql+psycopg://h/d", "postgresql:/h/d", *pasted):
         with pytest.raises(InputError, match="looks like"):
             parse_location(misspelt)
 
