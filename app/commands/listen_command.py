@@ -92,8 +92,8 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             lines = ResultLines(service.board, printer.results.write, arguments.format, model.version, whisper)
             service.clients.append(lines.follow)
-        if shared:
-            running.enter_context(closing(Publisher(shared, service, printer.tell))).start()
+        if publisher := shared and Publisher(shared, service, printer.tell):
+            publisher.start()
         if arguments.library:
             running.callback(Upkeep(arguments.library, settings.inherited_retention).close)
         try:
@@ -106,6 +106,8 @@ def run(arguments: argparse.Namespace) -> int:
             while stops.empty():
                 time.sleep(_STOP_CHECK_SECONDS)
         finally:
+            if publisher:  # first, or desks would be told that calls have ended when they have only lost their server
+                publisher.close()
             unsaved = service.close()
         unprinted = printer.results.close()
         for count, thing, fate in ((unsaved, "call", "saved in full"), (unprinted, "line", "printed")):
@@ -131,7 +133,8 @@ class _Printer(logging.Handler):
         self._messages.write(f"callerscope: {text}")
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.tell(self.format(record))
+        error = record.exc_info and record.exc_info[1]
+        self.tell(f"{record.msg}: {error}" if isinstance(error, InputError) else self.format(record))
 
     def close(self) -> None:
         logging.getLogger().removeHandler(self)

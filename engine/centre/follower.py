@@ -17,6 +17,8 @@ from engine.schema.location import DatabaseUrl
 _NAP_SECONDS = 0.05
 _DESKS_SECONDS = 10
 _UNSENT_SECONDS = 10
+_LOST_SECONDS = 15 * 60
+"""Nobody can say when a call ends once its server has gone. It is taken to last this long, or until the desk's next."""
 _MOST_PARTS = 1000
 """In one reading. A wall that opens on many long calls takes several, or its answers would all come too late."""
 
@@ -58,6 +60,8 @@ class Follower(LibraryLink):
         self._desk, self._emit = desk, emit
         self._status = CentreStatus()
         self._seen: dict[str, _Seen] = {}
+        self._busy: dict[str, tuple[str, float]] = {}
+        """By desk: the run of the server that was last seen with its call in progress, and when."""
         self._unsent: list[tuple[MarkCommand, float]] = []
 
     def send(self, command: MarkCommand) -> None:
@@ -128,8 +132,9 @@ class Follower(LibraryLink):
             if key not in known or packed != known[key].packed:
                 changed[key] = _Seen(server, desk, packed, codec.from_msgpack(packed, CallCopy))
         parts = _new_parts(connection, known, changed)
+        runs = {_run_of(server) for server, heard, *_ in rows if heard}
         lost = {desk for _, heard, key, desk, _ in rows if key and not heard}
-        status = CentreStatus(None, desks, any(heard for _, heard, *_ in rows), frozenset(lost))
+        status = CentreStatus(None, desks, bool(runs), frozenset(lost | self._abandoned(runs, known | changed)))
         with self._lock:
             if self._seen.keys() != before.keys() or not self._answered(asked_at):  # it was cut off meanwhile
                 return
@@ -137,6 +142,14 @@ class Follower(LibraryLink):
             self._forget(*(before.keys() - known.keys()))
             for key in sorted(parts, key=lambda key: changed[key].copy.opened.started_at):
                 self._tell(changed[key], parts[key])
+
+    def _abandoned(self, runs: set[str], calls: dict[str, _Seen]) -> set[str]:
+        """The desks whose server went during a call. Its rows may be gone too, as after a crash of the database."""
+        now = time.monotonic()
+        self._busy = {
+            desk: (run, at) for desk, (run, at) in self._busy.items() if run not in runs and now - at < _LOST_SECONDS
+        } | {seen.desk: (_run_of(seen.server), now) for seen in calls.values() if not seen.copy.ending}
+        return {desk for desk, (run, _) in self._busy.items() if run not in runs}
 
     def _tell(self, seen: _Seen, parts: list[TimelineTail]) -> None:
         copy, before = seen.copy, self._seen.get(seen.copy.opened.key)
@@ -148,6 +161,10 @@ class Follower(LibraryLink):
             self._emit(copy.ending)
         if copy.saved and copy.saved != (before and before.copy.saved):
             self._emit(copy.saved)
+
+
+def _run_of(server: str) -> str:
+    return server.partition(" ")[0]
 
 
 def _new_parts(

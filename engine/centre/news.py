@@ -17,7 +17,7 @@ class CentreStatus:
     served: bool | None = None
     """Whether any server is listening. None while that is not known."""
     lost: frozenset[str] = frozenset()
-    """The desks that had a call on a server which has just fallen silent."""
+    """The desks that had a call on a server which has since stopped or fallen silent."""
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ class Publisher(LibraryLink):
         """`tell` is given a sentence when desks can no longer be reached, and when they can again."""
         super().__init__(url)
         self._service, self._tell = service, tell
-        self._server = new_key()
+        self._run_key = self._server = new_key()
         # The service's lock guards these three.
         self._calls: dict[str, _Published] = {}
         self._forgotten: list[str] = []
@@ -111,7 +111,7 @@ class Publisher(LibraryLink):
         self._tell(f"desks get no readings: {problem}" if problem else "desks get readings again")
 
     def _work(self, connection: Connection) -> None:
-        earlier, self._server = self._server, new_key()
+        earlier, self._server = self._server, f"{self._run_key} {new_key()}"
         connection.execute("LISTEN callerscope_servers; SET plan_cache_mode = force_generic_plan")
         renewal = "WITH gone AS (DELETE FROM live_servers WHERE id = %s) INSERT INTO live_servers (id) VALUES (%s)"
         connection.execute(renewal, (earlier, self._server))

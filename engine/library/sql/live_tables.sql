@@ -4,7 +4,8 @@
 -- Desks that have had a call, in the order of their first.
 CREATE TABLE desks_seen (desk TEXT PRIMARY KEY, first_seen_at TIMESTAMPTZ NOT NULL DEFAULT now());
 
--- A row for each connection of a server, so that a late statement from an earlier one changes nothing.
+-- A row for each connection of a server, so that a late statement from an earlier one changes nothing. The first
+-- word of its id stays the same for as long as the server runs.
 CREATE UNLOGGED TABLE live_servers (id TEXT PRIMARY KEY, seen_at TIMESTAMPTZ NOT NULL DEFAULT now());
 
 -- A row is replaced several times a second: it is neither compressed nor moved out of line.

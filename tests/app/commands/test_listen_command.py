@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import json
+import logging
 import os
 import shutil
 import socket
@@ -10,7 +11,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ import soundfile
 
 from app.cli import main
 from app.commands import listen_command
+from engine.errors import InputError
 from engine.library import Library
 from engine.schema.voices import Label, Sides
 from engine.sources.telephony.config import PhoneConfig
@@ -215,6 +217,12 @@ def test_a_staff_recording_says_who_the_operator_is_when_the_caller_speaks_first
 def test_a_staff_recording_that_cannot_be_read_is_named_before_it_listens(capsys, tmp_path):
     assert main(["listen", "--rtp", "0", "--staff", str(tmp_path / "nobody.wav")]) == 1
     assert "nobody.wav" in capsys.readouterr().err
+
+
+def test_a_failure_that_has_words_for_the_user_is_printed_in_them_and_not_as_a_traceback(capfd):
+    with closing(listen_command._Printer()):
+        logging.getLogger("engine").error("Nothing was applied", exc_info=InputError("the password is wrong"))
+    assert capfd.readouterr().err.splitlines() == ["callerscope: Nothing was applied: the password is wrong"]
 
 
 def test_with_no_address_it_says_what_to_give(capsys):

@@ -139,5 +139,14 @@ def test_a_server_that_starts_and_is_killed_without_its_database_loses_no_call(u
     ]
 
 
+def test_a_server_that_is_stopped_does_not_tell_a_desk_that_its_call_has_ended(sound, open_desk, user, woman):
+    desk = open_desk(library_url=user("operator", "4101"), desk="4101")
+    with server(user("server")) as switch:
+        switch.ring("4101", woman)
+        desk.until_it_says("Likely a woman")
+    desk.until(lambda: desk.session.centre.served is False)
+    desk.until_it_says("Server lost")
+
+
 def test_a_desk_without_a_shared_library_is_told_what_to_give(capsys):
     assert main(["window", "--desk", "4101"]) == 1 and "--library postgresql://" in capsys.readouterr().err

@@ -143,10 +143,26 @@ def test_a_server_that_falls_silent_leaves_no_reading_and_another_clears_its_row
     eventually(lambda: desk.status.lost == {"4101"} and not desk.labels() and server.told)
     centre.database.run(f"UPDATE live_servers SET seen_at = now() - INTERVAL '{link.GONE_SECONDS} s'", url=centre.url)
     centre.server()
-    eventually(lambda: not centre.count("live_calls") and desk.status.served and not desk.status.lost)
+    eventually(lambda: not centre.count("live_calls") and desk.status.served and desk.status.lost == {"4101"})
     cable.is_cut = False
     monkeypatch.setattr(link, "ABANDON_SECONDS", 1.5)
     eventually(lambda: desk.labels() == {"4101": "female"} and server.told[-1] == "desks get readings again")
+    assert not desk.status.lost
+
+
+def test_a_desk_whose_server_went_during_a_call_says_so_until_its_next_or_for_a_while(centre, woman, monkeypatch):
+    gone, other, wall = centre.server(), centre.server(), centre.desk()
+    sources = [call_on(gone, desk, woman[:8000]) for desk in ("4101", "4102", "4103")]
+    sources[2].end()
+    eventually(lambda: len(wall.board.calls) == 3 and wall.labels().keys() == {"4101", "4102"})
+    with centre.database.stopped(crash=True):  # which empties the live tables
+        gone.publisher.close()
+        eventually(lambda: wall.status.problem)
+    eventually(lambda: wall.status.served and wall.status.lost == {"4101", "4102"})
+    call_on(other, "4101", woman[:8000])
+    eventually(lambda: wall.status.lost == {"4102"})
+    monkeypatch.setattr(follower, "_LOST_SECONDS", 0)
+    eventually(lambda: wall.status.served and not wall.status.lost)
 
 
 def test_a_desk_whose_connection_hangs_drops_its_call_and_recovers_with_what_was_pressed(centre, woman, monkeypatch):
