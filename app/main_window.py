@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QStackedLayout, QWidget
+from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QStackedLayout
 
 from app.dialogs.window_dialogs import WindowDialogs
 from app.live import describe
@@ -35,10 +35,11 @@ from engine.sources.files.scan import CallFiles, find_calls
 from engine.sources.paced import Cue
 from models.model import Model
 from widgets.controls import NoticeBar
+from widgets.drop_target import DropTarget
 from widgets.layouts import column
 from widgets.theme import application_icon, apply_theme
 from widgets.top_bar import TopBar
-from widgets.welcome import WelcomePage
+from widgets.welcome import WelcomeCard, WelcomePage
 
 if TYPE_CHECKING:
     from app.review.workspace import ReviewWorkspace
@@ -54,7 +55,7 @@ class Page(IntEnum):
     REVIEW = 2
 
 
-class MainWindow(QWidget):
+class MainWindow(DropTarget):
     """The dashboard. Once it has closed, its owner calls `session.close()`, which waits for the library."""
 
     closed = Signal()
@@ -74,12 +75,11 @@ class MainWindow(QWidget):
         self.session = session = LiveSession(model, settings, library, live_sources, desk or settings.desk)
         self.setWindowTitle(f"Callerscope: {session.desk}" if session.desk else "Callerscope")
         self.setWindowIcon(application_icon())
-        self.setAcceptDrops(True)
         self.call_actions = actions = CallActions(session)
         self.dialogs, self.signals = WindowDialogs(self, session, library), SignalReceiver(self, session, actions)
         self.bar, self.notices = TopBar([page.name.title() for page in Page]), NoticeBar()
         self.live, self.strip = LivePage(session, actions), Strip(session, actions)
-        self.welcome, self.ending, self.lines = self._pages_with_offers()
+        self.welcome, self.ending, self.lines = self._pages_with_cards()
         self.review_page = ReviewPage(model, session, library)
         self.page = Page.LIVE
         self._own_speech_key = OwnSpeechKey(self, actions)
@@ -89,9 +89,9 @@ class MainWindow(QWidget):
         self._pages = QStackedLayout()
         for widget in (self.welcome, self.ending, self.live, self.lines, self.review_page):
             self._pages.addWidget(widget)
-        layout = column(self.bar, self.notices, self._pages, spacing=8, grow=self._pages)
-        layout.setContentsMargins(14, 10, 14, 12)
-        self.setLayout(layout)
+        self.setLayout(
+            column(self.bar, self.notices, self._pages, spacing=8, grow=self._pages, margins=(14, 10, 14, 12))
+        )
         self.live.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._connect()
         many_lines = session.takes_calls and not (session.status.input or session.desk)
@@ -101,17 +101,17 @@ class MainWindow(QWidget):
         self.strip.move(self.screen().availableGeometry().topRight() + QPoint(-self.strip.width() - 16, 48))
         self._left_as_strip = restore_geometry(self, self.strip)
 
-    def _pages_with_offers(self) -> tuple[WelcomePage, WelcomePage, LinesPage]:
-        about_input = "From a headset tap, a microphone or the phone system. Nothing is captured until you choose."
-        live = ("Take live calls", about_input, "Choose an input…", self.dialogs.open_settings)
-        about_demo = "Short emergency calls in synthetic voices. It needs no microphone."
-        demo = ("See it work", about_demo, "Play the demo", self.play_demo)
-        about_recording = "It is analysed as it plays. You can also drop a file on this window."
-        recording = ("Hear a recording", about_recording, "Open a recording…", self.choose_recording)
-        about_room = "Twelve lines at once, as a supervisor sees them."
-        room = ("See a busy room", about_room, "Play the busy room", self.play_busy_room)
-        about_sample = "A fortnight of these calls, to search, play, count and report on."
-        sample = ("Try Review", about_sample, "Open the sample library", partial(self._review_sample, True))
+    def _pages_with_cards(self) -> tuple[WelcomePage, WelcomePage, LinesPage]:
+        about = "From a headset tap, a microphone or the phone system. Nothing is captured until you choose."
+        live = WelcomeCard("Take live calls", about, "Choose an input…", self.dialogs.open_settings)
+        about = "Short emergency calls in synthetic voices. It needs no microphone."
+        demo = WelcomeCard("See it work", about, "Play the demo", self.play_demo)
+        about = "It is analysed as it plays. You can also drop a file on this window."
+        recording = WelcomeCard("Hear a recording", about, "Open a recording…", self.choose_recording)
+        about = "Twelve lines at once, as a supervisor sees them."
+        room = WelcomeCard("See a busy room", about, "Play the busy room", self.play_busy_room)
+        about = "A fortnight of these calls, to search, play, count and report on."
+        sample = WelcomeCard("Try Review", about, "Open the sample library", partial(self._review_sample, True))
         purpose = (
             "Callerscope draws a call’s pitch, and says whether the voice is likely a woman’s, a man’s or a child’s."
         )
@@ -149,6 +149,7 @@ class MainWindow(QWidget):
         self.signals.strip_wanted.connect(self.switch_strip)
         self.live.captions.install_wanted.connect(self.dialogs.offer_whisper)
         self.lines.wall.chosen.connect(self._open_tile)
+        self.files_dropped.connect(self.play_files)
         session.changed.connect(self._refresh)
         self.dialogs.settings_chosen.connect(self.apply_settings)
         session.save_finished.connect(self._finish_closing)
@@ -220,7 +221,7 @@ class MainWindow(QWidget):
         self.show_page(Page.LIVE)
 
     def choose_recording(self) -> None:
-        self.dialogs.choose_recordings(self.play_files)
+        self.dialogs.choose_recordings("Open a recording", self.play_files)
 
     def switch_theme(self) -> None:
         settings = self.session.settings
@@ -276,13 +277,6 @@ class MainWindow(QWidget):
             wanted.setFocus()
         self.notices.show_lines(describe.notices(session) + self.review_page.notices * (self.page is Page.REVIEW))
         self.bar.show_state(len(calls), status.playing)
-
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        self.play_files([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
-        event.acceptProposedAction()
 
     def quit(self) -> None:
         """Closes, even if calls could not be saved."""

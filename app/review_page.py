@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.live.session import LiveSession
 from engine.schema.location import Location
 from models.model import Model
+from widgets.layouts import column
 
 if TYPE_CHECKING:
     from app.review.workspace import ReviewWorkspace
@@ -24,8 +25,8 @@ class ReviewPage(QWidget):
         self.workspace: ReviewWorkspace | None = None
         self.sample: SampleLibrary | None = None
         self.shows_sample = False
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout = column()
+        self.setLayout(self._layout)
         session.stored.connect(lambda: self.workspace and self.workspace.refresh())
 
     @property

@@ -10,7 +10,7 @@ from PySide6.QtGui import QPainter, QPainterPath, QPen, QTransform
 from engine.schema.timeline import Timeline
 from engine.schema.voices import Label, Voice
 from engine.units import FRAME_SECONDS, to_frames
-from widgets.painting import paint_bar, paint_pixels, paint_text
+from widgets.painting import CENTRE, paint_bar, paint_pixels, paint_text
 from widgets.theme import faded, theme, tint
 
 LOWEST_HZ, HIGHEST_HZ = 60, 680
@@ -90,5 +90,5 @@ def paint_range_key(painter: QPainter, box: QRectF) -> None:
         colour = theme().label_colour(label)
         paint_bar(painter, QRectF(low, (place + 1) * width - 4, high - low, 4), faded(colour, 0.85))
         words = QRectF((low + high) / 2 - 40, place * width + 1, 80, width - 5)
-        paint_text(painter, words, name, colour, 11, align=Qt.AlignmentFlag.AlignHCenter)
+        paint_text(painter, words, name, colour, 11, align=CENTRE)
     painter.restore()

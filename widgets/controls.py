@@ -1,26 +1,52 @@
-"""Small pieces of the window: cards, buttons that show their key, and the strip of notices."""
+"""Small pieces of the window: labels, cards, menus, buttons that show their key, and the bar of notices."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QPushButton, QStyle, QStyleOptionButton, QVBoxLayout, QWidget
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QFrame,
+    QLabel,
+    QLayout,
+    QMenu,
+    QPushButton,
+    QStyle,
+    QStyleOptionButton,
+    QWidget,
+)
 
-from widgets.painting import paint_text
+from widgets.layouts import column
+from widgets.painting import CENTRE, paint_text
 from widgets.symbols import paint_symbol
-from widgets.theme import AMBER, faded, font, plain_label, theme
+from widgets.theme import AMBER, application_icon, faded, text_width, theme
+
+NamedActions = Mapping[str, Callable[[], object]]
+"""What each button or entry of a menu says, and does."""
 
 
-def card(heading: str, *contents: QWidget) -> QFrame:
+def plain_label(text: str = "", role: str | None = None, wrap: bool = False) -> QLabel:
+    """A label that never takes users' text for markup. The roles are `title`, `heading`, `muted` and `problem`."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setProperty("role", role)
+    label.setWordWrap(wrap)
+    return label
+
+
+def logo(pixels: int) -> QLabel:
+    return QLabel(pixmap=application_icon().pixmap(pixels))
+
+
+def framed(layout: QLayout) -> QFrame:
+    """A card with no heading."""
     frame = QFrame()
     frame.setProperty("role", "card")
-    layout = QVBoxLayout(frame)
-    layout.setContentsMargins(14, 10, 14, 8)
-    layout.setSpacing(6)
-    layout.addWidget(plain_label(heading, "muted"))
-    for content in contents:
-        layout.addWidget(content, 1)
+    frame.setLayout(layout)
     return frame
+
+
+def card(heading: str, content: QWidget) -> QFrame:
+    return framed(column(plain_label(heading, "muted"), content, grow=content, margins=(14, 10, 14, 8)))
 
 
 def button(text: str, action: Callable[[], object], role: str | None = None) -> QPushButton:
@@ -31,21 +57,35 @@ def button(text: str, action: Callable[[], object], role: str | None = None) -> 
     return made
 
 
+def pop_up(below: QWidget, choices: NamedActions, heading: str = "") -> None:
+    """A menu under a button, with its first choice ready for Enter."""
+    menu = QMenu(below)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if heading:
+        menu.addAction(heading).setEnabled(False)
+        menu.addSeparator()
+    actions = [menu.addAction(text, action) for text, action in choices.items()]
+    corner = below.mapToGlobal(below.rect().bottomRight())
+    corner.setX(corner.x() - menu.sizeHint().width())
+    menu.popup(corner)
+    menu.setActiveAction(actions[0])
+
+
 class KeyButton(QPushButton):
     """A button that shows the key that does the same. With no key it is small. A click leaves the focus alone."""
 
     def __init__(self, text: str, key: str, explanation: str, modifier: str = "") -> None:
         super().__init__(text)
         self.key = key
-        self.state = (True, False)
+        self._state = (True, False)
         self.setToolTip(explanation)
         self.setAccessibleDescription(f"{explanation}. Key: {modifier}{key}" if key else explanation)
         self.setProperty("role", None if key else "small")
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
-    def show_state(self, usable: bool, lit: bool) -> None:
-        if (usable, lit) != self.state:
-            self.state = (usable, lit)
+    def show_state(self, usable: bool, lit: bool = False) -> None:
+        if (usable, lit) != self._state:
+            self._state = (usable, lit)
             self.setEnabled(usable)
             self.setCheckable(lit)
             self.setChecked(lit)
@@ -55,12 +95,12 @@ class KeyButton(QPushButton):
         """Only `show_state` lights it."""
 
     def _key_width(self) -> int:
-        return max(18, QFontMetrics(font(11, True)).horizontalAdvance(self.key) + 8)
+        return max(18, text_width(self.key, 11, True) + 8)
 
     def sizeHint(self) -> QSize:
         if not self.key:
-            return QSize(QFontMetrics(font(11)).horizontalAdvance(self.text()) + 6, 22)
-        return QSize(QFontMetrics(font(13)).horizontalAdvance(self.text()) + self._key_width() + 27, 34)
+            return QSize(text_width(self.text(), 11) + 6, 22)
+        return QSize(text_width(self.text(), 13) + self._key_width() + 27, 34)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(self._key_width() + 44, 34) if self.key else self.sizeHint()
@@ -80,7 +120,7 @@ class KeyButton(QPushButton):
             painter.setBrush(QColor(colours.accent) if self.isChecked() else Qt.BrushStyle.NoBrush)
             painter.drawRoundedRect(cap, 4, 4)
             key_ink = colours.on_accent if self.isChecked() else ink
-            paint_text(painter, cap, self.key, key_ink, 11, True, Qt.AlignmentFlag.AlignHCenter)
+            paint_text(painter, cap, self.key, key_ink, 11, True, CENTRE)
             paint_text(painter, QRectF(self.rect()).adjusted(cap.right() + 7, 0, -3, 0), self.text(), ink)
 
 
@@ -91,10 +131,8 @@ class NoticeBar(QWidget):
         super().__init__()
         self.lines: tuple[str, ...] = ()
         self.setAccessibleName("Notices")
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(38, 7, 12, 7)
         self._label = plain_label(wrap=True)
-        self._layout.addWidget(self._label)
+        self.setLayout(column(self._label, margins=(38, 7, 12, 7)))
         self.hide()
 
     def show_lines(self, lines: Sequence[str]) -> None:

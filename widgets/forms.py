@@ -1,14 +1,23 @@
 """Fields for forms."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QSizePolicy,
+    QSpinBox,
+    QWidget,
+)
 
-from widgets.controls import button
-from widgets.theme import plain_label
+from widgets.controls import button, plain_label
+from widgets.layouts import row
 
 Field = TypeVar("Field", bound=QWidget)
 
@@ -35,6 +44,9 @@ class Form(QWidget):
             self._rows.addRow("", note)
         return field
 
+    def add_button(self, text: str, action: Callable[[], object]) -> None:
+        self.add("", button(text, action)).setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+
 
 class DropDown(QComboBox):
     """A drop-down list of Python values, which Qt's item data would turn into strings."""
@@ -59,8 +71,16 @@ class DropDown(QComboBox):
         self.setCurrentIndex(self._values.index(value) if value in words else 0)
 
 
+def unlabelled_drop_down(name: str, words: Mapping[Any, str]) -> DropDown:
+    """As wide as its words. It starts at None, whose words stand in for a label."""
+    drop_down = DropDown(words, None)
+    drop_down.setAccessibleName(name)
+    drop_down.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+    return drop_down
+
+
 class CheckBox(QCheckBox):
-    """A tick box."""
+    """A tick box that starts with a value."""
 
     def __init__(self, text: str, on: bool) -> None:
         super().__init__(text)
@@ -84,10 +104,7 @@ class PathField(QWidget):
         super().__init__()
         self._existing = existing
         self.text = QLineEdit(str(path or ""), placeholderText=hint)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.addWidget(self.text, 1)
-        row.addWidget(button("Browse…", self._browse))
+        self.setLayout(row(self.text, button("Browse…", self._browse), grow=self.text))
         self.setFocusProxy(self.text)
 
     @property
@@ -96,8 +113,14 @@ class PathField(QWidget):
         return Path(text).expanduser().absolute() if text else None
 
     def _browse(self) -> None:
-        dialog = QFileDialog(self)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile if self._existing else QFileDialog.FileMode.AnyFile)
-        dialog.fileSelected.connect(self.text.setText)
-        dialog.finished.connect(dialog.deleteLater)
-        dialog.show()
+        mode = QFileDialog.FileMode.ExistingFile if self._existing else QFileDialog.FileMode.AnyFile
+        browse(self, "", mode, self.text.setText)
+
+
+def browse(parent: QWidget, title: str, mode: QFileDialog.FileMode, then: Callable[[str], object]) -> None:
+    """Asks for one path on behalf of another dialog, which stays open."""
+    dialog = QFileDialog(parent, title)
+    dialog.setFileMode(mode)
+    dialog.fileSelected.connect(then)
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.show()

@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
 from engine.schema import wording
-from engine.schema.voices import Label, Reading, Reason, Role, Voice
+from engine.schema.voices import ANSWERS, Label, Reading, Reason, Role, Voice
 from widgets.painting import paint_text
 from widgets.symbols import paint_symbol
 from widgets.tags import Tag
@@ -56,6 +56,11 @@ class Headline:
         return theme().label_colour(self.symbol) if self.symbol else QColor(theme().danger)
 
     @property
+    def stands_out(self) -> bool:
+        """An answer or a fault gets a coloured edge."""
+        return self.symbol in ANSWERS or self.symbol is None
+
+    @property
     def spoken(self) -> str:
         """For screen readers."""
         return ". ".join(filter(None, (self.title, self.words, self.detail, *(tag.text for tag in self.tags))))
@@ -73,8 +78,8 @@ class Headline:
         """The symbol and the words. Returns where they end."""
         side, words = pixels * 0.8, words or self.words
         self.paint_symbol(painter, QRectF(box.left(), box.center().y() - side / 2, side, side))
-        paint_text(painter, box.adjusted(side + 6, 0, 0, 0), words, self.colour, pixels, True)
-        return box.left() + side + 6 + painter.fontMetrics().horizontalAdvance(words)
+        beside = box.adjusted(side + 6, 0, 0, 0)
+        return beside.left() + paint_text(painter, beside, words, self.colour, pixels, True)
 
     def paint_symbol(self, painter: QPainter, box: QRectF) -> None:
         """Several candidates share the box, along its diagonal."""

@@ -3,11 +3,21 @@
 from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
 _Part = QWidget | QLayout | int | None
+_Margins = tuple[int, int, int, int]
+"""Left, top, right and bottom."""
+
+DIALOG_MARGINS = (18, 16, 18, 16)
 
 
-def _filled(direction: QBoxLayout.Direction, parts: tuple[_Part, ...], spacing: int, grow: _Part) -> QBoxLayout:
-    layout = QBoxLayout(direction)
-    layout.setContentsMargins(0, 0, 0, 0)
+def row(*parts: _Part, spacing: int = 6, grow: _Part = None, margins: _Margins = (0, 0, 0, 0)) -> QBoxLayout:
+    layout = column(*parts, spacing=spacing, grow=grow, margins=margins)
+    layout.setDirection(QBoxLayout.Direction.LeftToRight)
+    return layout
+
+
+def column(*parts: _Part, spacing: int = 6, grow: _Part = None, margins: _Margins = (0, 0, 0, 0)) -> QBoxLayout:
+    layout = QBoxLayout(QBoxLayout.Direction.TopToBottom)
+    layout.setContentsMargins(*margins)
     layout.setSpacing(spacing)
     for part in parts:
         if part is None:
@@ -19,14 +29,6 @@ def _filled(direction: QBoxLayout.Direction, parts: tuple[_Part, ...], spacing: 
         else:
             layout.addWidget(part, int(part is grow))
     return layout
-
-
-def row(*parts: _Part, spacing: int = 6, grow: _Part = None) -> QBoxLayout:
-    return _filled(QBoxLayout.Direction.LeftToRight, parts, spacing, grow)
-
-
-def column(*parts: _Part, spacing: int = 6, grow: _Part = None) -> QBoxLayout:
-    return _filled(QBoxLayout.Direction.TopToBottom, parts, spacing, grow)
 
 
 def panel(layout: QLayout) -> QWidget:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from widgets.theme import font, theme
+from widgets.theme import font, text_width, theme
 
-LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
+LEFT, CENTRE, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 _ONE_LINE = int(Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine)
 
 
@@ -22,12 +22,15 @@ def paint_text(
     pixels: int = 13,
     bold: bool = False,
     align: Qt.AlignmentFlag = LEFT,
-) -> None:
-    """One line, cut short with an ellipsis if it does not fit."""
+) -> float:
+    """One line, cut short with an ellipsis if it does not fit. Returns its full width."""
+    width = text_width(text, pixels, bold)
     painter.setFont(font(pixels, bold))
     painter.setPen(QColor(colour))
-    shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
-    painter.drawText(box, int(align) | _ONE_LINE, shown)
+    if width + 1 >= box.width():
+        text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
+    painter.drawText(box, int(align) | _ONE_LINE, text)
+    return width
 
 
 def paint_bar(painter: QPainter, box: QRectF, colour: QColor | str) -> None:
@@ -48,8 +51,7 @@ def paint_card(painter: QPainter, box: QRectF, edge: QColor | str | None = None,
 
 def paint_caption(painter: QPainter, box: QRectF, text: str, ink: QColor | str, bold: bool = True) -> None:
     """Small text that is drawn whole, or not at all."""
-    roomy = box.height() > 13 and box.width() > 24
-    if roomy and QFontMetrics(font(11, bold)).horizontalAdvance(text) + 6 < box.width():
+    if text and box.height() > 13 and box.width() > 24 and text_width(text, 11, bold) + 6 < box.width():
         paint_text(painter, box.adjusted(4, 0, 0, 0), text, ink, 11, bold)
 
 

@@ -10,6 +10,11 @@ def _points(*pairs: tuple[float, float]) -> list[QPointF]:
     return [QPointF(*pair) for pair in pairs]
 
 
+def paint_small_symbol(painter: QPainter, left: float, line: QRectF, label: Label | None, colour: QColor) -> None:
+    """At the size of ordinary text, centred in the height of its `line`."""
+    paint_symbol(painter, QRectF(left, line.center().y() - 5.5, 11, 11), label, colour)
+
+
 def paint_symbol(painter: QPainter, box: QRectF, label: Label | None, colour: QColor) -> None:
     """A circle for a woman and a square for a man, as in a family tree. None is the sign for a fault."""
     painter.save()

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QPainter
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor, QPainter
 
-from widgets.painting import paint_text
-from widgets.theme import AMBER, ON_AMBER, faded, font, theme
+from widgets.painting import CENTRE, paint_text
+from widgets.theme import AMBER, ON_AMBER, faded, text_width, theme
 
 
 class Emphasis(Enum):
@@ -31,11 +31,11 @@ class Tag:
 
 def paint_tags(painter: QPainter, box: QRectF, tags: Sequence[Tag], pixels: int, short: bool = False) -> None:
     """In as many rows as fit, centred in the box's height. The last ones may find no room."""
-    colours, metrics, height, gap = theme(), QFontMetrics(font(pixels, True)), round(pixels * 1.7), pixels // 3
+    colours, height, gap = theme(), round(pixels * 1.7), pixels // 3
     placed, left, top = [], 0.0, 0.0
     for tag in tags:
         text = tag.short if short and tag.short else tag.text
-        width = min(metrics.horizontalAdvance(text) + pixels + 2, box.width())
+        width = min(text_width(text, pixels, True) + pixels + 2, box.width())
         if left + width > box.width():
             if top + 2 * height + gap > box.height():
                 continue
@@ -50,4 +50,4 @@ def paint_tags(painter: QPainter, box: QRectF, tags: Sequence[Tag], pixels: int,
         painter.setBrush(QColor(fills[emphasis]))
         painter.drawRoundedRect(pill, pixels / 2.5, pixels / 2.5)
         ink = ON_AMBER if emphasis is Emphasis.PROMINENT else colours.text
-        paint_text(painter, pill, text, ink, pixels, True, Qt.AlignmentFlag.AlignHCenter)
+        paint_text(painter, pill, text, ink, pixels, True, CENTRE)

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, lru_cache
 from string import Template
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QIcon, QPalette
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
 
 import resources
 from engine.schema.voices import Label, Role, Voice
@@ -122,21 +121,17 @@ def font(pixels: int, bold: bool = False) -> QFont:
     return result
 
 
+@lru_cache(1024)
+def text_width(text: str, pixels: int, bold: bool = False) -> int:
+    return QFontMetrics(font(pixels, bold)).horizontalAdvance(text)
+
+
 def application_icon() -> QIcon:
     return QIcon(str(resources.FOLDER / "icons" / "callerscope.svg"))
 
 
-def plain_label(text: str = "", role: str | None = None, wrap: bool = False) -> QLabel:
-    """A label that never takes users' text for markup. The style sheet knows `title`, `heading` and `muted`."""
-    label = QLabel(text)
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setProperty("role", role)
-    label.setWordWrap(wrap)
-    return label
-
-
 def apply_theme(name: str) -> None:
-    """The style sheet also knows a QFrame whose `role` is `card`, and a QPushButton whose `role` is `primary`."""
+    """The style sheet picks out widgets by their `role` property."""
     global _current
     _current = chosen = THEMES[name]
     application = QApplication.instance()

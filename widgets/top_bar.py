@@ -3,9 +3,17 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QButtonGroup, QHBoxLayout, QLabel, QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QButtonGroup, QMenu, QPushButton, QWidget
 
-from widgets.theme import application_icon, plain_label
+from widgets.controls import logo, plain_label
+from widgets.layouts import row
+
+
+def _button(text: str, role: str | None = "tab") -> QPushButton:
+    button = QPushButton(text)
+    button.setProperty("role", role)
+    button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # each has a key, and a stray Tab and Enter must not press it
+    return button
 
 
 class TopBar(QWidget):
@@ -17,37 +25,24 @@ class TopBar(QWidget):
         super().__init__()
         self._pages = pages
         self._state = (0, False)
-        self._row = QHBoxLayout(self)
-        self._row.setContentsMargins(0, 0, 0, 0)
-        self._row.setSpacing(4)
-        logo = QLabel()
-        logo.setPixmap(application_icon().pixmap(26))
-        self._row.addWidget(logo)
-        self._row.addWidget(plain_label(" Callerscope", "heading"))
-        self._row.addSpacing(20)
-        self.tabs = [self._add(name) for name in pages]
+        self.tabs = [_button(name) for name in pages]
         group = QButtonGroup(self)
         for index, tab in enumerate(self.tabs):
             tab.setCheckable(True)
             tab.setMinimumWidth(108)  # room for a count, so that the tabs stay where they are
             group.addButton(tab, index)
         group.idClicked.connect(self.page_chosen)
-        self._row.addStretch()
-        self.stop = self._add("Stop playing", role=None)
+        self.stop = _button("Stop playing", role=None)
         self.stop.setToolTip("Esc")
         self.stop.hide()
-        self.demo, self.open, self.theme = self._add("Demo"), self._add("Open"), self._add("Theme")
-        self.setup, self.settings, self.keys = self._add("Set-up"), self._add("Settings"), self._add("Keys")
-        self.strip = self._add("Strip", role=None)
+        self.demo, self.open, self.theme = _button("Demo"), _button("Open"), _button("Theme")
+        self.setup, self.settings, self.keys = _button("Set-up"), _button("Settings"), _button("Keys")
+        self.strip = _button("Strip", role=None)
+        name = plain_label(" Callerscope", "heading")
+        buttons = (self.stop, self.demo, self.open, self.theme, self.setup, self.settings, self.keys, self.strip)
+        self.setLayout(row(logo(26), name, 20, *self.tabs, None, *buttons, spacing=4))
         self.demo_menu = QMenu(self)
         self.demo.clicked.connect(lambda: self.demo_menu.popup(self.demo.mapToGlobal(self.demo.rect().bottomLeft())))
-
-    def _add(self, text: str, role: str | None = "tab") -> QPushButton:
-        button = QPushButton(text)
-        button.setProperty("role", role)
-        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # each has a key, and a stray Tab and Enter must not press it
-        self._row.addWidget(button)
-        return button
 
     def show_page(self, index: int) -> None:
         self.tabs[index].setChecked(True)

@@ -1,57 +1,37 @@
 """The voices in a call, each with its colour, role and reading."""
 
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QColor, QPainter
 
 from engine.schema.voices import Role, Voice
 from engine.schema.wording import reading_words, speech_words, whose_words
 from widgets.painting import RIGHT, paint_bar, paint_text
 from widgets.theme import theme
+from widgets.value_view import RowsView
 
-_ROW = 46
+_ROW_HEIGHT = 46
 
 
-class VoiceList(QWidget):
-    """A row for each voice, which shrinks to one line when there are many."""
+class VoiceList(RowsView[Voice]):
+    """Two lines for each voice, or one when there are many."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.voices: tuple[Voice, ...] = ()
-        self.setAccessibleName("Voices")
-        self.setMinimumHeight(_ROW)
+        super().__init__("Voices", _ROW_HEIGHT)
+        self.setMinimumHeight(_ROW_HEIGHT)
 
-    def show_voices(self, voices: tuple[Voice, ...]) -> None:
-        if voices != self.voices:
-            self.voices = voices
-            words = (f"{whose_words(voice, voices)}: {reading_words(voice.reading)}" for voice in voices)
-            self.setAccessibleDescription(". ".join(words))
-            self.update()
+    def row_words(self, voice: Voice) -> str:
+        return f"{whose_words(voice, self.value)}: {reading_words(voice.reading)}"
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        colours, width = theme(), self.width()
-        with QPainter(self) as painter:
-            if not self.voices:
-                paint_text(painter, QRectF(0, 0, width, 20), "None to show", colours.muted)
-                return
-            pitch = min(_ROW, self.height() / len(self.voices))
-            roomy = pitch >= 38
-            for row, voice in enumerate(self.voices):
-                line = QRectF(14, row * pitch, width - 14, min(19, pitch))
-                paint_bar(
-                    painter,
-                    QRectF(0, line.top() + 2, 5, pitch - (11 if roomy else 4)),
-                    colours.voice_colour(voice.id, self.voices),
-                )
-                # The operator's reading stays grey, so that a glance never takes it for the caller's.
-                colour = (
-                    QColor(colours.muted) if voice.role is Role.OPERATOR else colours.label_colour(voice.reading.label)
-                )
-                if roomy:
-                    paint_text(painter, line, whose_words(voice, self.voices), colours.text, bold=True)
-                    paint_text(painter, line, speech_words(voice.reading), colours.muted, 12, align=RIGHT)
-                    paint_text(painter, line.translated(0, 19), reading_words(voice.reading), colour)
-                else:
-                    paint_text(
-                        painter, line, f"{whose_words(voice, self.voices)}: {reading_words(voice.reading)}", colour, 12
-                    )
+    def paint_row(self, painter: QPainter, top: float, height: float, voice: Voice) -> None:
+        colours, voices, two_lines = theme(), self.value, height >= 38
+        bar = QRectF(0, top + 2, 5, height - (11 if two_lines else 4))
+        paint_bar(painter, bar, colours.voice_colour(voice.id, voices))
+        line = QRectF(14, top, self.width() - 14, min(19, height))
+        # The operator's reading stays grey, so that a glance never takes it for the caller's.
+        colour = QColor(colours.muted) if voice.role is Role.OPERATOR else colours.label_colour(voice.reading.label)
+        if two_lines:
+            paint_text(painter, line, whose_words(voice, voices), colours.text, bold=True)
+            paint_text(painter, line, speech_words(voice.reading), colours.muted, 12, align=RIGHT)
+            paint_text(painter, line.translated(0, 19), reading_words(voice.reading), colour)
+        else:
+            paint_text(painter, line, self.row_words(voice), colour, 12)

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QRegion, QRe
 from PySide6.QtWidgets import QAbstractButton, QScrollArea, QWidget
 
 from engine.schema.timeline import Timeline
-from engine.schema.voices import ANSWERS, Label, Voice
+from engine.schema.voices import Label, Voice
 from widgets.contour import paint_recent_contour, paint_recent_dots
 from widgets.headline import Headline
 from widgets.painting import RIGHT, paint_card, paint_text
@@ -136,7 +136,7 @@ class Tile(QAbstractButton):
         content, layout, colours, box = self.content, self._layout, theme(), QRectF(self.rect())
         headline, small = content.headline, layout.small
         painter.fillRect(box, colours.window)
-        edge = faded(headline.colour, 0.55) if headline and headline.symbol in (*ANSWERS, None) else None
+        edge = faded(headline.colour, 0.55) if headline and headline.stands_out else None
         painter.setOpacity(1 if headline or self.hasFocus() else 0.45)  # so that busy desks stand out
         paint_card(painter, box, colours.accent if self.hasFocus() else edge, 1 + 2 * self.hasFocus())
         painter.setOpacity(1)

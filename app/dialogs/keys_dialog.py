@@ -1,12 +1,11 @@
 """The list of keys."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFormLayout, QGridLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
 
 from app.live.key_bar import COMMANDS, MODIFIER
 from engine.schema.wording import CORRECTIONS
-from widgets.controls import button
-from widgets.theme import plain_label
+from widgets.controls import button, plain_label
+from widgets.layouts import column, row
 
 _SECTIONS = {
     "During a call": {
@@ -48,15 +47,17 @@ class KeysDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keys")
-        grid = QGridLayout(self)
-        grid.setContentsMargins(22, 14, 22, 18)
-        grid.setHorizontalSpacing(36)
-        grid.setVerticalSpacing(18)
-        for index, (section, keys) in enumerate(_SECTIONS.items()):
-            form = QFormLayout()
-            form.setHorizontalSpacing(18)
-            form.addRow(plain_label(section, "muted"))
-            for key, explanation in keys.items():
-                form.addRow(plain_label(key, "heading"), plain_label(explanation))
-            grid.addLayout(form, index % 2, index // 2)
-        grid.addWidget(button("Close", self.accept), 2, 1, Qt.AlignmentFlag.AlignRight)
+        left, right = _form("During a call", "Lines"), _form("Review", "Anywhere")
+        close = row(None, button("Close", self.accept))
+        self.setLayout(column(row(left, right, spacing=36), close, spacing=18, margins=(22, 14, 22, 18)))
+
+
+def _form(*sections: str) -> QFormLayout:
+    form = QFormLayout()
+    form.setHorizontalSpacing(18)
+    form.setVerticalSpacing(4)
+    for section in sections:
+        form.addRow(column(14 if form.count() else 0, plain_label(section, "muted")))
+        for key, explanation in _SECTIONS[section].items():
+            form.addRow(plain_label(key, "heading"), plain_label(explanation))
+    return form

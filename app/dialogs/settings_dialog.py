@@ -22,9 +22,8 @@ from engine.schema.wording import WORDS_OFFER, expiry_words
 from engine.sources.soundcard.devices import Device, DeviceError, find_device, list_devices
 from engine.sources.telephony.config import PhoneConfig
 from engine.words.installed import installed_model
-from widgets.controls import button
+from widgets.controls import button, plain_label
 from widgets.forms import CheckBox, DropDown, Form, NumberField, PathField
-from widgets.theme import plain_label
 
 _SIDES = {Sides.BOTH: "Both sides: the operator too", Sides.CALLER_ONLY: "The caller only"}
 _TWO_CHANNELS = "1 and 2, with a side on each"

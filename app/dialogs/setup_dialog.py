@@ -12,10 +12,9 @@ from app.settings import Settings
 from engine.schema.commands import GREETING_SECONDS, ForgetVoice, LearnVoice, SaveVoice
 from engine.schema.events import SoundCardInput
 from engine.schema.voices import Sides
-from widgets.controls import button
+from widgets.controls import button, plain_label
 from widgets.layouts import column, row
 from widgets.level_meter import LevelMeter
-from widgets.theme import plain_label
 
 _PURPOSE = (
     "Your greeting shows which side is yours, and helps Callerscope to tell you from the caller. It also learns your "
@@ -60,8 +59,8 @@ class SetupDialog(QDialog):
             None,
             row(self.learn, self.save, self.forget, None, button("Close", self.accept)),
             spacing=10,
+            margins=(22, 18, 22, 18),
         )
-        layout.setContentsMargins(22, 18, 22, 18)
         self.setLayout(layout)
         self._timer = QTimer(self, interval=_METER_MS)
         self._timer.timeout.connect(self._measure)

@@ -10,9 +10,9 @@ from app.background import ProcessJob
 from engine.schema.wording import WORDS_OFFER
 from engine.words.install import DEFAULT_SIZE, DOWNLOAD_MEGABYTES, install
 from engine.words.installed import installed_model
-from widgets.controls import button
-from widgets.layouts import column, row
-from widgets.theme import plain_label
+from widgets.controls import button, plain_label
+from widgets.forms import browse
+from widgets.layouts import DIALOG_MARGINS, column, row
 
 _ABOUT = (
     "It is OpenAI’s Whisper, and runs on this computer. Fetching it from Hugging Face "
@@ -22,7 +22,7 @@ _ABOUT = (
 
 
 class WordsDialog(QDialog):
-    """Never modal. Closing it cancels the work."""
+    """Downloads the speech model or takes it from a folder. Closing it cancels the work."""
 
     installed = Signal()
 
@@ -39,16 +39,11 @@ class WordsDialog(QDialog):
         self.download = button("&Download and install", partial(self.start, DEFAULT_SIZE), "primary")
         self.browse, self.leave = button("From a &folder…", self._choose_folder), button("Close", self.reject)
         buttons = row(None, self.leave, self.browse, self.download)
-        layout = column(self.status, plain_label(_ABOUT, "muted", wrap=True), self.bar, None, buttons, spacing=12)
-        layout.setContentsMargins(18, 16, 18, 16)
-        self.setLayout(layout)
+        about = plain_label(_ABOUT, "muted", wrap=True)
+        self.setLayout(column(self.status, about, self.bar, None, buttons, spacing=12, margins=DIALOG_MARGINS))
 
     def _choose_folder(self) -> None:
-        dialog = QFileDialog(self, "The folder with the model")
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.fileSelected.connect(lambda name: self.start(Path(name)))
-        dialog.finished.connect(dialog.deleteLater)
-        dialog.show()
+        browse(self, "The folder with the model", QFileDialog.FileMode.Directory, lambda name: self.start(Path(name)))
 
     def start(self, source: str | Path) -> None:
         self.job = job = ProcessJob(self, partial(install, source))

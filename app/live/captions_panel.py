@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.live.session import LiveSession
 from app.settings import WhisperUse
@@ -12,8 +12,8 @@ from engine.schema.voices import Label, Reading, Voice
 from engine.schema.wording import WORDS_OFFER, draft_words
 from engine.schema.words import NOTHING_HEARD, captions
 from engine.service.state import LiveCall
-from widgets.controls import button
-from widgets.theme import plain_label
+from widgets.controls import button, plain_label
+from widgets.layouts import column
 from widgets.transcript import TranscriptView
 
 _MOST_PHRASES = 40
@@ -43,11 +43,7 @@ class CaptionsPanel(QWidget):
         self.view.setAccessibleName("Captions")
         self.view.setAccessibleDescription("")
         self.install.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 4)
-        layout.addWidget(self.view, 1)
-        for widget in (self.trouble, self.remark, self.install):
-            layout.addWidget(widget)
+        self.setLayout(column(self.view, self.trouble, self.remark, self.install, grow=self.view, margins=(0, 0, 0, 4)))
         bar = self.view.verticalScrollBar()
         bar.actionTriggered.connect(lambda: setattr(self, "_following", bar.sliderPosition() >= bar.maximum()))
         bar.rangeChanged.connect(self._scroll)

@@ -12,8 +12,7 @@ from app.live.profile_menu import ProfileMenu
 from app.live.session import LiveSession
 from engine.schema.events import Origin
 from engine.schema.wording import CORRECTIONS, NOUNS
-from widgets.controls import KeyButton
-from widgets.theme import plain_label
+from widgets.controls import KeyButton, plain_label
 
 MODIFIER = "Alt"
 """Every key needs it, so that typing meant for the dispatch program does nothing here."""

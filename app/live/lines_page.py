@@ -19,12 +19,12 @@ _TILES_PER_TICK, _MOST_TICKS = 4, 10
 class LinesPage(QWidget):
     """The wall. A new reading shows at the next tick. Timers and contours take turns, at least once a second each."""
 
-    def __init__(self, session: LiveSession, *offers: WelcomeCard) -> None:
-        """`offers` are for an empty wall with nothing to listen to."""
+    def __init__(self, session: LiveSession, *cards: WelcomeCard) -> None:
+        """`cards` are for an empty wall with nothing to listen to."""
         super().__init__()
         self._session = session
         self.title, self.wall = CallTitle(), Wall()
-        self.idle = WelcomePage("No calls in progress", "Each desk has a place here, from its first call on.", *offers)
+        self.idle = WelcomePage("No calls in progress", "Each desk has a place here, from its first call on.", *cards)
         QVBoxLayout(self.wall).addWidget(self.idle)
         self._ticks = 0
         self._said: dict[str, object] = {}
@@ -77,7 +77,7 @@ class LinesPage(QWidget):
             self._timer.start()
         self.idle.setVisible(not (calls or self.wall.desks or session.status.playing))
         self.idle.cards.setVisible(not session.takes_calls)
-        self.title.show_heading(describe.wall_heading(session))
+        self.title.show_value(describe.wall_heading(session))
 
     def _tick(self) -> None:
         session, calls = self._session, self._session.board.in_progress

@@ -11,7 +11,7 @@ from app.live.session import LiveSession
 from engine.schema.wording import clock
 from widgets.call_header import CallTimer, CallTitle
 from widgets.controls import card
-from widgets.layouts import column, row
+from widgets.layouts import column, panel, row
 from widgets.level_meter import LevelMeter
 from widgets.pitch_plot import PitchPlot
 from widgets.reading_card import ReadingCard
@@ -36,12 +36,13 @@ class LivePage(QWidget):
         top = row(self.title, self.level, self.timer, spacing=10, grow=self.title)
         voices = card("Voices", self.voices)
         side = column(voices, card("What each method hears", self.votes), spacing=10, grow=voices)
+        charts = panel(column(self.lanes, self.plot, grow=self.plot))
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(10)
         grid.addLayout(top, 0, 0, 1, 3)
         grid.addWidget(self.reading, 1, 0, 1, 3)
-        grid.addWidget(card("Who spoke, and their pitch beside the usual ranges", self.lanes, self.plot), 2, 0)
+        grid.addWidget(card("Who spoke, and their pitch beside the usual ranges", charts), 2, 0)
         grid.addWidget(card("Captions", self.captions), 2, 1)
         grid.addLayout(side, 2, 2)
         grid.addWidget(self.keys, 3, 0, 1, 3)
@@ -73,12 +74,12 @@ class LivePage(QWidget):
             self._plotted = plotted
             self.plot.show_call(timeline, voices, gaps, moving=live is not None)
             self.lanes.show_call(timeline, voices, gaps)
-        self.reading.show_headline(describe.headline(session))
-        self.voices.show_voices(voices if trusted else ())
+        self.reading.show_value(describe.headline(session))
+        self.voices.show_value(voices if trusted else ())
         self.captions.show_call(call, voices)
-        self.votes.show_votes(trusted.reading.votes if trusted else ())
-        self.title.show_heading(describe.heading(session))
-        self.timer.show_time(clock(call.seconds) if call else "")
+        self.votes.show_value(trusted.reading.votes if trusted else ())
+        self.title.show_value(describe.heading(session))
+        self.timer.show_value(clock(call.seconds) if call else "")
         if live:
             self.level.show_level(float(live.level_db[:, -4:].max(initial=-200)))
         else:

@@ -8,7 +8,6 @@ from app.live import describe
 from app.live.actions import CallActions
 from app.live.key_bar import KeyBar
 from app.live.session import LiveSession
-from engine.schema.voices import ANSWERS
 from engine.schema.wording import clock
 from widgets.contour import paint_recent_contour
 from widgets.controls import KeyButton
@@ -63,7 +62,7 @@ class Strip(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, headline, call = theme(), self.headline, self._session.shown
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), headline.colour if headline.symbol in (*ANSWERS, None) else colours.muted)
+            painter.fillRect(self.rect(), headline.colour if headline.stands_out else colours.muted)
             painter.fillRect(self.rect().adjusted(1, 1, -1, -1), colours.card)
             line = QRectF(9, 3, _CONTOUR.left() - 15, 28)
             line.setLeft(headline.paint_line(painter, line, 21) + 10)

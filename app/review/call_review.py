@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QTextCursor
-from PySide6.QtWidgets import QFileDialog
 
 from app.background import LibraryThread, OnResult
+from app.dialogs.host import DialogHost
 from app.review.call_sound import CallSound
-from app.review.dialogs import ReviewDialogs, pop_up
 from engine.library import DamagedCall, Library
 from engine.library.originals import find_again
 from engine.schema.languages import LANGUAGES, UNKNOWN_LANGUAGE, language_name
@@ -29,7 +28,7 @@ from engine.schema.wording import AGE_GROUPS, AROUSALS, CORRECTIONS
 from engine.schema.words import NOTHING_HEARD, Transcript
 from engine.sources.soundcard.playback import Player
 from models.model import Model
-from widgets.review.banner import NamedActions
+from widgets.controls import NamedActions, pop_up
 from widgets.review.call_page import CallPage
 from widgets.review.call_table import CallIds
 from widgets.review.lane_painter import LanePainter
@@ -75,8 +74,8 @@ class CallReview(QObject):
     """Back to the list, from the call with this number."""
     failed = Signal(str)
 
-    def __init__(self, dialogs: ReviewDialogs, location: Location | None, model: Model, player: Player) -> None:
-        super().__init__(dialogs.parent)
+    def __init__(self, dialogs: DialogHost, location: Location | None, model: Model, player: Player) -> None:
+        super().__init__(dialogs.owner)
         self.page = page = CallPage()
         self.sound = sound = CallSound(page, location, model, player)
         self.call: CallRecord | None = None
@@ -267,7 +266,7 @@ class CallReview(QObject):
         page, before, self.call = self.page, self.call, call
         page.show_call(call)
         page.show_words(call, self._heard, self._searched)
-        page.buttons["Ctrl+Z"].show_state(bool(self._undo), False)
+        page.buttons["Ctrl+Z"].show_state(bool(self._undo))
         if not self._note_is_unsaved and page.note.toPlainText() != call.review.note:
             page.note.setPlainText(call.review.note)
         if page.lanes.drawing and page.lanes.drawing.result.voices != call.reviewed.voices:
@@ -275,7 +274,7 @@ class CallReview(QObject):
             page.lanes.redraw()
             if before and before.id == call.id:
                 self.sound.refresh_selection()
-        page.buttons["K"].show_state(bool(page.lanes.drawing and page.lanes.drawing.distress), False)
+        page.buttons["K"].show_state(bool(page.lanes.drawing and page.lanes.drawing.distress))
 
     # Reviewing
 
@@ -375,7 +374,7 @@ class CallReview(QObject):
                 self._show(opened.call)
             else:
                 self._show_opened(opened)
-            self.page.buttons["Ctrl+Z"].show_state(bool(self._undo), False)
+            self.page.buttons["Ctrl+Z"].show_state(bool(self._undo))
 
         self._ask(undo, undone, "Not saved: ")
 
@@ -386,7 +385,7 @@ class CallReview(QObject):
         def chosen(paths: list[Path]) -> None:
             self._ask(lambda library: find_again(library, call, paths[0]), lambda _: self.refresh())
 
-        self._dialogs.choose("Find the recording", QFileDialog.FileMode.ExistingFile, chosen)
+        self._dialogs.choose_recordings("Find the recording", chosen, many=False)
 
     def shutdown(self) -> None:
         self._save_note()

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QComboBox, QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.background import LibraryThread, OnResult, ProcessJob
-from app.review.dialogs import ReviewDialogs, pop_up
+from app.dialogs.host import DialogHost
+from app.dialogs.list_dialog import ListDialog
 from app.review.tasks import analyse_again_task, export_task, import_task, transcribe_task, with_library
 from engine.exports.files import stem_of
 from engine.exports.formats import FORMATS, ExportOutcome
+from engine.library import bundle
 from engine.library.outcomes import ImportOutcome, ImportStatus, summary
 from engine.library.pending import ImportOptions, PendingImport, forget_import, pending_imports, request_import
 from engine.schema.codec import legible
@@ -28,19 +30,13 @@ from engine.sources.files.formats import needs_rate
 from engine.sources.files.options import FileOptions
 from engine.sources.files.scan import out_path_of
 from models.model import Model
-from widgets.forms import DropDown
-from widgets.review.banner import Banner, NamedActions
+from widgets.controls import NamedActions, pop_up
+from widgets.forms import unlabelled_drop_down
+from widgets.review.banner import Banner
 from widgets.review.call_table import CallIds
 
 _RATES = {rate_hz: f"{rate_hz} Hz" for rate_hz in (6000, 8000, 11025, 16000, 22050, 32000, 44100, 48000)}
 _CHANNELS = {count: counted(count, "channel") for count in range(1, MOST_CHANNELS + 1)}
-
-
-def _choice(name: str, words: dict[Any, str]) -> DropDown:
-    choice = DropDown(words, None)
-    choice.setAccessibleName(name)
-    choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-    return choice
 
 
 def _problem_words(outcome: ImportOutcome) -> str | None:
@@ -51,12 +47,12 @@ def _problem_words(outcome: ImportOutcome) -> str | None:
 
 
 class LibraryJobs(QObject):
-    """One kind of long work on the library, with a banner that says how it is going. One job runs at a time."""
+    """Runs one kind of long job on the library, one at a time, with a banner that says how it is going."""
 
     changed = Signal()
 
-    def __init__(self, doing: str, dialogs: ReviewDialogs, location: Location | None) -> None:
-        super().__init__(dialogs.parent)
+    def __init__(self, doing: str, dialogs: DialogHost, location: Location | None) -> None:
+        super().__init__(dialogs.owner)
         self.banner = Banner(doing)
         self.job: ProcessJob | None = None
         self._doing, self._dialogs, self._location = doing, dialogs, location
@@ -90,7 +86,7 @@ class LibraryJobs(QObject):
 
         def show() -> None:
             say_again()
-            self._dialogs.list_lines("What could not be read in full", lines)
+            self._dialogs.show(ListDialog(self._dialogs.owner, "What could not be read in full", lines))
 
         return {"Details": show} if lines else {}
 
@@ -106,7 +102,7 @@ class LibraryJobs(QObject):
 class Imports(LibraryJobs):
     """Imports, in the order asked."""
 
-    def __init__(self, dialogs: ReviewDialogs, location: Location | None, model: Model) -> None:
+    def __init__(self, dialogs: DialogHost, location: Location | None, model: Model) -> None:
         super().__init__("Importing", dialogs, location)
         self.options = FileOptions()
         self._model, self._thread = model, LibraryThread(self, location)
@@ -126,12 +122,13 @@ class Imports(LibraryJobs):
             self.banner.say(legible(f"The import of {pending[0].paths[0]} has not finished."), choices, "Later")
 
     def offer(self, below: QWidget) -> None:
-        modes, choose = QFileDialog.FileMode, self._dialogs.choose
-        choices: NamedActions = {
-            "&Recordings or a bundle…": partial(choose, "Import recordings or a bundle", modes.ExistingFiles, self.add),
-            "A whole &folder…": partial(choose, "Import a folder", modes.Directory, self.add),
-        }
-        pop_up(below, choices)
+        def files() -> None:
+            self._dialogs.choose_recordings(
+                "Import recordings or a bundle", self.add, bundle_extension=bundle.EXTENSION
+            )
+
+        folder = partial(self._dialogs.choose_folder, "Import a folder", self.add)
+        pop_up(below, {"&Recordings or a bundle…": files, "A whole &folder…": folder})
 
     def add(self, paths: Sequence[Path], options: ImportOptions | None = None) -> None:
         options = options or ImportOptions(self.options)
@@ -189,7 +186,7 @@ class Imports(LibraryJobs):
     def _ask_for(
         self, option: str, values: dict[Any, str], paths: list[Path], words: str, choices: NamedActions
     ) -> None:
-        field, options = _choice(values[None], values), self._last_options
+        field, options = unlabelled_drop_down(values[None], values), self._last_options
 
         def import_again() -> None:
             self.add(_with_partners(paths), replace(options, files=replace(options.files, **{option: field.value})))
@@ -214,7 +211,7 @@ def _with_partners(paths: Sequence[Path]) -> list[Path]:
 class Reanalyses(LibraryJobs):
     """Analyses calls again with the window's model, and keeps what people said of them."""
 
-    def __init__(self, dialogs: ReviewDialogs, location: Location | None, model: Model) -> None:
+    def __init__(self, dialogs: DialogHost, location: Location | None, model: Model) -> None:
         super().__init__("Analysing", dialogs, location)
         self.options = FileOptions()
         self._model = model
@@ -232,7 +229,10 @@ class Reanalyses(LibraryJobs):
             FileOptions(sides=Sides.CALLER_ONLY): "Only the caller is heard",
             FileOptions(sides=Sides.BOTH): "Both sides are heard",
         }
-        sides, rates = _choice("The caller’s side", places), _choice("Sample rate", {None: "Rate as before", **_RATES})
+        sides, rates = (
+            unlabelled_drop_down("The caller’s side", places),
+            unlabelled_drop_down("Sample rate", {None: "Rate as before", **_RATES}),
+        )
         headerless = only is None or any(needs_rate(original.path) for original in only.originals)
 
         def start() -> None:
@@ -259,7 +259,7 @@ class Reanalyses(LibraryJobs):
 class Exports(LibraryJobs):
     """Writes calls to a file or a folder."""
 
-    def __init__(self, dialogs: ReviewDialogs, location: Location | None) -> None:
+    def __init__(self, dialogs: DialogHost, location: Location | None) -> None:
         super().__init__("Exporting", dialogs, location)
 
     def offer(
@@ -285,19 +285,19 @@ class Exports(LibraryJobs):
         pop_up(below, choices, heading)
 
     def choose(self, name: str, call_ids: CallIds, only: CallRecord | None, **details: Any) -> None:
-        form, modes = FORMATS[name], QFileDialog.FileMode
+        form = FORMATS[name]
 
         def start(paths: list[Path]) -> None:
             task = partial(export_task, name, [] if name == "audit" else call_ids.tolist(), paths[0], **details)
             self._run(task, self._conclude, lambda cause: self.banner.say(legible(cause)))
 
         if form.per_call and len(call_ids) > 1:
-            self._dialogs.choose("Choose a folder for the files, one for each call", modes.Directory, start)
+            self._dialogs.choose_folder("Choose a folder for the files, one for each call", start)
         else:
             stem = name if name in ("turns", "manifest", "audit", "report") else "calls"
             stem = stem_of(only) if only and name != "audit" else stem
             stem += "-selection" if details.get("span") else ""
-            self._dialogs.choose(f"Export: {form.title}", modes.AnyFile, start, stem + form.extension)
+            self._dialogs.choose_where_to_save(f"Export: {form.title}", start, stem + form.extension)
 
     def _conclude(self, outcome: ExportOutcome) -> None:
         self.banner.say(legible(f"{outcome}."))

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QHideEvent, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from app.background import LibraryThread
+from app.dialogs.host import DialogHost
 from app.dialogs.words_dialog import WordsDialog
 from app.review.call_review import CallReview
-from app.review.dialogs import ReviewDialogs
 from app.review.jobs import Exports, Imports, Reanalyses
 from app.settings import Settings, WhisperUse
 from engine.library import DamagedCall, Library
@@ -29,6 +29,7 @@ from engine.sources.files.options import FileOptions
 from engine.sources.soundcard.playback import Player
 from engine.words.installed import installed_model
 from models.model import Model
+from widgets.drop_target import DropTarget
 from widgets.layouts import column
 from widgets.review.banner import Banner
 from widgets.review.call_table import CallIds, RecordsById
@@ -85,7 +86,7 @@ def _revision(library: Library) -> int:
     return library.revision()
 
 
-class ReviewWorkspace(QWidget):
+class ReviewWorkspace(DropTarget):
     """Where a supervisor finds, hears, checks and exports stored calls."""
 
     def __init__(self, model: Model, location: Location | None, settings: Settings, player: Player) -> None:
@@ -93,7 +94,7 @@ class ReviewWorkspace(QWidget):
         self._reader, self._watcher = (LibraryThread(self, location, held=True) for _ in range(2))
         self._deleter = LibraryThread(self, location)
         self._listing: Future[Any] | None = None
-        self.dialogs = dialogs = ReviewDialogs(self)
+        self.dialogs = dialogs = DialogHost(self, Path.home())
         self.page, self.message = LibraryPage(), Banner("Message")
         self.review = CallReview(dialogs, location, model, player)
         self.imports, self.exports = Imports(dialogs, location, model), Exports(dialogs, location)
@@ -103,11 +104,8 @@ class ReviewWorkspace(QWidget):
         self._pages = QStackedLayout()
         self._pages.addWidget(self.page)
         self._pages.addWidget(self.review.page)
-        layout = column(self._pages, *self._banners, spacing=8)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(column(self._pages, *self._banners, spacing=8, grow=self._pages))
         self.setFocusProxy(self.page)
-        self.setAcceptDrops(True)
         self._watch = QTimer(self, interval=_WATCH_MILLISECONDS)
         self._revision, self._query_changed = -1, True
         self._connect()
@@ -115,6 +113,7 @@ class ReviewWorkspace(QWidget):
 
     def _connect(self) -> None:
         page, review, call_keys = self.page, self.review, self.review.page.buttons
+        self.files_dropped.connect(self.imports.add)
         page.asked.connect(self._ask)
         page.table.calls.rows_wanted.connect(self._fetch_rows)
         page.table.opened.connect(lambda row: review.open(page.table.calls.ids, row, page.filters.query().text))
@@ -281,16 +280,9 @@ class ReviewWorkspace(QWidget):
         self._watch.stop()
         self.review.sound.stop()
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        self.imports.add([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
-        event.acceptProposedAction()
-
     def shutdown(self) -> None:
         self.hide()
-        self.dialogs.close()
+        self.dialogs.close_current()
         self._reader.drop()
         self._watcher.drop()
         for part in (self.review, *self._jobs, self._reader, self._watcher, self._deleter):

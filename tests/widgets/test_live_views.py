@@ -34,7 +34,7 @@ def test_uncertain_gives_its_reason_and_no_confidence(reason):
 @pytest.mark.parametrize("count", [1, 4, 7])
 def test_every_vote_has_a_row_whatever_its_scorer(qtbot, count):
     qtbot.addWidget(votes := VoteList())
-    votes.show_votes(tuple(Vote(f"scorer{n}", (1.0, 0.0, 0.0), 1 / count) for n in range(count)))
+    votes.show_value(tuple(Vote(f"scorer{n}", (1.0, 0.0, 0.0), 1 / count) for n in range(count)))
     image = votes.grab().toImage()
     bar = [image.pixelColor(votes.width() // 2, y) == theme().label_colour(Label.FEMALE) for y in range(image.height())]
     assert np.count_nonzero(np.diff(bar, append=False)) == 2 * count

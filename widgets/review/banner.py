@@ -1,18 +1,14 @@
 """A line at the foot of the workspace: progress, an outcome, or a question. Nothing here is modal."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QWidget
 
-from widgets.controls import button
+from widgets.controls import NamedActions, button, plain_label
 from widgets.layouts import row
-from widgets.theme import plain_label
-
-NamedActions = Mapping[str, Callable[[], object]]
-"""What each button says, and does."""
 
 _STEPS = 1000
 _FADE_MILLISECONDS = 8000
@@ -31,10 +27,10 @@ class Banner(QFrame):
         self.label, self.bar = plain_label(wrap=True), QProgressBar()
         self.buttons: dict[str, QPushButton] = {}
         self._controls: list[QWidget] = []
+        self._closes_on_escape = False
         self.bar.setTextVisible(False)
         self.bar.setFixedSize(260, 8)
-        self._row = row(self.label, self.bar, 6, plain_label("F6", "muted"), 2, grow=self.label)
-        self._row.setContentsMargins(14, 5, 6, 5)
+        self._row = row(self.label, self.bar, 6, plain_label("F6", "muted"), 2, grow=self.label, margins=(14, 5, 6, 5))
         self.setLayout(self._row)
         self.setToolTip("F6 goes to these buttons")
         self._fading = QTimer(self, interval=_FADE_MILLISECONDS, singleShot=True)
@@ -45,17 +41,17 @@ class Banner(QFrame):
         self,
         text: str,
         choices: NamedActions | None = None,
-        last: str | None = "Close",
+        close_text: str | None = "Close",
         fields: Sequence[QWidget] = (),
     ) -> None:
-        """Any button closes it. The one called `last` does only that, as Esc does."""
+        """Any button closes it. The last, with `close_text`, does only that, as Esc does."""
         self.dismiss()
         self.label.setText(text)
         self.setAccessibleDescription(text)
         self.bar.hide()
-        self._closes_on_escape, actions = bool(last), dict(choices or {})
-        if last:
-            actions[last] = self.dismiss
+        self._closes_on_escape, actions = bool(close_text), dict(choices or {})
+        if close_text:
+            actions[close_text] = self.dismiss
         for name, action in actions.items():
             self.buttons[name] = button(name, partial(self._choose, action))
             self.buttons[name].setFocusPolicy(Qt.FocusPolicy.TabFocus)

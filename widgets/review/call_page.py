@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea, QSizePolicy, QSplitter, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QScrollArea, QSizePolicy, QSplitter, QWidget
 
 from engine.schema.record import CallRecord
 from engine.schema.voices import Label
@@ -27,12 +27,11 @@ from engine.schema.wording import (
 )
 from engine.schema.words import Transcript, captions
 from engine.units import Floats
-from widgets.controls import KeyButton, button, card
+from widgets.controls import KeyButton, button, card, framed, plain_label
 from widgets.headline import Headline
 from widgets.layouts import column, panel, row
 from widgets.reading_card import ReadingCard
 from widgets.review.lanes import Lanes
-from widgets.theme import plain_label
 from widgets.transcript import TranscriptView
 from widgets.voice_list import VoiceList
 
@@ -135,11 +134,8 @@ class CallPage(QWidget):
         return [self.buttons[key] for key in keys]
 
     def _lanes_and_words(self) -> QSplitter:
-        inside = column(self.lanes, row(8, self.warning, self.locate, grow=self.warning), grow=self.lanes)
-        inside.setContentsMargins(6, 8, 12, 4)
-        frame = QFrame()
-        frame.setProperty("role", "card")
-        frame.setLayout(inside)
+        trouble = row(8, self.warning, self.locate, grow=self.warning)
+        frame = framed(column(self.lanes, trouble, grow=self.lanes, margins=(6, 8, 12, 4)))
         about_words = row(6, self.draft, self.buttons["R"], grow=self.draft)
         self._words_panel = panel(column(about_words, self.transcript, spacing=4))
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
@@ -179,8 +175,8 @@ class CallPage(QWidget):
             headline = Headline(Label.UNCERTAIN, unclear_words(result.voices), "It may be the operator’s")
         else:
             headline = Headline.of(result.reading, result.voice, result.voices)
-        self.reading.show_headline(headline)
-        self.voices.show_voices(result.voices)
+        self.reading.show_value(headline)
+        self.voices.show_value(result.voices)
         self.voices.setFixedHeight(88 if len(result.voices) > 1 else 44)
         lines = [review_words(call)]
         if review.operator.label and review.supervisor.label:
@@ -203,21 +199,21 @@ class CallPage(QWidget):
             self.buttons[key].show_state(key != "D" or bool(call.caller_ids), bool(stated))
 
     def show_words(self, call: CallRecord, heard: Transcript, searched: str) -> None:
-        said, audible = captions(heard.phrases, call.reviewed.turns), call.has_audio
+        said = captions(heard.phrases, call.reviewed.turns)
         self.transcript.show_captions(said, call.reviewed.voices, searched)
         self.transcript.setVisible(bool(said))
         self._words_panel.setMaximumHeight(2**20 if said else 34)
         if said:
             self.draft.setText(f"{draft_words(heard)} Click one to hear it.")
-        elif not audible:
+        elif not call.has_audio:
             self.draft.setText("Words are stored only with a call’s audio.")
         elif call.has_words:
             self.draft.setText("No words were made out.")
         else:
             self.draft.setText("This call has no transcript yet." if self.can_transcribe else WORDS_OFFER)
-        key, offered = self.buttons["R"], audible and (heard.incomplete or not said)
+        key, offered = self.buttons["R"], call.has_audio and (heard.incomplete or not said)
         key.setText("Transcribe" if self.can_transcribe else "Get it…")
-        key.show_state(offered, False)
+        key.show_state(offered)
         key.setVisible(offered)
 
     def show_playhead(self, seconds: float | None) -> None:
@@ -228,19 +224,19 @@ class CallPage(QWidget):
         keys, voices = self.buttons, call.reviewed.voices
         keys["Enter"].setText(f"Confirm {noun(call.standing_label).lower()}")
         keys["S"].show_state(bool(voices), call.roles_swapped)
-        keys["Ctrl+R"].show_state(call.has_audio, False)
+        keys["Ctrl+R"].show_state(call.has_audio)
         keys["1"].setText("Caller: voice 1" if len(voices) > 1 else "It is the caller")
         for place, key in enumerate("12"):
             offered = call.roles_unclear and place < len(voices)
-            keys[key].show_state(offered, False)
+            keys[key].show_state(offered)
             keys[key].setVisible(offered)
         for key, label in CORRECTIONS.items():
             keys[key].show_state(True, getattr(call.review, self.answering).label is label)
 
     def show_place(self, index: int, count: int) -> None:
         self.place.setText(f"{index + 1:,} of {count:,}")
-        self.buttons["P"].show_state(index > 0, False)
-        self.buttons["N"].show_state(index + 1 < count, False)
+        self.buttons["P"].show_state(index > 0)
+        self.buttons["N"].show_state(index + 1 < count)
 
     def show_trouble(self, warning: str, can_locate: bool) -> None:
         self.warning.setText(capitalised(warning))

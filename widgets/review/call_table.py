@@ -33,8 +33,8 @@ from engine.schema.wording import (
     review_words,
     standing_words,
 )
-from widgets.painting import paint_text
-from widgets.symbols import paint_symbol
+from widgets.painting import CENTRE, paint_text
+from widgets.symbols import paint_small_symbol
 from widgets.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
@@ -179,7 +179,7 @@ class _Cells(QStyledItemDelegate):
             failed = call.analysis.failed and call.review.label is None
             ink = QColor(colours.danger) if failed else colours.label_colour(call.standing_label)
             symbol = None if failed else call.standing_label
-            paint_symbol(painter, QRectF(box.left(), box.center().y() - 5.5, 11, 11), symbol, ink)
+            paint_small_symbol(painter, box.left(), box, symbol, ink)
             box.adjust(18, 0, 0, 0)
         elif column is _PROFILE and not is_foreign(call.profile, self._table.own_languages):
             ink = colours.muted
@@ -303,7 +303,7 @@ class CallTable(QTableView):
         super().paintEvent(event)
         if not len(self.calls.ids):
             heading, _, advice = self.placeholder.partition("\n")
-            box, centre = QRectF(self.viewport().rect()), Qt.AlignmentFlag.AlignHCenter
+            box = QRectF(self.viewport().rect())
             with QPainter(self.viewport()) as painter:
-                paint_text(painter, box.translated(0, -34), heading, theme().text, 20, True, centre)
-                paint_text(painter, box, advice, theme().muted, align=centre)
+                paint_text(painter, box.translated(0, -34), heading, theme().text, 20, True, CENTRE)
+                paint_text(painter, box, advice, theme().muted, align=CENTRE)

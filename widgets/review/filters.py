@@ -5,14 +5,14 @@ from datetime import date, time, timedelta
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QDate, QSignalBlocker, QTime, Signal
-from PySide6.QtWidgets import QComboBox, QDateEdit, QDateTimeEdit, QLineEdit, QTimeEdit, QWidget
+from PySide6.QtWidgets import QDateEdit, QDateTimeEdit, QLineEdit, QTimeEdit, QWidget
 
 from engine.schema.languages import language_name
 from engine.schema.queries import Query
 from engine.schema.record import FINAL_LABELS
 from engine.schema.wording import AGE_GROUPS, AROUSALS, STATES, desk_words, noun
 from widgets.controls import KeyButton
-from widgets.forms import DropDown
+from widgets.forms import DropDown, unlabelled_drop_down
 from widgets.layouts import column, panel, row
 
 Edit = TypeVar("Edit", bound=QDateTimeEdit)
@@ -65,8 +65,8 @@ class Filters(QWidget):
         self.confidence, self.state = self._choice("confidence", _CONFIDENCES), self._choice("review", STATES)
         self.reset = KeyButton("Clear", "Esc", "Clear the search and the filters")
         self.reset.clicked.connect(self.clear)
-        self.changed.connect(lambda: self.reset.show_state(self.query() != Query(), False))
-        self.reset.show_state(False, False)
+        self.changed.connect(lambda: self.reset.show_state(self.query() != Query()))
+        self.reset.show_state(False)
         self._offered: tuple[Sequence[str], Sequence[str]] = ((), ())
         self._when = panel(row(self.days, self.first_day, self.last_day, self.times, self.from_time, self.before_time))
         self._what = panel(row(*self._choices[2:], None, self.reset))
@@ -78,9 +78,7 @@ class Filters(QWidget):
         self.search.setPlaceholderText(_AUDIT_HINT if only else _HINT)
 
     def _choice(self, name: str, words: Mapping[Any, str]) -> DropDown:
-        choice = DropDown({None: f"Any {name}", **words}, None)
-        choice.setAccessibleName(name.capitalize())
-        choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        choice = unlabelled_drop_down(name.capitalize(), {None: f"Any {name}", **words})
         choice.setMinimumWidth(70)
         choice.setMaximumWidth(200)
         choice.currentIndexChanged.connect(self.changed)

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
 from engine.schema.record import CallRecord
@@ -17,7 +17,7 @@ from engine.schema.wording import clock, precise_clock
 from engine.units import FRAME_SECONDS, RATE_HZ
 from widgets.call_lanes import paint_gaps, paint_reading_lane, paint_voice_lane, voice_inks
 from widgets.contour import RANGE_KEY_WIDTH, TICKS_HZ, contour_paths, contour_pen, height_of, paint_range_key
-from widgets.painting import RIGHT, paint_caption, paint_pixels, paint_text, split_rows
+from widgets.painting import CENTRE, RIGHT, paint_caption, paint_pixels, paint_text, split_rows
 from widgets.review.distress import DistressLane
 from widgets.review.waveform import Waveform
 from widgets.theme import faded, theme
@@ -74,9 +74,9 @@ class LanePainter:
                 self._paint_wave(painter, split_rows(wave, channels)[channel], self.waveform, channel)
                 self._paint_spectrum(painter, split_rows(spectrum, channels)[channel], self.waveform, channel)
         else:
-            area, centre = wave.united(spectrum), Qt.AlignmentFlag.AlignHCenter
+            area = wave.united(spectrum)
             painter.fillRect(area, theme().raised)
-            paint_text(painter, area.adjusted(12, 0, -12, 0), self.absence, theme().muted, align=centre)
+            paint_text(painter, area.adjusted(12, 0, -12, 0), self.absence, theme().muted, align=CENTRE)
         self._paint_pitch(painter, pitch)
         edges = self._times(width)
         for name, lane, paint in (("Voice", voices, paint_voice_lane), ("Reading", readings, paint_reading_lane)):

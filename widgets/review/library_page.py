@@ -11,12 +11,11 @@ from PySide6.QtWidgets import QStackedLayout, QTabBar, QTableWidget, QTableWidge
 
 from engine.schema.queries import AuditEntry, Query
 from engine.schema.wording import capitalised, counted
-from widgets.controls import KeyButton
+from widgets.controls import KeyButton, plain_label
 from widgets.layouts import column, row
 from widgets.review.call_table import CallIds, CallTable, RecordsById, style_table
 from widgets.review.filters import Filters
 from widgets.review.statistics import StatisticsView
-from widgets.theme import plain_label
 
 _CALL_SECTION = 3
 _NO_CALLS = "No calls yet\nDrop recordings or a folder here, or press Ctrl+I. Live calls arrive as they end."
@@ -135,10 +134,10 @@ class LibraryPage(QWidget):
         else:
             self.table.placeholder = _NO_MATCH
         self.table.show_ids(ids, rows, reset)
-        self.export_button.show_state(bool(len(ids)) or self.tab is LibraryTab.AUDIT_TRAIL, False)
-        self.report_button.show_state(bool(len(ids)) and self.tab is not LibraryTab.AUDIT_TRAIL, False)
+        self.export_button.show_state(bool(len(ids)) or self.tab is LibraryTab.AUDIT_TRAIL)
+        self.report_button.show_state(bool(len(ids)) and self.tab is not LibraryTab.AUDIT_TRAIL)
         for each in (self.analyse_button, self.delete_button):
-            each.show_state(bool(len(ids)) and self._views.currentWidget() is self.table, False)
+            each.show_state(bool(len(ids)) and self._views.currentWidget() is self.table)
 
     def show_failure(self, cause: str) -> None:
         self.show_calls(self.table.calls.ids[:0], {}, 0, 0, reset=True)

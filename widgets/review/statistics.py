@@ -11,11 +11,11 @@ from engine.schema.record import FINAL_LABELS
 from engine.schema.statistics import Bars, Statistics
 from engine.schema.voices import ANSWERS, Label
 from engine.schema.wording import noun, share_words
-from widgets.painting import RIGHT, paint_bar, paint_card, paint_text
-from widgets.symbols import paint_symbol
+from widgets.painting import CENTRE, RIGHT, paint_bar, paint_card, paint_text
+from widgets.symbols import paint_small_symbol
 from widgets.theme import AMBER, faded, theme
 
-_CENTRE, _GAP, _ROW = Qt.AlignmentFlag.AlignHCenter, 8, 24
+_GAP, _ROW = 8, 24
 _BOTTOM_SHARES = (0.21, 0.23, 0.21, 0.35)
 
 
@@ -64,9 +64,8 @@ class StatisticsView(QWidget):
         with QPainter(self) as painter:
             for place, (name, (value, detail)) in enumerate(self.figures.items()):
                 inside = _card(painter, QRectF(place * (quarter + _GAP), 0, quarter, 76), name).adjusted(0, -4, 0, 0)
-                paint_text(painter, inside, value, colours.text, 26, True)
-                inside.adjust(painter.fontMetrics().horizontalAdvance(value) + 10, 8, 0, 0)
-                paint_text(painter, inside, detail, colours.muted, 12)
+                after = paint_text(painter, inside, value, colours.text, 26, True) + 10
+                paint_text(painter, inside.adjusted(after, 8, 0, 0), detail, colours.muted, 12)
             days, hours = _across(QRectF(0, 76 + _GAP, width, height - low - 76 - 2 * _GAP), (0.65, 0.35))
             self._paint_bars(painter, _card(painter, days, f"Calls per {self.period}"), self.bars)
             self._paint_bars(painter, _card(painter, hours, "By hour of the day"), statistics.hours())
@@ -99,10 +98,10 @@ class StatisticsView(QWidget):
                 bottom -= tall
             if place % every == 0 and middle + 30 < box.right():
                 below = QRectF(middle - 50, plot.bottom() + 4, 100, 16)
-                paint_text(painter, below, name, theme().muted, 11, align=_CENTRE)
+                paint_text(painter, below, name, theme().muted, 11, align=CENTRE)
 
     def _paint_name(self, painter: QPainter, line: QRectF, label: Label) -> None:
-        paint_symbol(painter, QRectF(line.left(), line.center().y() - 5.5, 11, 11), label, theme().label_colour(label))
+        paint_small_symbol(painter, line.left(), line, label, theme().label_colour(label))
         paint_text(painter, line.adjusted(19, 0, 0, 0), noun(label), theme().text)
 
     def _paint_shares(
@@ -126,11 +125,11 @@ class StatisticsView(QWidget):
             line = QRectF(box.left(), box.top() + (down + 1) * step, box.width(), step)
             self._paint_name(painter, line, read)
             heading = QRectF(box.left() + 100 + down * across, box.top(), across, step)
-            paint_text(painter, heading, noun(read), colours.muted, 12, align=_CENTRE)
+            paint_text(painter, heading, noun(read), colours.muted, 11, align=CENTRE)
             for place, said in enumerate(FINAL_LABELS):
                 cell = QRectF(box.left() + 100 + place * across, line.top(), across, step).adjusted(1, 1, -1, -1)
                 count = self._statistics.answers[read, said]
                 if count or said is read:
                     painter.fillRect(cell, colours.raised if said is read else faded(AMBER, 0.22))
                 text, ink = (f"{count:,}", colours.text) if count else ("·", colours.muted)
-                paint_text(painter, cell, text, ink, align=_CENTRE)
+                paint_text(painter, cell, text, ink, align=CENTRE)

@@ -54,7 +54,7 @@ class Desk:
 
     @property
     def headline(self):
-        return self.live.reading.headline
+        return self.live.reading.value
 
 
 @pytest.fixture

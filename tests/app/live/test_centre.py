@@ -68,7 +68,7 @@ def test_two_desks_and_a_wall_follow_one_server(sound, open_desk, user, postgres
         second.until_it_says("No call")
         calls.append(switch.ring("4102", man))
         second.until_it_says("Likely a man")
-        assert first.live.plot.lines and first.live.voices.voices and not first.live.keys.buttons["R"].isEnabled()
+        assert first.live.plot.lines and first.live.voices.value and not first.live.keys.buttons["R"].isEnabled()
 
         user("operator", "4103")
         wall = open_desk(library_url=user("supervisor"))
@@ -84,7 +84,7 @@ def test_two_desks_and_a_wall_follow_one_server(sound, open_desk, user, postgres
         assert len(live) > 2 and not any(CALLER[1:].encode() in row for (row,) in live)
         for call in calls:
             switch.hang_up(call)
-        second.until(lambda: "saved without audio" in second.live.title.heading.note)
+        second.until(lambda: "saved without audio" in second.live.title.value.note)
         assert second.headline.words == "No call"
     second.until_it_says("No server")
     stored = {call.desk: call for call in stored_calls(database_url)}
@@ -105,7 +105,7 @@ def test_the_database_restarts_during_a_call(sound, open_desk, user, postgres, d
         desk.until_it_says("Likely a woman")
         with postgres.stopped(crash=True):
             desk.until_it_says("Cut off")
-            assert not (desk.live.plot.lines or desk.live.voices.voices or desk.live.keys.buttons["K"].isEnabled())
+            assert not (desk.live.plot.lines or desk.live.voices.value or desk.live.keys.buttons["K"].isEnabled())
             switch.hang_up(ending)
             switch.until_it_says("Calls are held on this computer")
         desk.until_it_says("Likely a woman")

@@ -31,12 +31,12 @@ def test_the_first_start_offers_the_demo_and_it_runs_to_a_reading(sound, open_de
     desk, first = open_desk(), demo_calls()[0]
     desk.press(Qt.Key.Key_Return)
     desk.until_it_says(LABELS[first.caller])
-    assert "SYNTHETIC" in desk.live.title.heading.badge and desk.live.plot.lines
+    assert "SYNTHETIC" in desk.live.title.value.badge and desk.live.plot.lines
     desk.until(lambda: "fire in my kitchen" in desk.live.captions.view.toPlainText())
     assert "script" in desk.live.captions.remark.text()
     desk.until_noticed("no sound output")
     desk.command("n")
-    desk.until(lambda: first.title not in desk.live.title.heading.title)
+    desk.until(lambda: first.title not in desk.live.title.value.title)
     desk.command("k")
     desk.command("w")
     desk.press(Qt.Key.Key_Escape)
@@ -66,9 +66,9 @@ def test_a_dropped_recording_is_heard_as_it_is_analysed(sound, open_desk, hurrie
     soundfile.write(path := tmp_path / "R&D 通話.wav", man[:32000], 8000)
     desk = open_desk()
     drop(desk.window, path)
-    desk.until(lambda: "Finished" in desk.live.title.heading.note)
+    desk.until(lambda: "Finished" in desk.live.title.value.note)
     assert (desk.headline.title, desk.headline.words) == ("Only voice heard", "Likely a man")
-    assert desk.live.title.heading.title == path.name and sound.played().any()
+    assert desk.live.title.value.title == path.name and sound.played().any()
 
 
 def test_a_bad_file_is_named_and_a_headerless_one_asks_for_its_rate(sound, open_desk, hurried, tmp_path, man):
@@ -87,16 +87,16 @@ def test_a_file_for_each_side_plays_as_one_call(sound, open_desk, hurried, tmp_p
         soundfile.write(tmp_path / name, side, 8000)
     desk = open_desk()
     drop(desk.window, *tmp_path.glob("*.wav"))
-    desk.until(lambda: "Finished" in desk.live.title.heading.note)
-    assert (desk.headline.title, desk.headline.words, len(desk.live.voices.voices)) == ("Caller", "Likely a man", 2)
+    desk.until(lambda: "Finished" in desk.live.title.value.note)
+    assert (desk.headline.title, desk.headline.words, len(desk.live.voices.value)) == ("Caller", "Likely a man", 2)
 
 
 def test_a_real_call_takes_the_screen_from_the_demo(desk, man):
     desk.window.play_demo()
-    desk.until(lambda: desk.live.title.heading.badge)
+    desk.until(lambda: desk.live.title.value.badge)
     desk.hear(man[:32000])
     desk.until(lambda: len(desk.session.board.in_progress) == 1)
-    assert desk.headline.words == "Likely a man" and not desk.live.title.heading.badge
+    assert desk.headline.words == "Likely a man" and not desk.live.title.value.badge
 
 
 def test_the_busy_room_by_keyboard(sound, open_desk):
@@ -111,7 +111,7 @@ def test_the_busy_room_by_keyboard(sound, open_desk):
         desk.press(key)
     line = desk.window.focusWidget().content.line
     desk.press(Qt.Key.Key_Return)
-    assert desk.window.page is Page.LIVE and desk.live.title.heading.title == line
+    assert desk.window.page is Page.LIVE and desk.live.title.value.title == line
     desk.press(Qt.Key.Key_Escape)
     assert desk.window.page is Page.LINES and desk.session.status.playing
     desk.press(Qt.Key.Key_Escape)

@@ -40,7 +40,7 @@ def test_nothing_is_captured_until_an_input_is_chosen_and_the_choice_persists(so
     assert desk.window.dialogs.current.windowTitle() == "Set-up", "a new input is checked at once"
 
     sound.open_input().deliver(woman[:40000])
-    desk.until(lambda: desk.live.voices.voices)
+    desk.until(lambda: desk.live.voices.value)
     assert desk.headline.words == "Waiting for the caller", "by default, the first voice may be the operator's"
 
 
@@ -52,8 +52,8 @@ def test_a_call_from_first_word_to_the_library(desk, model, woman):
     desk.until_it_says("Listening")
     desk.hear(woman)
     assert (desk.headline.title, desk.headline.words) == ("Caller", "Likely a woman")
-    assert desk.live.plot.lines and desk.live.timer.text.startswith("0:0")
-    assert sum(vote.share for vote in desk.live.votes.votes) == pytest.approx(1)
+    assert desk.live.plot.lines and desk.live.timer.value.startswith("0:0")
+    assert sum(vote.share for vote in desk.live.votes.value) == pytest.approx(1)
 
     desk.hear(hiss(7), hiss(7), hiss(7))
     assert desk.headline.words == "Listening" and not desk.live.plot.lines, "a reading does not outlive its call"
@@ -101,7 +101,7 @@ def test_keep_works_during_a_call_or_before_the_next_and_for_no_other_call(desk,
         desk.until(lambda: desk.session.shown is None)
         if when == "after":
             desk.command("k")
-    desk.until(lambda: "saved with its audio" in desk.live.title.heading.note)
+    desk.until(lambda: "saved with its audio" in desk.live.title.value.note)
     assert [call.audio_kept for call in stored(desk)] == [True, False, True]
 
 
@@ -109,10 +109,10 @@ def test_audio_that_is_unkept_after_a_rejoin_is_not_stored(desk, woman):
     desk.hear(woman[:32000])
     for key, note in (("k", "being kept"), ("n", "saved with its audio"), ("j", "being kept")):
         desk.command(key)
-        desk.until(lambda note=note: note in desk.live.title.heading.note)
+        desk.until(lambda note=note: note in desk.live.title.value.note)
     desk.command("k")
     desk.command("n")
-    desk.until(lambda: "saved without audio" in desk.live.title.heading.note)
+    desk.until(lambda: "saved without audio" in desk.live.title.value.note)
     assert [call.audio_kept for call in stored(desk)] == [False]
 
 
@@ -171,7 +171,7 @@ def test_a_stall_hides_the_reading_and_an_overload_is_shown_until_it_passes(desk
     desk.hear(woman[:32000])
     release = Source(desk.session.service, desk.session.service.sources.capture.key).stall()
     desk.until_it_says("Analysis stalled")
-    assert not desk.live.voices.voices and not desk.live.votes.votes
+    assert not desk.live.voices.value and not desk.live.votes.value
     sound.open_input().deliver(np.tile(woman, 2))
     release.set()
     desk.until_noticed("Overloaded")
@@ -200,7 +200,7 @@ def test_calls_wait_in_memory_while_the_disk_is_full(desk, full_disk, woman):
     desk.command("k")
     desk.command("n")
     desk.until_noticed("the disk is full")
-    desk.until(lambda: "not saved yet" in desk.live.title.heading.note)
+    desk.until(lambda: "not saved yet" in desk.live.title.value.note)
     full_disk.clear()
     desk.until(lambda: not desk.window.notices.lines)
     assert [call.audio_kept for call in stored(desk)] == [True]
@@ -291,7 +291,7 @@ def test_the_greeting_finds_the_operators_side_of_a_stereo_tap(sound, open_desk,
     assert "You are on channel 2" in dialog.finding.text() and desk.session.status.operator_voice.known
     assert Settings.load().input_caller_channel == desk.session.status.input.caller_channel == 0
     assert [words.text().partition("·  ")[2] for _, words in dialog.meters] == ["quiet so far", "a good level"]
-    assert dialog.meters[0][0].lit < dialog.meters[1][0].lit
+    assert dialog.meters[0][0].value < dialog.meters[1][0].value
 
 
 def test_a_greeting_on_the_channel_that_is_not_in_use_is_pointed_out(sound, open_desk, woman):

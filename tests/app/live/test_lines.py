@@ -40,11 +40,11 @@ def test_a_failed_call_shows_on_its_tile_and_the_rest_go_on(sound, open_desk, mo
         lambda: [tile.content.headline.words for tile in tiles.values()] == ["Analysis failed", "Likely a woman"]
     )
     desk.until(lambda: desk.session.board.calls[second.key].details.codec)
-    assert describe.tile_face(desk.session, desk.session.board.calls[second.key]).footer == "", "nothing is wrong"
+    assert describe.tile_content(desk.session, desk.session.board.calls[second.key]).footer == "", "nothing is wrong"
     desk.session.service.receive(DetailsChanged(second.key, CallDetails(NUMBER, "G.722", 0.052)))
     desk.until(lambda: tiles[second.key].content.footer == "5.2% lost · G.722")
     tiles[second.key].click()
-    assert NUMBER in desk.live.title.heading.note
+    assert NUMBER in desk.live.title.value.note
 
     desk.quit()
     assert {(call.label, call.analysis.failed) for call in stored_calls()} == {
@@ -80,7 +80,7 @@ def test_a_call_that_was_open_can_be_kept_after_it_ends(sound, open_desk, woman)
         source.end()
     desk.until(lambda: list(desk.session.board.calls) == [opened.key])
     desk.command("k")
-    desk.until(lambda: "saved with its audio" in desk.live.title.heading.note)
+    desk.until(lambda: "saved with its audio" in desk.live.title.value.note)
     assert {call.name: call.audio_kept for call in stored_calls()} == {"Line 1": True, "Line 2": False}
 
 
@@ -113,7 +113,7 @@ def test_unclear_roles_show_both_readings_until_the_operator_settles_them(sound,
 def test_the_phone_system_starts_from_the_settings(sound, open_desk):
     desk = open_desk(phone=PhoneConfig(rtp="127.0.0.1:0"))
     assert desk.window.page is Page.LINES
-    desk.until(lambda: "Listening on 127.0.0.1" in desk.window.lines.title.heading.note)
+    desk.until(lambda: "Listening on 127.0.0.1" in desk.window.lines.title.value.note)
     with socket.socket(type=socket.SOCK_DGRAM) as sender:
         for count in range(25):
             packet = struct.pack("!BBHII", 0x80, 0, count, count * 160, 7) + b"\xff" * 160

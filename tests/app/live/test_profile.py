@@ -83,7 +83,7 @@ def test_distress_goes_when_its_voice_proves_to_be_the_operators(
     open_line(desk, TWO_SIDES).play(conversation(woman, man))
     assert "Sounds distressed" in tags(desk)
     desk.command("s")
-    assert "Sounds distressed" not in tags(desk) and not any(v.reading.arousal for v in desk.live.voices.voices)
+    assert "Sounds distressed" not in tags(desk) and not any(v.reading.arousal for v in desk.live.voices.value)
     desk.quit()
     (call,) = stored_calls()
     with Library() as library:

@@ -66,7 +66,7 @@ def test_signals_work_a_call_and_its_incident_number_can_be_searched(desk, woman
     desk.hear(hiss(1))
     assert signal(desk, "start", "F-2041 ü") == 0
     desk.hear(woman)
-    assert "Incident F-2041 ü" in desk.live.title.heading.note
+    assert "Incident F-2041 ü" in desk.live.title.value.note
     for name in ("keep", "keep", "child", "child"):
         assert signal(desk, name) == 0
     assert signal(desk, "start", "F-2041 ü") == 0 and desk.headline.words == "Child", "said twice, it is said once"

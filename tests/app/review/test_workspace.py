@@ -32,9 +32,9 @@ def test_import_correct_and_export_by_keyboard(open_desk, library, woman, man, t
     desk.finish()
     assert desk.workspace.imports.banner.label.text() == "Import finished: 2 added, 1 failed."
     desk.press("Home", "Return")  # the selection stays on whichever call was listed first
-    assert desk.call_page.reading.headline.words == "One voice: woman"
+    assert desk.call_page.reading.value.words == "One voice: woman"
     desk.press("1")
-    assert desk.call_page.reading.headline.words == "Likely a woman"
+    assert desk.call_page.reading.value.words == "Likely a woman"
     desk.press("C", "A")
     desk.type("a small voice, n m w")
     desk.press("Return", "N", "M", "Esc", "Ctrl+E", "Return")
@@ -109,7 +109,7 @@ def test_the_queue_swapping_and_undo(open_desk, library):
     desk.press("Ctrl+Tab")
     assert desk.listed == [corrected, doubtful]
     desk.press("Return", "S")
-    assert desk.call_page.reading.headline.words == "Likely a woman"
+    assert desk.call_page.reading.value.words == "Likely a woman"
     desk.press("Return", "N", "M", "Esc")
     assert not desk.listed
     call = library.call(corrected)
@@ -229,9 +229,9 @@ def test_unclear_roles_show_both_readings_until_the_caller_is_named(open_desk, l
     desk = open_desk()
     assert desk.table.calls.index(0, 4).data() == "Woman or man"
     desk.press("Return")
-    assert desk.call_page.reading.headline.words == "Woman or man"
+    assert desk.call_page.reading.value.words == "Woman or man"
     desk.press("2")
-    assert desk.call_page.reading.headline.words == "Likely a man"
+    assert desk.call_page.reading.value.words == "Likely a man"
     assert library.find(Query(label=MAN)).tolist() == [number] and not desk.call_page.buttons["2"].isVisible()
 
 
@@ -257,7 +257,7 @@ def test_failed_interrupted_and_damaged_calls_are_shown_as_such(open_desk, libra
     desk.press("Home", "Return")
     assert desk.call_page.warning.text().startswith("Interrupted")
     desk.press("N")
-    assert desk.call_page.reading.headline.words == "Analysis failed"
+    assert desk.call_page.reading.value.words == "Analysis failed"
     assert "1.5 s of audio was skipped" in desk.call_page.warning.text()
     desk.workspace.grab()
 
@@ -277,7 +277,7 @@ def test_a_call_is_analysed_again_with_another_channel(open_desk, library, model
     desk = open_desk()
     desk.press("Return", "W", "Ctrl+R", "Shift+Backtab", "Down", "Down", "Tab", "Return")
     desk.finish()
-    assert desk.call_page.reading.headline.words == "Likely a woman"
+    assert desk.call_page.reading.value.words == "Likely a woman"
     assert desk.call_page.verdict.text() == "Confirmed: woman"
 
 
