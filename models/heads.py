@@ -15,9 +15,9 @@ VOICEPRINT_SIZE = 64
 LOGITS = slice(0, NOT_SPEECH + 1)
 FAR, AGE, AROUSAL = range(LOGITS.stop, LOGITS.stop + 3)
 VOICEPRINT = slice(AROUSAL + 1, AROUSAL + 1 + VOICEPRINT_SIZE)
-PROBES = slice(VOICEPRINT.stop, None)
-"""Those of `models.profile`, which are pooled with the heads' own outputs. `AROUSAL` only guides their training."""
-OUTPUTS = PROBES.start + 2
+PROBED = slice(VOICEPRINT.stop, None)
+"""By the probe of `models.profile`, which carries over to other speech better than `AROUSAL` does."""
+OUTPUTS = PROBED.start + 1
 USUAL_YEARS, YEARS_UNIT = 35.0, 15.0
 """The age output counts units from the usual age."""
 
@@ -33,8 +33,8 @@ class Traits:
     far: Array
     """The probability that it came through a room, a mobile's codec or a lossy connection."""
     years: Array
-    probes: Array
-    """(voice, probe)"""
+    probed: Array
+    """A column for each of the probe's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +56,10 @@ class Heads:
     def _hidden_weights(self) -> Floats:
         return self.hidden_weights.astype(np.float32)
 
-    def summands(self, features: Floats, probes: Floats) -> Floats:
+    def summands(self, features: Floats, probe: Floats) -> Floats:
         """For each group of frames: its weight, then its outputs times that weight."""
         rows = np.maximum(features @ self._hidden_weights + self.hidden_bias, 0) @ self.output_weights
-        rows = np.concatenate([rows + self.output_bias, features @ probes], axis=1)
+        rows = np.concatenate([rows + self.output_bias, features @ probe], axis=1)
         rows[:, 0] = sigmoid(rows[:, 0])
         rows[:, 1:] *= rows[:, :1]
         return rows
@@ -77,5 +77,5 @@ def traits_of(sums: Array) -> Traits:
         softmax(outputs[:, LOGITS])[:, NOT_SPEECH],
         sigmoid(outputs[:, FAR]),
         USUAL_YEARS + YEARS_UNIT * outputs[:, AGE],
-        outputs[:, PROBES],
+        outputs[:, PROBED],
     )

@@ -74,7 +74,7 @@ def with_encoder(pieces: Sequence[Piece], frames: Frames, speech: Flags, model: 
     """The same pieces, once the encoder has heard their stretch."""
     first_groups, _ = _piece_starts(int(speech.sum()))
     features = encoded(frames, speech, model.encoder)
-    sums = np.add.reduceat(model.heads.summands(features, model.profile.probes), first_groups)
+    sums = np.add.reduceat(model.heads.summands(features, model.profile.probe), first_groups)
     prints = voiceprints(
         np.array([piece.evidence.seconds for piece in pieces]),
         unit(embeddings(np.array([piece.voiceprint for piece in pieces]))[:, 1]),

@@ -1,32 +1,29 @@
 """A voice's age group and arousal. Each is given only when it is sure."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from engine.analysis.evidence import Evidence, described
 from engine.schema.voices import AgeGroup, Arousal, Label, Reading
-from models.classes import CHILD
-from models.heads import Traits, traits_of
+from models.heads import traits_of
 from models.model import Model
 from models.probability import Array
-from models.profile import age_cues, arousal_cues
+from models.profile import arousal_cues
 
 LEAST_AGE_SECONDS = 1.5
 LEAST_AROUSAL_SECONDS = 0.8
 _SURELY_ADULT = 0.85
 
 
-def age_group(label: Label, probabilities: Sequence[float], traits: Traits | None, model: Model) -> AgeGroup | None:
-    """`traits` are the voice's, if the encoder has heard enough of it."""
+def age_group(label: Label, child_probability: float, years: float | None, model: Model) -> AgeGroup | None:
+    """`years` is the encoder's estimate, if it has heard enough."""
     if label is Label.CHILD:
         return AgeGroup.CHILD
-    if label is Label.LISTENING or traits is None or probabilities[CHILD] > 1 - _SURELY_ADULT:
+    if label is Label.LISTENING or years is None or child_probability > 1 - _SURELY_ADULT:
         return None
-    oldness = model.profile.oldness(age_cues(traits, np.array([probabilities])), traits)[0]
-    most_adult, least_older = model.profile.age_bounds
-    return AgeGroup.OLDER if oldness > least_older else AgeGroup.ADULT if oldness < most_adult else None
+    most_adult, least_older = model.profile.years
+    return AgeGroup.OLDER if years > least_older else AgeGroup.ADULT if years < most_adult else None
 
 
 def arousal_cues_of(evidence: Evidence, probabilities: Array, model: Model) -> Array:

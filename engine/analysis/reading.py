@@ -7,6 +7,7 @@ import numpy as np
 from engine.analysis.evidence import Evidence, Scores, score
 from engine.analysis.profile import LEAST_AGE_SECONDS, age_group
 from engine.schema.voices import ANSWERS, Label, Reading, Reason, Vote
+from models.classes import CHILD
 from models.fusion import SCORERS
 from models.model import Model
 from models.probability import softmax
@@ -59,7 +60,8 @@ def read(
     votes = zip(SCORERS, map(tuple, softmax(scores.logits[0]).tolist()), (trust / trust.sum()).tolist(), strict=False)
     pitch_hz = None if math.isnan(evidence.mean_pitch_hz) else evidence.mean_pitch_hz
     age_heard = surely_speech and round(evidence.encoded_seconds, 2) >= LEAST_AGE_SECONDS
-    age = age_group(label, probabilities, scores.traits if age_heard else None, model)
+    years = float(scores.traits.years[0]) if age_heard else None
+    age = age_group(label, probabilities[CHILD], years, model)
     return Reading(label, tuple(probabilities), seconds, reason, tuple(Vote(*vote) for vote in votes), pitch_hz, age)
 
 
