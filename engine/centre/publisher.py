@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine.centre.copies import Copier
-from engine.centre.link import BEAT_SECONDS, GONE_SECONDS, LibraryLink, desk_channel, woken
+from engine.centre.link import BEAT_SECONDS, GONE_SECONDS, SILENT_SECONDS, LibraryLink, desk_channel, woken
 from engine.library import LibraryAway
 from engine.library.postgres import Connection
 from engine.schema import codec
@@ -31,6 +31,11 @@ _CONTOUR_SECONDS = 0.15
 """A call whose reading has not changed waits this long after its last copy."""
 _TIDY_SECONDS = 5
 
+# It counts as silent until it has published, or desks would say for a moment that they have no call.
+_RENEW = f"""
+    WITH gone AS (DELETE FROM live_servers WHERE id = %s)
+    INSERT INTO live_servers (id, seen_at) VALUES (%s, now() - INTERVAL '{SILENT_SECONDS} s')
+"""
 # One statement is one transaction and one round trip, and a server that hangs can hold no locks.
 _PUBLISH = """
     WITH beat AS (UPDATE live_servers SET seen_at = now() WHERE id = %(server)s RETURNING id),
@@ -113,8 +118,7 @@ class Publisher(LibraryLink):
     def _work(self, connection: Connection) -> None:
         earlier, self._server = self._server, f"{self._run_key} {new_key()}"
         connection.execute("LISTEN callerscope_servers; SET plan_cache_mode = force_generic_plan")
-        renewal = "WITH gone AS (DELETE FROM live_servers WHERE id = %s) INSERT INTO live_servers (id) VALUES (%s)"
-        connection.execute(renewal, (earlier, self._server))
+        connection.execute(_RENEW, (earlier, self._server))
         with self._service.lock:
             self._calls, self._forgotten = {}, []
         obeyed: list[int] = []

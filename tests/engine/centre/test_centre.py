@@ -9,11 +9,13 @@ pytest.importorskip("psycopg")
 import psycopg
 
 from engine.centre import follower, link
+from engine.centre.publisher import Publisher
 from engine.library import Library
 from engine.schema import codec
 from engine.schema.commands import Correct, Keep, NameIncident
 from engine.schema.events import CallDetails, DetailsChanged, Health, ServiceStatus
 from engine.schema.voices import CallSetup, Label, Sides
+from engine.service.service import CallService
 from tests.centre import BareDesk, Cable, serving
 from tests.postgres import database_url, postgres  # noqa: F401
 from tests.rig import Rig, Source, stored_calls
@@ -163,6 +165,18 @@ def test_a_desk_whose_server_went_during_a_call_says_so_until_its_next_or_for_a_
     eventually(lambda: wall.status.lost == {"4102"})
     monkeypatch.setattr(follower, "_LOST_SECONDS", 0)
     eventually(lambda: wall.status.served and not wall.status.lost)
+
+
+def test_a_server_is_not_relied_on_until_it_has_published_its_calls(centre, model):
+    url = centre.user("server")
+    with closing(CallService(model, lambda event: None)) as busy, closing(Publisher(url, busy, print)) as publisher:
+        with busy.lock:
+            publisher.start()
+            eventually(lambda: centre.count("live_servers"))
+            desk = centre.desk("4101")
+            eventually(lambda: desk.status.served is not None)
+            assert not desk.status.served
+        eventually(lambda: desk.status.served)
 
 
 def test_a_desk_whose_connection_hangs_drops_its_call_and_recovers_with_what_was_pressed(centre, woman, monkeypatch):
