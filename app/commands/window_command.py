@@ -1,7 +1,6 @@
 """`callerscope window`, which is also plain `callerscope`."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,9 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     def begin(window: "MainWindow") -> None:
         if arguments.recordings:
-            given = options.file_options(arguments)
-            if given.caller_channel is not None:  # like the setting, it says nothing of a mono file
-                given = replace(given, caller_channel=None, usual_caller_channel=given.caller_channel)
+            from engine.sources.files.options import FileOptions
+
+            channel = arguments.caller_channel  # like the setting, it says nothing of a mono file
+            usual = window.session.settings.caller_channel if channel is None else channel
+            given = FileOptions(rate_hz=arguments.rate, usual_caller_channel=usual, channels=arguments.channels)
             window.play_files(arguments.recordings, given)
 
     if arguments.desk and not isinstance(options.chosen_library(arguments), DatabaseUrl):
