@@ -23,6 +23,10 @@ _QUEUED = Qt.ConnectionType.QueuedConnection
 _log = logging.getLogger(__name__)
 
 
+def ignore(_: object) -> None:
+    """For a result or an error that nobody needs."""
+
+
 class TaskThread(QObject):
     """Does tasks in the order given. `then` or `failed` is called on the window's thread."""
 
@@ -104,7 +108,7 @@ class LibraryThread(TaskThread):
         return self.run(with_library, then, failed)
 
     def detach(self) -> None:
-        self.run(self._close, lambda _: None, lambda _: None)
+        self.run(self._close, ignore, ignore)
         super().detach()
 
     def _close(self) -> None:

@@ -6,6 +6,7 @@ not on the length of the call.
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -17,10 +18,10 @@ from PySide6.QtGui import QColor, QPainter
 from engine.schema.record import Gap
 from engine.schema.timeline import NO_VOICE, UNPLACED, Timeline
 from engine.schema.voices import ANSWERS, Label, Role, Voice
-from engine.schema.wording import LABELS, voice_name
+from engine.schema.wording import LABELS, voice_names
 from engine.units import FRAME_SECONDS, RATE_HZ, to_frames
 from widgets.painting import paint_caption, paint_pixels, split_rows
-from widgets.theme import faded, theme, tint
+from widgets.theme import Theme, faded, theme, tint
 
 Seconds = NDArray[np.float64]
 
@@ -28,6 +29,7 @@ _PAUSE_FRAMES = to_frames(0.6)
 _MOST_FRAMES = 40_000
 _UNSURE_FILL = 0.15
 _KINDS = (*Label, "operator", "nothing")
+_KIND_WORDS = (*(LABELS[label] for label in Label), "Operator’s voice", "")
 
 
 def voice_inks(ids: NDArray[np.int16], voices: Sequence[Voice]) -> tuple[NDArray[np.uint8], list[int]]:
@@ -42,29 +44,25 @@ def paint_voice_lane(
     painter: QPainter, area: QRectF, edges: Seconds, timeline: Timeline, voices: Sequence[Voice]
 ) -> None:
     """A row for each channel. Speech that belongs to no voice is grey."""
-    colours, roles = theme(), {voice.id: voice_name(voice, voices) for voice in voices}
+    colours, names = theme(), voice_names(voices)
     for row, ids in zip(split_rows(area, len(timeline.voice_ids)), timeline.voice_ids, strict=True):
         speakers = _speakers(ids, (edges[:-1] / FRAME_SECONDS).astype(int))
         painter.fillRect(row, colours.raised)
         paint_pixels(painter, row, *voice_inks(speakers[None], voices))
         for box, voice in _runs(row, speakers):
-            paint_caption(painter, box, roles.get(voice, ""), colours.card)
+            paint_caption(painter, box, names.get(voice, ""), colours.card)
 
 
 def paint_reading_lane(
     painter: QPainter, area: QRectF, edges: Seconds, timeline: Timeline, voices: Sequence[Voice]
 ) -> None:
     """What the large reading said. An answer's fill is as high as its confidence, and any other is low."""
-    colours = theme()
     kinds, confidences = _readings(timeline, voices, edges)
-    inks = [colours.label_colour(Label(kind)) if kind in ANSWERS else QColor(colours.muted) for kind in _KINDS]
-    words = [*(LABELS[label] for label in Label), "Operator’s voice", ""]
+    inks, fills = _reading_colours(theme())
     filled = np.linspace(1, 0, int(area.height()))[:, None] < confidences
-    # Over the card's colour, for a tint over grey would be muddy.
-    tints = [tint(colours.card, ink.name(), 0.22) for ink in inks]
-    paint_pixels(painter, area, filled * (1 + kinds).astype(np.uint8), [QColor(colours.raised).rgba(), *tints])
+    paint_pixels(painter, area, filled * (1 + kinds).astype(np.uint8), fills)
     for box, kind in _runs(area, kinds):
-        paint_caption(painter, box, words[kind], inks[kind])
+        paint_caption(painter, box, _KIND_WORDS[kind], inks[kind])
 
 
 def paint_gaps(painter: QPainter, area: QRectF, edges: Seconds, gaps: Sequence[Gap]) -> None:
@@ -75,6 +73,14 @@ def paint_gaps(painter: QPainter, area: QRectF, edges: Seconds, gaps: Sequence[G
         for start, end in np.searchsorted(edges, seconds, "right"):
             lost[max(0, start - 1) : end] = 1
         paint_pixels(painter, area, lost[None], (0, faded(theme().danger, 0.3).rgba()))
+
+
+@cache
+def _reading_colours(colours: Theme) -> tuple[list[QColor], list[int]]:
+    """The ink for each of `_KINDS`, and for `paint_pixels` the empty lane's colour and then each one's fill."""
+    inks = [colours.label_colour(Label(kind)) if kind in ANSWERS else QColor(colours.muted) for kind in _KINDS]
+    # Over the card's colour, for a tint over grey would be muddy.
+    return inks, [QColor(colours.raised).rgba(), *(tint(colours.card, ink.name(), 0.22) for ink in inks)]
 
 
 def _speakers(ids: NDArray[np.int16], frames: NDArray[Any]) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Small pieces of the window: labels, cards, menus, buttons that show their key, and the bar of notices."""
 
+import html
 from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import QRectF, QSize, Qt
@@ -31,6 +32,11 @@ def plain_label(text: str = "", role: str | None = None, wrap: bool = False) -> 
     label.setProperty("role", role)
     label.setWordWrap(wrap)
     return label
+
+
+def plain_tool_tip(text: str) -> str:
+    """Qt would take a file's name that looks like markup for markup."""
+    return text and f"<p style='white-space: pre'>{html.escape(text)}</p>"
 
 
 def logo(pixels: int) -> QLabel:

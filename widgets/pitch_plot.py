@@ -35,6 +35,7 @@ class PitchPlot(pg.GraphicsView):
         self.setMouseTracking(False)
         self.setAntialiasing(True)
         self.setMinimumHeight(130)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # or the card under it is painted too
         self.setCacheMode(self.CacheModeFlag.CacheBackground)
         self._view = pg.ViewBox(enableMouse=False, enableMenu=False, defaultPadding=0)
         self._view.setRange(xRange=(-SPAN_SECONDS, 0), yRange=(0, 1))

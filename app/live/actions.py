@@ -60,7 +60,7 @@ class CallActions:
     def new_call(self) -> None:
         session = self._session
         session.player.stop()
-        if session.follows_recordings and session.status.playing and session.service.sources.recordings:
+        if session.focus.follows_recordings and session.status.playing and session.service.sources.recordings:
             session.service.sources.recordings.skip()
         elif session.shown and session.shown.origin is Origin.SOUND_CARD:
             session.send(EndCall(session.shown.key))

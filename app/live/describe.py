@@ -18,12 +18,12 @@ from widgets.wall import TileContent
 _BADGES = {Origin.DEMO: "DEMO · SYNTHETIC VOICES", Origin.RECORDING: "RECORDING"}
 _FOOTERS = {Origin.DEMO: "Demo · synthetic voices", Origin.RECORDING: "Recording", Origin.SOUND_CARD: "Sound card"}
 _QUIET_FRAMES = to_frames(4)
-_UNWELL = {
+_UNHEALTHY = {
     Health.STALLED: Headline(None, "Analysis stalled", "No reading is shown until it responds again"),
     Health.FAR_BEHIND: Headline(None, "Overloaded", "No reading is shown until the analysis has caught up"),
 }
 _FAILED = Headline(None, ANALYSIS_FAILED, "This call has no reading. Its audio can still be kept")
-_CUT_OFF = Headline(None, "Cut off", "No reading is shown until the library answers again")
+_CUT_OFF = Headline(None, "Cut off", "No reading is shown until the library can be used again")
 _SERVER_LOST = Headline(None, "Server lost", "The server that heard this desk’s call has stopped answering")
 _NO_SERVER = Headline(None, "No server", "No server is listening to the phone system")
 
@@ -34,7 +34,7 @@ def _joined(*parts: str | None) -> str:
 
 def fault(session: LiveSession, call: LiveCall) -> Headline | None:
     """What stands in place of a reading that cannot be trusted."""
-    return _FAILED if call.failed else None if call.ended else _UNWELL.get(session.health_of(call))
+    return _FAILED if call.failed else None if call.ended else _UNHEALTHY.get(session.health_of(call))
 
 
 def call_headline(session: LiveSession, call: LiveCall) -> Headline:
@@ -47,10 +47,20 @@ def call_headline(session: LiveSession, call: LiveCall) -> Headline:
     tags = caller_tags(call, shown, voices, session.settings.own_languages)
     if call.key in session.words_status.behind and not call.transcript.languages:
         tags += (Tag("Language not checked yet"),)
-    return replace(Headline.of(shown.reading, shown.voice, voices, correction), tags=tags)
+    said = Headline.of(shown.reading, shown.voice, voices, correction)
+    return replace(said, detail=_detail_for_source(call, said.symbol) or said.detail, tags=tags)
 
 
-def _unserved(session: LiveSession, desk: str | None) -> Headline | None:
+def _detail_for_source(call: LiveCall, label: Label | None) -> str | None:
+    """The usual words under these two labels are for a sound card that carries both sides on one channel."""
+    if label is Label.WAITING and call.setup.caller_channel is not None:
+        return "Only the caller’s side is read"
+    if label is Label.NO_AUDIO and call.origin is not Origin.SOUND_CARD:
+        return "The line is silent"
+    return None
+
+
+def _server_trouble(session: LiveSession, desk: str | None) -> Headline | None:
     """Why it is not known whether a desk has a call."""
     centre = session.centre
     if centre is None or (centre.served and desk not in centre.lost):
@@ -86,13 +96,13 @@ def headline(session: LiveSession) -> Headline:
         return call_headline(session, session.shown)
     if status.input is None:
         hint = "Choose a call under Lines" if session.board.in_progress else ""
-        return _unserved(session, session.desk) or Headline(Label.WAITING, "No call", hint)
+        return _server_trouble(session, session.desk) or Headline(Label.WAITING, "No call", hint)
     if status.input_problem:
         return Headline(Label.NO_AUDIO, "No audio", status.input_problem)
     if status.operator_voice.listening:
         return Headline(Label.LISTENING, "Say your greeting", "It is not taken for a call")
     if status.health.hides_readings:
-        return _UNWELL[status.health]
+        return _UNHEALTHY[status.health]
     if session.idle_level_db is None:
         return Headline.of(Reading(Label.NO_AUDIO))
     label = Label.WAITING if status.input.sides is Sides.BOTH else Label.LISTENING
@@ -109,7 +119,7 @@ def _line_trouble(call: LiveCall) -> str:
     return " · ".join(filter(None, (f"{details.loss:.1%} lost", details.codec)))
 
 
-def _quiet(session: LiveSession, call: LiveCall) -> str | None:
+def _quiet_words(session: LiveSession, call: LiveCall) -> str | None:
     if call.timeline.silent:
         return "No audio on the line"
     if call.origin is not Origin.SOUND_CARD:
@@ -120,14 +130,14 @@ def _quiet(session: LiveSession, call: LiveCall) -> str | None:
     return f"Quiet: the call ends in {(limit - quiet) * FRAME_SECONDS:.0f} s" if quiet > _QUIET_FRAMES else None
 
 
-def _fate(call: LiveCall) -> str:
+def _saving_words(call: LiveCall) -> str:
     if call.saved is None or call.marks.keep != call.saved.with_audio:
         return "not saved yet"
     return "saved with its audio" if call.saved.with_audio else "saved without audio"
 
 
 def heading(session: LiveSession) -> CallHeading:
-    call, last, source = session.shown, session.last, session.status.input
+    call, last, source = session.shown, session.focus.last, session.status.input
     replaying = "Replaying" if session.player.playing else None
     if call and not call.origin.real:
         note = _joined(replaying, "Finished" if call.ended else None, call.description)
@@ -135,15 +145,17 @@ def heading(session: LiveSession) -> CallHeading:
     if call:
         kept = "Audio is being kept" if call.marks.keep else None
         incident = call.marks.incident and f"Incident {call.marks.incident}"
-        note = _joined(incident, call.details.number, _line_trouble(call), replaying, _quiet(session, call), kept)
+        note = _joined(incident, call.details.number, _line_trouble(call), replaying, _quiet_words(session, call), kept)
         return CallHeading(call.line, note)
     title = source.line if source else last.line if last else session.desk or "Live"
     if last is None:
-        unknown = not source and _unserved(session, session.desk)
+        unknown = not source and _server_trouble(session, session.desk)
         return CallHeading(title, "" if unknown else _joined("No call", source.device if source else None))
     correction = last.answers.label
     corrected = f", corrected to {NOUNS[correction].lower()}" if correction else ""
-    return CallHeading(title, _joined(replaying, f"The last call ({clock(last.seconds)}{corrected}) is {_fate(last)}"))
+    return CallHeading(
+        title, _joined(replaying, f"The last call ({clock(last.seconds)}{corrected}) is {_saving_words(last)}")
+    )
 
 
 def tile_content(session: LiveSession, call: LiveCall) -> TileContent:
@@ -156,7 +168,7 @@ def tile_content(session: LiveSession, call: LiveCall) -> TileContent:
 
 def idle_content(session: LiveSession, desk: str) -> TileContent:
     own = session.status.input is not None and session.status.input.line == desk
-    return TileContent(desk, None if own or session.status.phone_enabled else _unserved(session, desk))
+    return TileContent(desk, None if own or session.status.phone_enabled else _server_trouble(session, desk))
 
 
 def wall_heading(session: LiveSession) -> CallHeading:
@@ -166,8 +178,8 @@ def wall_heading(session: LiveSession) -> CallHeading:
         note = "Arrow keys and Enter, or a click, open a call" + (".  Esc stops the demo" if demo else "")
     elif addresses:
         note = "Listening on " + ", ".join(addresses.values())
-    elif unserved := _unserved(session, None):
-        return CallHeading(unserved.words, unserved.detail)
+    elif trouble := _server_trouble(session, None):
+        return CallHeading(trouble.words, trouble.detail)
     else:
         note = ""
     return CallHeading(

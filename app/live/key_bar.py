@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QHBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.live.actions import CallActions
 from app.live.profile_menu import ProfileMenu
@@ -13,6 +13,7 @@ from app.live.session import LiveSession
 from engine.schema.events import Origin
 from engine.schema.wording import CORRECTIONS, NOUNS
 from widgets.controls import KeyButton, plain_label
+from widgets.layouts import row
 
 MODIFIER = "Alt"
 """Every key needs it, so that typing meant for the dispatch program does nothing here."""
@@ -28,22 +29,17 @@ COMMANDS = {
 _ALL = COMMANDS | {
     key: (NOUNS[label], "Correct the reading. Press again to take it back") for key, label in CORRECTIONS.items()
 }
-_FULL_ROW, _SMALL_ROW = "NJRKSO WMCUL", "NJRKSWMCL"
+_HELD_KEY = "O"
 
 
 class KeyBar(QWidget):
-    """A button for each action, lit or disabled as the call allows. A `small` one is for the mouse alone."""
+    """A button for each action, lit or disabled as the call allows. A `small` one, in the strip, is for the mouse."""
 
     def __init__(self, session: LiveSession, actions: CallActions, small: bool = False) -> None:
         super().__init__()
-        self._session, self._actions = session, actions
+        self._session, self._actions, self._small = session, actions, small
         self.buttons: dict[str, KeyButton] = {}
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.setSpacing(2 if small else 6)
-        if not small:
-            row.addWidget(plain_label(f"{MODIFIER} + ", "heading"))
-        clicks: dict[str, Callable[[], None]] = {
+        self._clicks: dict[str, Callable[[], None]] = {
             "N": actions.new_call,
             "J": actions.rejoin,
             "R": actions.replay,
@@ -52,22 +48,25 @@ class KeyBar(QWidget):
             "L": self._offer_labels,
             **{key: partial(actions.correct, label) for key, label in CORRECTIONS.items()},
         }
-        for key in _SMALL_ROW if small else _FULL_ROW:
-            if key == " ":
-                row.addStretch()
-                row.addWidget(plain_label("Correct to ", "muted"))
-                continue
-            text, explanation = _ALL[key]
-            self.buttons[key] = button = KeyButton(text, "" if small else key, explanation, f"{MODIFIER}+")
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or a stray Tab and a space would press it
-            row.addWidget(button)
-            if action := clicks.get(key):
-                button.clicked.connect(lambda _=False, action=action: action())
-                if not small:
-                    QShortcut(QKeySequence(f"{MODIFIER}+{key}"), self, button.click, autoRepeat=False)
-            else:
-                button.pressed.connect(partial(actions.set_own_speech, True))
-                button.released.connect(partial(actions.set_own_speech, False))
+        if small:
+            self.setLayout(row(*map(self._button, "NJRKSWMCL"), spacing=2))
+        else:
+            commands = (plain_label(f"{MODIFIER} + ", "heading"), *map(self._button, "NJRKSO"))
+            corrections = (plain_label("Correct to ", "muted"), *map(self._button, "WMCUL"))
+            self.setLayout(row(*commands, None, *corrections))
+
+    def _button(self, key: str) -> KeyButton:
+        text, explanation = _ALL[key]
+        self.buttons[key] = button = KeyButton(text, "" if self._small else key, explanation, f"{MODIFIER}+")
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or a stray Tab and a space would press it
+        if key == _HELD_KEY:  # `OwnSpeechKey` takes the key itself
+            button.pressed.connect(partial(self._actions.set_own_speech, True))
+            button.released.connect(partial(self._actions.set_own_speech, False))
+        else:
+            button.clicked.connect(lambda: self._clicks[key]())
+            if not self._small:
+                QShortcut(QKeySequence(f"{MODIFIER}+{key}"), self, button.click, autoRepeat=False)
+        return button
 
     def _offer_labels(self) -> None:
         if call := self._session.subject:
@@ -78,7 +77,7 @@ class KeyBar(QWidget):
         session, actions = self._session, self._actions
         shown, subject = session.shown, session.subject
         usable = {
-            "N": shown is not None and (shown.origin is Origin.SOUND_CARD or session.follows_recordings),
+            "N": shown is not None and (shown.origin is Origin.SOUND_CARD or session.focus.follows_recordings),
             "J": actions.rejoinable is not None,
             "R": actions.can_replay,
             "K": subject is not None and subject.origin.real,

@@ -52,7 +52,7 @@ class LinesPage(QWidget):
         self._said = {key: said for key, said in self._said.items() if key in calls}
         self._note_desks()
         for call in calls.values():
-            if call.origin.real or not self._session.follows_recordings:
+            if call.origin.real or not self._session.focus.follows_recordings:
                 self._seen.setdefault(call.line, call.origin)
 
     def _note_desks(self) -> None:

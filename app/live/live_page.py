@@ -52,6 +52,7 @@ class LivePage(QWidget):
         grid.setColumnStretch(1, 2)
         grid.setColumnMinimumWidth(2, 240)
         session.changed.connect(self.refresh)
+        session.advanced.connect(self._refresh_plots)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
@@ -63,26 +64,33 @@ class LivePage(QWidget):
     def refresh(self) -> None:
         if not self.isVisible():
             return
+        self._refresh_plots()
         session, call = self._session, self._session.shown
-        timeline, gaps = (call.timeline, call.gaps) if call else (None, [])
         shown, voices = call.standing() if call else (None, ())
         trusted = shown if call and not describe.fault(session, call) else None
-        live = timeline if call and not call.ended else None
+        self.title.show_value(describe.heading(session))
+        self.timer.show_value(clock(call.seconds) if call else "")
+        self.reading.show_value(describe.headline(session))
+        self.voices.show_value(voices if trusted else ())
+        self.votes.show_value(trusted.reading.votes if trusted else ())
+        self.captions.show_call(call, voices)
+        self.keys.refresh()
 
+    def _refresh_plots(self) -> None:
+        """And the level meter: what moves with each block of audio."""
+        if not self.isVisible():
+            return
+        call = self._session.shown
         plotted = call and (call.key, call.heard_samples, len(call.timeline.readings), call.ended, call.marks)
         if plotted != self._plotted:
             self._plotted = plotted
-            self.plot.show_call(timeline, voices, gaps, moving=live is not None)
+            timeline, voices, gaps = (call.timeline, call.standing()[1], call.gaps) if call else (None, (), [])
+            self.plot.show_call(timeline, voices, gaps, moving=bool(call and not call.ended))
             self.lanes.show_call(timeline, voices, gaps)
-        self.reading.show_value(describe.headline(session))
-        self.voices.show_value(voices if trusted else ())
-        self.captions.show_call(call, voices)
-        self.votes.show_value(trusted.reading.votes if trusted else ())
-        self.title.show_value(describe.heading(session))
-        self.timer.show_value(clock(call.seconds) if call else "")
-        if live:
-            self.level.show_level(float(live.level_db[:, -4:].max(initial=-200)))
-        else:
-            listening = session.status.input and not session.status.input_problem
-            self.level.show_level(session.idle_level_db if listening and not call else None)
-        self.keys.refresh()
+        self.level.show_level(self._level_db())
+
+    def _level_db(self) -> float | None:
+        call, status = self._session.shown, self._session.status
+        if call:
+            return None if call.ended else float(call.timeline.level_db[:, -4:].max(initial=-200))
+        return self._session.idle_level_db if status.input and not status.input_problem else None

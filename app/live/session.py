@@ -1,4 +1,4 @@
-"""The window's client of its own call service and of the centre's servers: which call is on the screen."""
+"""The window's client of its own call service and of the centre's servers."""
 
 import time
 from collections import deque
@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from app.live.focus import CallFocus
 from app.settings import Settings
 from engine.centre.news import CallCopied, CentreStatus, News
-from engine.schema.commands import (
-    Command,
-    MarkCommand,
-    Watch,
-)
+from engine.schema.commands import Command, MarkCommand, Watch
 from engine.schema.events import (
     AudioArrived,
     CallAnalysed,
@@ -72,10 +69,13 @@ class LiveSession(QObject):
     """Follows the service's events on the window's thread, and sends each command to whoever has its call."""
 
     changed = Signal()
-    """The shown call, or something else on the Live page."""
+    """Something that the Live page puts into words. It is also sent twice a second, for what changes slowly."""
+    advanced = Signal()
+    """Instead, if the shown call has only grown: its plots move on, and its reading is the same."""
     calls_changed = Signal()
     """A call began, ended or went to another desk."""
     stored = Signal()
+    """A call has been saved to the library."""
     save_finished = Signal(bool)
     """The answer to `SaveNow`: whether everything is in the library."""
     _events_waiting = Signal()
@@ -92,16 +92,12 @@ class LiveSession(QObject):
         self.settings, self.desk = settings, desk if shared else None
         self.centre = CentreStatus() if shared else None
         self.board, self.status, self.words_status = CallBoard(), ServiceStatus(), WordsStatus()
-        self.shown: LiveCall | None = None
-        self.last: LiveCall | None = None
-        """The real call that was last on the screen. Until the next, it can be kept, corrected and replayed."""
+        self.focus = CallFocus(self.board, self.desk)
         self.idle_level_db: float | None = -100.0
         self.phone_notice: str | None = None
         """The last thing that a telephony engineer should know."""
-        self.follows_recordings = False
         self._events: deque[News] = deque()
         self._signalled = False
-        self._heard_key: str | None = None
         self._message, self._message_until = "", 0.0
 
         self._follower: Follower | None = None
@@ -137,7 +133,6 @@ class LiveSession(QObject):
         self.service.sources.listen_to(None if self.desk else _chosen_input(settings))
         self.service.sources.serve(PhoneConfig() if self.desk else settings.phone)
         self.find_words()
-        self._show(self.shown)
         self._catch_up()
 
     def find_words(self) -> None:
@@ -171,18 +166,23 @@ class LiveSession(QObject):
     # What there is to show
 
     @property
+    def shown(self) -> LiveCall | None:
+        return self.focus.shown
+
+    @property
     def subject(self) -> LiveCall | None:
         """The call that the keys act on."""
-        return self.shown or self.last
+        return self.focus.shown or self.focus.last
 
     @property
     def desk_call(self) -> LiveCall | None:
-        """This desk's own call in progress. If the phone system has two open here, it is the later."""
-        own = filter(self._is_own, self.board.in_progress.values())
-        return max(own, key=lambda call: call.started_at, default=None)
+        return self.focus.desk_call
 
-    def _is_own(self, call: LiveCall) -> bool:
-        return call.origin is Origin.SOUND_CARD or (call.origin is Origin.SERVER and call.line == self.desk)
+    @property
+    def _monitored_key(self) -> str | None:
+        """Of the call that is played aloud: a recording always is, and a real call only if the settings say so."""
+        call = self.shown
+        return call.key if call and (self.settings.hear_live or not call.origin.real) else None
 
     def health_of(self, call: LiveCall) -> Health:
         return call.server_health or self.status.health
@@ -198,14 +198,17 @@ class LiveSession(QObject):
     @property
     def passing_notices(self) -> list[str]:
         """What has just been said, and why what should be heard is not."""
-        audible = self.player.playing or self._heard_key in self.board.in_progress
+        audible = self.player.playing or self._monitored_key in self.board.in_progress
         unheard = [f"You cannot hear this. {self.player.problem}"] * bool(self.player.problem and audible)
         return unheard + [self._message] * (time.monotonic() < self._message_until)
 
     def say(self, text: str) -> None:
         """Shows a notice for a few seconds."""
-        self._message, self._message_until = text, time.monotonic() + _MESSAGE_SECONDS
+        self._set_message(text)
         self.changed.emit()
+
+    def _set_message(self, text: str) -> None:
+        self._message, self._message_until = text, time.monotonic() + _MESSAGE_SECONDS
 
     # Commands
 
@@ -217,7 +220,7 @@ class LiveSession(QObject):
     def play(self, tracks: list[Iterable[Cue]]) -> None:
         self.player.stop()
         self.service.sources.play(tracks)
-        self.follows_recordings = len(tracks) == 1
+        self.focus.follows_recordings = len(tracks) == 1
         self._show(self.desk_call)
         self._catch_up()
 
@@ -228,7 +231,7 @@ class LiveSession(QObject):
         else:
             if stop_recordings:
                 self.service.sources.stop_playing()
-            self.follows_recordings = False
+            self.focus.follows_recordings = False
             self._show(self.desk_call)
         self._catch_up()
 
@@ -241,7 +244,7 @@ class LiveSession(QObject):
         self._catch_up()
 
     def _catch_up(self) -> None:
-        """After a key, so that the next acts on what this one did."""
+        """Takes the waiting events now, so that the next key acts on what the last one did."""
         self._take_events()
         self.changed.emit()
 
@@ -250,7 +253,7 @@ class LiveSession(QObject):
     def _receive(self, event: News) -> None:
         """On other threads. Sound goes straight to the player, so that a busy window cannot break it up."""
         match event:
-            case AudioArrived(key=self._heard_key, arrived=float()) if len(event.samples) < _OLD_AUDIO_SAMPLES:
+            case AudioArrived(key=self._monitored_key, arrived=float()) if len(event.samples) < _OLD_AUDIO_SAMPLES:
                 self.player.monitor(event.samples)
         self._events.append(event)
         if not (self._signalled or isinstance(event, AudioArrived)):  # its analysis follows, and one waking is enough
@@ -265,22 +268,21 @@ class LiveSession(QObject):
             self._take_events()
 
     def _take_events(self) -> None:
-        self._signalled = visible = membership = stored = False
+        self._signalled = advanced = changed = calls_changed = stored = False
         finished = None
+        reading_before = _reading_of(self.subject)
         for _ in range(len(self._events)):
             event = self._events.popleft()
             if isinstance(event, (AudioArrived, CallAnalysed)):
-                visible |= self.board.apply(event) is self.subject
+                advanced |= self.board.apply(event) is self.subject
             elif isinstance(event, CallCopied):
                 event.copy.write_to(copied := self.board.calls[event.key], event.parts)
-                visible |= copied is self.subject
+                changed |= copied is self.subject
             elif isinstance(event, CallEvent):
-                line_before = event.key in self.board.calls and self.board.calls[event.key].line
-                call = self.board.apply(event)
-                visible |= call is self.subject
-                membership |= isinstance(event, (CallOpened, CallEnded, CallRejoined, CallForgotten))
-                membership |= isinstance(event, DetailsChanged) and event.details.line not in (None, line_before)
+                calls_changed |= self._changes_the_wall(event)
                 stored |= isinstance(event, CallSaved)
+                call = self.board.apply(event)
+                changed |= call is self.subject
                 if call:
                     self._follow(call, event)
             elif isinstance(event, InputIdle):
@@ -288,73 +290,70 @@ class LiveSession(QObject):
             elif isinstance(event, SaveFinished):
                 finished = event
             else:
-                self._note(event)
-                visible = True
+                self._take_status(event)
+                changed = True
+        changed |= calls_changed or _reading_of(self.subject) != reading_before
         # Signals come last, because what they lead to may send a command and so come back here.
-        for signal, due in (
-            (self.calls_changed, membership),
-            (self.changed, visible or membership),
-            (self.stored, stored),
-        ):
-            if due:
-                signal.emit()
+        if calls_changed:
+            self.calls_changed.emit()
+        if changed:
+            self.changed.emit()
+        elif advanced:
+            self.advanced.emit()
+        if stored:
+            self.stored.emit()
         if finished:
             self.save_finished.emit(finished.complete)
 
-    def _note(self, event: ServiceStatus | CentreStatus | WordsStatus | Notice) -> None:
-        if isinstance(event, ServiceStatus):
-            self.status = event
-        elif isinstance(event, CentreStatus):
-            self.centre = event
-        elif isinstance(event, WordsStatus):
-            self.words_status = event
-        elif event.origin is Origin.PHONE:
-            self.phone_notice = f"At {time.strftime('%H:%M')}, {event.text}"
-        else:
-            self._message, self._message_until = event.text, time.monotonic() + _MESSAGE_SECONDS
+    def _changes_the_wall(self, event: CallEvent) -> bool:
+        if isinstance(event, DetailsChanged):
+            call = self.board.calls.get(event.key)
+            return call is not None and event.details.line not in (None, call.line)
+        return isinstance(event, (CallOpened, CallEnded, CallRejoined, CallForgotten))
+
+    def _take_status(self, event: ServiceStatus | CentreStatus | WordsStatus | Notice) -> None:
+        match event:
+            case ServiceStatus():
+                self.status = event
+            case CentreStatus():
+                self.centre = event
+            case WordsStatus():
+                self.words_status = event
+            case Notice(origin=Origin.PHONE):
+                self.phone_notice = f"At {time.strftime('%H:%M')}, {event.text}"
+            case Notice():
+                self._set_message(event.text)
 
     def _follow(self, call: LiveCall, event: CallEvent) -> None:
+        watched = self.focus.keys
         match event:
             case CallOpened() | CallRejoined():
-                self._began(call)
+                if self.focus.is_own(call):
+                    self._stop_playback()
+                self.focus.began(call)
             case CallEnded():
-                self._ended(call)
+                self.focus.ended(call)
+            case CallForgotten():
+                self.focus.forgotten(call)
             case ReplayReady():
                 self.player.play([event.samples])
-            case CallForgotten() if call is self.subject:
-                self.last = None
-                self._show(self.desk_call)
-            case CallForgotten() if call is self.last:
-                self.last = None
+        if self.focus.keys != watched:
+            self.service.handle(Watch(self.focus.keys))
 
-    def _began(self, call: LiveCall) -> None:
-        if self._is_own(call):
-            if self.status.playing:
-                self._note(Notice(call.origin, "Playback stopped, because a call came in at this desk."))
-            self.service.sources.stop_playing()
-            self.player.stop()
-            self.follows_recordings = False
-            self._show(call)
-        elif call.origin.real:
-            if self.shown is None and self.last and self.last.line == call.line:
-                self._show(call)
-        elif self.follows_recordings:
-            self._show(call)
-
-    def _ended(self, call: LiveCall) -> None:
-        if call.origin.real and (call is self.shown or self._is_own(call)):
-            self.last = call
-        if call is self.shown and (call.origin.real or not self.follows_recordings):
-            self._show(self.desk_call)
-        self._watch()
+    def _stop_playback(self) -> None:
+        if self.status.playing:
+            self._set_message("Playback stopped, because a call came in at this desk.")
+        self.service.sources.stop_playing()
+        self.player.stop()
 
     def _show(self, call: LiveCall | None) -> None:
-        """`_heard_key` follows: a recording is always heard, and a real call only if the settings say so."""
-        self.shown = call
-        if call and call.origin.real:
-            self.last = None
-        self._heard_key = call.key if call and (self.settings.hear_live or not call.origin.real) else None
-        self._watch()
+        self.focus.show(call)
+        self.service.handle(Watch(self.focus.keys))
 
-    def _watch(self) -> None:
-        self.service.handle(Watch(tuple(each.key for each in (self.shown, self.last) if each)))
+
+def _reading_of(call: LiveCall | None) -> object:
+    """What must reach the screen at once when it changes. The timer and some tags go by whole seconds."""
+    if call is None:
+        return None
+    shown = call.timeline.shown
+    return shown.reading, shown.voice, call.timeline.voices, int(call.seconds)

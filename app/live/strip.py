@@ -10,13 +10,13 @@ from app.live.key_bar import KeyBar
 from app.live.session import LiveSession
 from engine.schema.wording import clock
 from widgets.contour import paint_recent_contour
-from widgets.controls import KeyButton
+from widgets.controls import KeyButton, plain_tool_tip
 from widgets.painting import RIGHT, paint_text
 from widgets.tags import Emphasis, Tag, paint_tags
 from widgets.theme import theme
 
 WIDTH, HEIGHT = 480, 80
-_CONTOUR = QRectF(366, 20, 108, 32)
+_TIMER, _CONTOUR = QRectF(366, 3, 108, 16), QRectF(366, 20, 108, 32)
 
 
 class Strip(QWidget):
@@ -43,6 +43,7 @@ class Strip(QWidget):
         self.keys.setParent(self)
         self.keys.setGeometry(4, 55, WIDTH - 8, 22)
         session.changed.connect(self._refresh)
+        session.advanced.connect(self._refresh_contour)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
@@ -54,10 +55,13 @@ class Strip(QWidget):
             first = notices[:1] or ["Leaving out your speech"] * self._actions.own_speech
             self.tags = (*(Tag(text, Emphasis.NOTICE) for text in first), *self.headline.tags)
             self.setAccessibleDescription(self.headline.spoken)
-            self.setToolTip("\n".join([*notices, *(tag.text for tag in self.headline.tags)]))
+            self.setToolTip(plain_tool_tip("\n".join([*notices, *(tag.text for tag in self.headline.tags)])))
             self.keys.refresh()
             # The buttons are painted again only when the edge around them changes colour.
             self.update(0, 0, WIDTH, self.keys.y() if symbol is self.headline.symbol else HEIGHT)
+
+    def _refresh_contour(self) -> None:
+        self.update(_CONTOUR.toRect().adjusted(-2, -2, 2, 2))  # the line overhangs its box
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, headline, call = theme(), self.headline, self._session.shown
@@ -74,9 +78,8 @@ class Strip(QWidget):
                 heading = describe.heading(self._session)
                 paint_text(painter, under, heading.note or headline.detail, colours.muted, 11)
             if call:
-                corner = QRectF(_CONTOUR.left(), 3, _CONTOUR.width(), 16)
-                paint_text(painter, corner, "" if call.origin.real else call.origin.upper(), colours.warning, 10, True)
-                paint_text(painter, corner, clock(call.seconds), colours.text, 12, True, RIGHT)
+                paint_text(painter, _TIMER, "" if call.origin.real else call.origin.upper(), colours.warning, 10, True)
+                paint_text(painter, _TIMER, clock(call.seconds), colours.text, 12, True, RIGHT)
                 paint_recent_contour(painter, _CONTOUR, call.timeline, call.standing()[1])
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

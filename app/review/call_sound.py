@@ -1,4 +1,4 @@
-"""The open call's audio: loaded for drawing, played, and read over a selection."""
+"""The open call's audio: loaded for drawing, and played."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,48 +6,49 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from app.background import LibraryThread, TaskThread
-from engine.analysis.offline import read_span
+from app.background import LibraryThread, ignore
+from app.review.selection_reading import SelectionReading
 from engine.library import Library
 from engine.library.originals import NOT_KEPT, CallAudio, OriginalMissing
 from engine.schema.location import Location
 from engine.schema.record import CallRecord
-from engine.schema.voices import Reading
-from engine.schema.wording import reading_with_confidence, span_words, trouble_words, voice_name
+from engine.schema.wording import span_words, trouble_words
 from engine.signal.resampler import Resampler
 from engine.sources.files.listening import PlaybackSpan
 from engine.sources.soundcard.playback import Player
-from engine.units import RATE_HZ, to_frames, to_samples
+from engine.units import RATE_HZ, to_frames
 from models.model import Model
 from widgets.review.call_page import CallPage
 from widgets.review.waveform import Waveform
 
 SPEEDS = (0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
-MOST_SELECTION_SECONDS = 120
 
 
 class CallSound(QObject):
-    """Loads the open call's audio for the lanes, plays it, and gives a selection its own reading."""
+    """Loads the open call's audio for the lanes, and plays it."""
 
     failed = Signal(str)
 
     def __init__(self, page: CallPage, location: Location | None, model: Model, player: Player) -> None:
         super().__init__(page)
-        self._page, self._lanes, self._model, self._player = page, page.lanes, model, player
+        self._page, self._lanes, self._player = page, page.lanes, player
+        self.selection = SelectionReading(page, model)
         self.listening = PlaybackSpan(0, 0, 0)
         """Its loop, speed and band carry over from call to call."""
         self._call: CallRecord | None = None
         self._audio: CallAudio | None = None
         self._waveform: Waveform | None = None
-        self._rate_hz, self.loaded = RATE_HZ, False
-        self._loader, self._reader = LibraryThread(self, location), TaskThread(self)
+        self._rate_hz = RATE_HZ
+        self._loader = LibraryThread(self, location)
         self._auditor, self._audited = LibraryThread(self, location), set[tuple[float, float]]()
         self._playing, self._loading = QTimer(self, interval=33), QTimer(self, interval=250)
-        self._settled = QTimer(self, interval=120, singleShot=True)
         self._playing.timeout.connect(self._follow)
         self._loading.timeout.connect(self._lanes.redraw)
-        self._settled.timeout.connect(self._read_selection)
         self._lanes.marked.connect(self._marked)
+
+    @property
+    def loaded(self) -> bool:
+        return bool(self._waveform and self._waveform.complete)
 
     @property
     def playing(self) -> bool:
@@ -56,12 +57,12 @@ class CallSound(QObject):
     def open(self, call: CallRecord | None) -> None:
         """The lanes must already show the call."""
         self.stop()
-        self._call, self._audio, self._waveform, self.loaded = call, None, None, False
+        self._call, self._audio, self._waveform = call, None, None
         self._audited.clear()
         self._loader.drop()
         self._loading.stop()
         self._show_transport()
-        self.describe_selection()
+        self.selection.describe()
         if call:
             if self._lanes.drawing and not call.has_audio:
                 self._lanes.drawing.absence = NOT_KEPT  # known at once, so the lanes need not jump
@@ -94,10 +95,11 @@ class CallSound(QObject):
                 waveform.append(np.array([each.process(block[:, n]) for n, each in enumerate(resamplers)]))
 
     def _finish_loading(self, _: None) -> None:
-        self.loaded = True
+        assert self._waveform
+        self._waveform.complete = True
         self._loading.stop()
         self._lanes.redraw()
-        self._read_selection()
+        self.selection.read()
 
     def _not_found(self, error: Exception) -> None:
         self._audio = self._waveform = None
@@ -107,7 +109,7 @@ class CallSound(QObject):
         self._page.show_trouble(trouble_words(self._call) if self._call else "", isinstance(error, OriginalMissing))
         self._lanes.redraw()
         self._show_transport()
-        self.describe_selection()
+        self.selection.describe()
 
     # Playing
 
@@ -141,7 +143,7 @@ class CallSound(QObject):
         call_id, detail = self._call.id, span_words((start, end)) if self._lanes.selection else ""
         self._auditor.ask(
             lambda library: library.add_to_audit("listened", call_id, detail),
-            lambda _: None,
+            ignore,
             lambda error: self.failed.emit(f"Listening is not being recorded in the audit trail: {error}"),
         )
 
@@ -191,61 +193,12 @@ class CallSound(QObject):
         now = self.listening
         self._page.show_transport(self._audio is not None, self.playing, now.loop, now.telephone_band, now.speed)
 
-    # The selection
-
     def _marked(self) -> None:
-        self.describe_selection()
-        self._settled.start()
         if self.playing:
             self.play()
 
-    def _channel_and_frames(self) -> tuple[int, slice]:
-        """Of several channels, the one with the most speech in the selection."""
-        assert self._lanes.drawing and self._lanes.selection
-        frames = slice(*map(to_frames, self._lanes.selection))
-        return int((self._lanes.drawing.timeline.voice_ids[:, frames] >= 0).sum(axis=1).argmax()), frames
-
-    def describe_selection(self, reading: str | None = None) -> None:
-        self._reader.drop()
-        drawing, selection = self._lanes.drawing, self._lanes.selection
-        if drawing is None or selection is None:
-            self._page.show_selection("", np.zeros(0, np.float32), "")
-            return
-        channel, frames = self._channel_and_frames()
-        ids, pitch_hz = drawing.timeline.voice_ids[channel, frames], drawing.timeline.pitch_hz[channel, frames]
-        voices = [voice for voice in drawing.result.voices if voice.id in ids]
-        whose = f"{len(voices)} voices mixed" if voices else "No voice"
-        if len(voices) == 1:
-            whose = voice_name(voices[0], drawing.result.voices)
-        if len(drawing.timeline.pitch_hz) > 1:
-            whose += f", channel {channel + 1}"
-        if selection[1] - selection[0] > MOST_SELECTION_SECONDS:
-            reading = f"Select up to {MOST_SELECTION_SECONDS // 60} minutes for a reading"
-        elif self._audio is None:
-            reading = "A reading needs the audio"
-        self._page.show_selection(whose, pitch_hz[pitch_hz > 0], reading or "Reading…")
-
-    def _read_selection(self) -> None:
-        selection, waveform = self._lanes.selection, self._waveform
-        if waveform is None or selection is None or selection[1] - selection[0] > MOST_SELECTION_SECONDS:
-            return
-        start, stop = map(to_samples, selection)
-        if self.loaded or waveform.loaded >= stop:
-            samples = waveform.samples(start, stop)[self._channel_and_frames()[0]]
-            task = partial(read_span, samples, RATE_HZ, self._model)
-            self._reader.drop()
-            self._reader.run(task, self._show_reading, lambda _: self.describe_selection("The reading failed"))
-
-    def _show_reading(self, reading: Reading) -> None:
-        self.describe_selection(reading_with_confidence(reading))
-
-    def refresh_selection(self) -> None:
-        self.describe_selection()
-        self._read_selection()
-
     def shutdown(self) -> None:
         self.open(None)
-        self._settled.stop()
         self._loader.shutdown()
-        self._reader.shutdown()
+        self.selection.shutdown()
         self._auditor.shutdown()

@@ -10,7 +10,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from app.background import LibraryThread, OnResult, ProcessJob
+from app.background import LibraryThread, OnResult, ProcessJob, ignore
 from app.dialogs.host import DialogHost
 from app.dialogs.list_dialog import ListDialog
 from app.review.tasks import analyse_again_task, export_task, import_task, transcribe_task, with_library
@@ -110,7 +110,7 @@ class Imports(LibraryJobs):
         self._outcomes: list[ImportOutcome] = []
         self._sentences: list[str] = []
         self._last_options = ImportOptions()
-        self._thread.ask(pending_imports, self._offer_to_resume, lambda _: None)  # the list reports a bad library
+        self._thread.ask(pending_imports, self._offer_to_resume, ignore)  # the list reports a bad library
 
     @property
     def busy(self) -> bool:
@@ -167,7 +167,7 @@ class Imports(LibraryJobs):
 
     def _forget(self, pending: Sequence[PendingImport]) -> None:
         for each in pending:
-            self._thread.ask(partial(forget_import, pending=each), lambda _: None, lambda e: self.banner.say(str(e)))
+            self._thread.ask(partial(forget_import, pending=each), ignore, lambda e: self.banner.say(str(e)))
 
     def _conclude(self) -> None:
         said, choices = " ".join(self._sentences), dict(self._details(self._outcomes, self._conclude))
@@ -274,13 +274,13 @@ class Exports(LibraryJobs):
         """`about` says how the calls were chosen, and `span` is the open call's selection."""
         if self.job:
             return
-        useless = {"srt", "vtt"} if only and not only.has_words else set()
-        useless |= {"audio"} if only and not only.has_audio else set()
+        unavailable = {"srt", "vtt"} if only and not only.has_words else set()
+        unavailable |= {"audio"} if only and not only.has_audio else set()
         choices = {}
-        if span and "audio" not in useless:
+        if span and "audio" not in unavailable:
             choices["Audio of the selection…"] = partial(self.choose, "audio", call_ids, only, span=span)
         for name, form in FORMATS.items():
-            if name == "audit" or (len(call_ids) and name not in useless):
+            if name == "audit" or (len(call_ids) and name not in unavailable):
                 choices[f"{form.title}…"] = partial(self.choose, name, call_ids, only, about=about)
         pop_up(below, choices, heading)
 

@@ -1,8 +1,7 @@
 """The Review workspace: the library's pages, and the open call. The window's thread never touches the library."""
 
-from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,15 +14,13 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 from app.background import LibraryThread
 from app.dialogs.host import DialogHost
 from app.dialogs.words_dialog import WordsDialog
+from app.review.answers import AnswerKeys
 from app.review.call_review import CallReview
 from app.review.jobs import Exports, Imports, Reanalyses
+from app.review.reads import Listing, read_listing, read_revision, read_rows
 from app.settings import Settings, WhisperUse
-from engine.library import DamagedCall, Library
-from engine.library.search import call_number
 from engine.schema.location import Location
-from engine.schema.queries import AuditEntry, Query
 from engine.schema.record import CallRecord
-from engine.schema.statistics import Statistics
 from engine.schema.wording import counted, query_words
 from engine.sources.files.options import FileOptions
 from engine.sources.soundcard.playback import Player
@@ -32,58 +29,10 @@ from models.model import Model
 from widgets.drop_target import DropTarget
 from widgets.layouts import column
 from widgets.review.banner import Banner
-from widgets.review.call_table import CallIds, RecordsById
-from widgets.review.library_page import LibraryPage, LibraryTab
+from widgets.review.call_table import CallIds
+from widgets.review.library_page import LibraryPage
 
 _WATCH_MILLISECONDS = 1000
-_AUDIT_ROWS = 500
-
-
-@dataclass(frozen=True)
-class _Listing:
-    revision: int
-    may_manage: bool
-    ids: CallIds
-    rows: RecordsById
-    total: int
-    waiting: int
-    desks: list[str]
-    languages: list[str]
-    statistics: Statistics | None
-    audit: list[AuditEntry] | None
-
-
-def _rows(call_ids: Sequence[int], library: Library) -> RecordsById:
-    rows: RecordsById = {}
-    with library.database.reading():
-        for call_id in call_ids:
-            try:
-                rows[call_id] = library.call(call_id) or "Deleted"
-            except DamagedCall:
-                rows[call_id] = f"Call {call_id} is damaged"
-    return rows
-
-
-def _list(query: Query, tab: LibraryTab, in_view: slice, library: Library) -> _Listing:
-    with library.database.reading():
-        ids = library.find(query)
-        return _Listing(
-            library.revision(),
-            library.rights.manage,
-            ids,
-            _rows(ids[in_view].tolist(), library),
-            library.count(Query()),
-            library.count(Query(needs_a_look=True)),
-            library.desks(),
-            library.languages(),
-            library.statistics(query) if tab is LibraryTab.STATISTICS else None,
-            library.audit(call_number(query.text), _AUDIT_ROWS) if tab is LibraryTab.AUDIT_TRAIL else None,
-        )
-
-
-def _revision(library: Library) -> int:
-    library.recover()
-    return library.revision()
 
 
 class ReviewWorkspace(DropTarget):
@@ -97,6 +46,7 @@ class ReviewWorkspace(DropTarget):
         self.dialogs = dialogs = DialogHost(self, Path.home())
         self.page, self.message = LibraryPage(), Banner("Message")
         self.review = CallReview(dialogs, location, model, player)
+        self._answer_keys = AnswerKeys(self.review)
         self.imports, self.exports = Imports(dialogs, location, model), Exports(dialogs, location)
         self.reanalyses = Reanalyses(dialogs, location, model)
         self._jobs = (self.imports, self.reanalyses, self.exports)
@@ -114,7 +64,7 @@ class ReviewWorkspace(DropTarget):
     def _connect(self) -> None:
         page, review, call_keys = self.page, self.review, self.review.page.buttons
         self.files_dropped.connect(self.imports.add)
-        page.asked.connect(self._ask)
+        page.query_changed.connect(self._list_anew)
         page.table.calls.rows_wanted.connect(self._fetch_rows)
         page.table.opened.connect(lambda row: review.open(page.table.calls.ids, row, page.filters.query().text))
         page.call_wanted.connect(lambda call_id: review.open(np.array([call_id]), 0))
@@ -144,7 +94,7 @@ class ReviewWorkspace(DropTarget):
         self._settings, whisper = settings, settings.words_options(settings.import_whisper)
         self.imports.options = FileOptions(usual_caller_channel=settings.caller_channel, whisper=whisper)
         self.reanalyses.options = self.imports.options
-        self.review.usual_languages = (*settings.own_languages, *settings.expected_languages)
+        self._answer_keys.usual_languages = (*settings.own_languages, *settings.expected_languages)
         self.page.table.own_languages = settings.own_languages
         self.review.page.can_transcribe = bool(installed_model())
 
@@ -174,7 +124,9 @@ class ReviewWorkspace(DropTarget):
         if self.review.call:
             self.review.refresh()
             return
-        task = partial(_list, self.page.query(), self.page.tab, self.page.table.rows_in_view(self._query_changed))
+        task = partial(
+            read_listing, self.page.query(), self.page.tab, self.page.table.rows_in_view(self._query_changed)
+        )
         self._reader.drop(self._listing)
         self._listing = self._reader.ask(task, self._show, self._cannot_list)
 
@@ -185,13 +137,13 @@ class ReviewWorkspace(DropTarget):
                 self.refresh()
 
         if not self._watcher.busy:
-            self._watcher.ask(_revision, compare, lambda _: compare(-1))  # looking again says what is wrong, once
+            self._watcher.ask(read_revision, compare, lambda _: compare(-1))  # looking again says what is wrong, once
 
-    def _ask(self) -> None:
+    def _list_anew(self) -> None:
         self._query_changed = True
         self.refresh()
 
-    def _show(self, listing: _Listing) -> None:
+    def _show(self, listing: Listing) -> None:
         self.page.show_calls(listing.ids, listing.rows, listing.total, listing.waiting, self._query_changed)
         self.review.set_rights(listing.may_manage)
         for key in (self.page.import_button, self.page.analyse_button, self.page.delete_button):
@@ -208,7 +160,7 @@ class ReviewWorkspace(DropTarget):
         self.page.show_failure(str(error))
 
     def _fetch_rows(self, call_ids: list[int]) -> None:
-        self._reader.ask(partial(_rows, call_ids), self.page.table.calls.add_rows, self._complain)
+        self._reader.ask(partial(read_rows, call_ids), self.page.table.calls.add_rows, self._complain)
 
     def _complain(self, error: Exception) -> None:
         self.message.say(str(error))

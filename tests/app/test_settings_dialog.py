@@ -12,8 +12,8 @@ def test_a_new_limit_says_how_many_calls_it_deletes_and_goes_to_the_library(qtbo
         store(library, Label.MALE)
     dialog = SettingsDialog(None, Settings(), lambda: None, library.location)
     qtbot.addWidget(dialog)
-    qtbot.waitUntil(dialog.call_days.isEnabled, timeout=60_000)
-    dialog.call_days.stepUp()
+    qtbot.waitUntil(dialog.calls.call_days.isEnabled, timeout=60_000)
+    dialog.calls.call_days.stepUp()
     dialog.save.click()
     qtbot.waitUntil(dialog.save.isEnabled, timeout=60_000)
     assert dialog.problem.text().startswith("This deletes 3 calls, for good") and library.retention() == Retention()
@@ -26,10 +26,10 @@ def test_a_new_limit_says_how_many_calls_it_deletes_and_goes_to_the_library(qtbo
 def test_languages_are_typed_by_name_and_a_misspelt_one_is_named(qtbot, library):
     dialog = SettingsDialog(None, Settings(), lambda: None, library.location)
     qtbot.addWidget(dialog)
-    dialog.expected_languages.setText("Polsh")
+    dialog.words.expected_languages.setText("Polsh")
     dialog.save.click()
     assert dialog.problem.text().startswith("Polsh is not")
-    dialog.expected_languages.setText("polish, ur")
+    dialog.words.expected_languages.setText("polish, ur")
     with qtbot.waitSignal(dialog.chosen, timeout=60_000) as chosen:
         dialog.save.click()
     chosen.args[0].save()
@@ -39,14 +39,14 @@ def test_languages_are_typed_by_name_and_a_misspelt_one_is_named(qtbot, library)
 def test_a_desk_and_its_shared_library_are_saved_but_never_a_password(qtbot, library):
     dialog, url = SettingsDialog(None, Settings(), lambda: None, library.location), "postgresql://anna@db/centre"
     qtbot.addWidget(dialog)
-    dialog.desk.setText("4101")
-    dialog.desks.setText("4102, Front desk,")
-    for field, words in ((dialog.library_url, "hold no password"), (dialog.library.text, "under Centre")):
+    dialog.centre.desk.setText("4101")
+    dialog.centre.desks.setText("4102, Front desk,")
+    for field, words in ((dialog.centre.library_url, "hold no password"), (dialog.calls.library.text, "under Centre")):
         field.setText(url.replace("@", ":secret@"))
         dialog.save.click()
         assert words in dialog.problem.text() and "secret" not in dialog.problem.text()
         field.clear()
-    dialog.library_url.setText(url)
+    dialog.centre.library_url.setText(url)
     with qtbot.waitSignal(dialog.chosen, timeout=60_000) as chosen:
         dialog.save.click()
     chosen.args[0].save()

@@ -54,7 +54,7 @@ def shift(window, sound, recordings):
             window.call_actions.correct(Label.CHILD)
             window.call_actions.replay()
         feed_through(line, pause)
-        run_until(lambda: session.last.saved and not session.player.playing)
+        run_until(lambda: session.focus.last.saved and not session.player.playing)
         for stream in sound.outputs:
             stream.written.clear()
         assert session.shown is None

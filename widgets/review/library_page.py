@@ -35,7 +35,7 @@ class LibraryTab(IntEnum):
 class LibraryPage(QWidget):
     """The tabs, the filters and the buttons that act on the list."""
 
-    asked = Signal()
+    query_changed = Signal()
     """The tab, a filter or the order changed."""
     call_wanted = Signal(int)
     """With the number of a call that was chosen in the audit trail."""
@@ -76,9 +76,9 @@ class LibraryPage(QWidget):
 
     def _connect(self) -> None:
         self.tabs.currentChanged.connect(self._show_tab)
-        self.filters.changed.connect(self.asked)
+        self.filters.changed.connect(self.query_changed)
         self.filters.search.returnPressed.connect(self.setFocus)
-        self.table.sorted.connect(self.asked)
+        self.table.sorted.connect(self.query_changed)
         self.audit.cellDoubleClicked.connect(self._open_audited)
         with_focus = Qt.ShortcutContext.WidgetShortcut
         for key in ("Return", "Enter"):
@@ -121,7 +121,7 @@ class LibraryPage(QWidget):
         self.filters.show_search_only(view is self.audit)
         self.setFocusProxy(view)
         (self.tabs if on_tabs else view).setFocus()
-        self.asked.emit()
+        self.query_changed.emit()
 
     def show_calls(self, ids: CallIds, rows: RecordsById, total: int, waiting: int, reset: bool) -> None:
         """`total` and `waiting` count the whole library and its queue, whatever the filters."""

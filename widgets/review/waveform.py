@@ -15,7 +15,8 @@ class Waveform:
     def __init__(self, channels: int, frames: int) -> None:
         self._samples = np.zeros((channels, max(1, frames) * FRAME_SAMPLES), np.float16)
         self._extremes = np.zeros((2, channels, max(1, frames)), np.float32)
-        self.loaded = 0
+        self.loaded, self.complete = 0, False
+        """How many samples have been appended, and whether that is all."""
         self.peak = 1e-6
 
     def append(self, block: Floats) -> None:

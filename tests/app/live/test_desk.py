@@ -34,8 +34,8 @@ def test_nothing_is_captured_until_an_input_is_chosen_and_the_choice_persists(so
     desk.press(",", CTRL)
     dialog = desk.window.dialogs.current
     assert not sound.inputs and QApplication.activeModalWidget() is None
-    desk.qtbot.keyClick(dialog.input, Qt.Key.Key_Down)
-    desk.qtbot.keyClick(dialog.input, Qt.Key.Key_Return)
+    desk.qtbot.keyClick(dialog.sound.input, Qt.Key.Key_Down)
+    desk.qtbot.keyClick(dialog.sound.input, Qt.Key.Key_Return)
     assert Settings.load() == Settings(input_device=FakePortAudio.NAME)
     assert desk.window.dialogs.current.windowTitle() == "Set-up", "a new input is checked at once"
 

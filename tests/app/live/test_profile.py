@@ -167,7 +167,7 @@ def test_captions_come_by_speaker_and_are_stored_only_with_the_audio(sound, open
         if keep:
             desk.command("k")
         source.end()
-        desk.until(lambda: desk.session.last and desk.session.last.saved)
+        desk.until(lambda: desk.session.focus.last and desk.session.focus.last.saved)
         if not keep:
             assert not any(b"corner" in path.read_bytes() for path in default_library_path().parent.glob("*.sqlite*"))
     desk.quit()
