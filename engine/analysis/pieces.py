@@ -36,6 +36,10 @@ class Piece:
     not_speech: float
     """By the streaming network."""
 
+    def __deepcopy__(self, memo: object) -> "Piece":
+        """It never changes, so the checkpoints of a call share it."""
+        return self
+
 
 def _piece_starts(count: int) -> tuple[Indexes, Indexes]:
     """Each piece's first group of frames, and its first frame."""
