@@ -275,7 +275,8 @@ class MainWindow(DropTarget):
         if wanted is not self._pages.currentWidget():
             self._pages.setCurrentWidget(wanted)
             wanted.setFocus()
-        self.notices.show_lines(describe.notices(session) + self.review_page.notices * (self.page is Page.REVIEW))
+        of_review = self.review_page.notices if self.page is Page.REVIEW else []
+        self.notices.show_lines(describe.notices(session) + of_review)
         self.bar.show_state(len(calls), status.playing)
 
     def quit(self) -> None:

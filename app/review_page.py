@@ -17,7 +17,7 @@ _SAMPLE = "This is the demo’s sample library, which goes when you quit. For yo
 
 
 class ReviewPage(QWidget):
-    """Most operators never open Review, so nothing of it is loaded until they do."""
+    """Holds the Review workspace. Most operators never open it, so nothing of it is loaded until they do."""
 
     def __init__(self, model: Model, session: LiveSession, library: Location) -> None:
         super().__init__()
@@ -31,7 +31,7 @@ class ReviewPage(QWidget):
 
     @property
     def notices(self) -> list[str]:
-        return [_SAMPLE] * self.shows_sample
+        return [_SAMPLE] if self.shows_sample else []
 
     def open(self) -> None:
         if self.workspace is None:

@@ -12,7 +12,7 @@ from models.model import Model
 
 
 class SampleLibrary:
-    """Lies in a temporary folder until `close`, and is filled in the background. Review shows calls as they come."""
+    """A library of demo calls, filled in the background, in a temporary folder until `close`."""
 
     def __init__(self, parent: QObject, model: Model) -> None:
         self._folder = TemporaryDirectory(prefix="callerscope-demo-", ignore_cleanup_errors=True)

@@ -7,6 +7,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
 from engine.schema import wording
+from engine.schema.record import CallRecord
 from engine.schema.voices import ANSWERS, Label, Reading, Reason, Role, Voice
 from widgets.painting import paint_text
 from widgets.symbols import paint_symbol
@@ -16,7 +17,7 @@ from widgets.theme import theme
 
 @dataclass(frozen=True)
 class Headline:
-    """A reading, or what stands in its place, as the Live page, the strip and the wall show it."""
+    """A reading, or what stands in its place, as the Live page, the strip, the wall and Review show it."""
 
     symbol: Label | None
     """None is a fault."""
@@ -50,6 +51,15 @@ class Headline:
         title = next((wording.whose_words(voice, voices) for voice in voices if voice.id == voice_id), "")
         figures = wording.confidence_words(reading), wording.speech_words(reading)
         return cls(reading.label, wording.LABELS[reading.label], detail, title, *figures)
+
+    @classmethod
+    def of_stored_call(cls, call: CallRecord) -> "Headline":
+        result = call.reviewed
+        if call.analysis.failed:
+            return cls(None, wording.ANALYSIS_FAILED, "This call has no reading")
+        if call.roles_unclear and len(result.voices) == 1:
+            return cls(Label.UNCERTAIN, wording.unclear_words(result.voices), "It may be the operator’s")
+        return cls.of(result.reading, result.voice, result.voices)
 
     @property
     def colour(self) -> QColor:

@@ -1,4 +1,4 @@
-"""A stored call's words, by speaker. A click on one plays from there."""
+"""A call's words, by speaker. In Review, a click on one plays from there."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _INDENT = 140
 
 
 class TranscriptView(QTextEdit):
-    """Unsure words are faint. It marks the word that is being played, and those that were searched for."""
+    """Shows captions, with unsure words faint. It marks the word being played, and those that were searched for."""
 
     chosen = Signal(float)
     """With the time to play from, in seconds."""

@@ -155,7 +155,7 @@ class Tile(QAbstractButton):
 
 
 class Wall(QScrollArea):
-    """A call shows in its desk's place. One that has no desk, or is its desk's second, takes the first spare place."""
+    """A grid of tiles. A call takes its desk's tile or, with no desk or as its second call, the first spare place."""
 
     chosen = Signal(str)
 
@@ -167,7 +167,7 @@ class Wall(QScrollArea):
         self._spare: list[Tile | None] = []
         self._columns = 1
         self._columns_for: object = None
-        self._room = 0
+        self._capacity = 0
         self._grid = QWidget()
         self.setWidget(self._grid)
         self.setAccessibleName("Desks and calls in progress")
@@ -242,9 +242,9 @@ class Wall(QScrollArea):
         if not self.isVisible():  # it does not know its size yet
             return
         places = self._places()
-        if not self._room * 0.6 <= len(places) <= self._room:  # tiles must not change size with every call
-            self._room = len(places)
-        room = max(self._room, len(self.desks) + _SPARE_PLACES * bool(self.desks))
+        if not self._capacity * 0.6 <= len(places) <= self._capacity:  # tiles must not change size with every call
+            self._capacity = len(places)
+        room = max(self._capacity, len(self.desks) + _SPARE_PLACES * bool(self.desks))
         width, height = self.viewport().width() + _GAP, self.viewport().height() + _GAP
         most = max(1, width // (_LEAST_WIDTH + _GAP))
         fewest = min(most, max(1, round(width / (_BEST_WIDTH + _GAP))))

@@ -26,7 +26,7 @@ _BEHIND = "Captions are behind: the last things said are not here yet."
 
 
 class CaptionsPanel(QWidget):
-    """It follows the newest words, unless the operator has scrolled back."""
+    """Shows the captions. It follows the newest words, unless the operator has scrolled back."""
 
     install_wanted = Signal()
 

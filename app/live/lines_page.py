@@ -17,7 +17,7 @@ _TILES_PER_TICK, _MOST_TICKS = 4, 10
 
 
 class LinesPage(QWidget):
-    """The wall. A new reading shows at the next tick. Timers and contours take turns, at least once a second each."""
+    """Keeps the wall up to date. A new reading shows at the next tick; each timer and contour, within a second."""
 
     def __init__(self, session: LiveSession, *cards: WelcomeCard) -> None:
         """`cards` are for an empty wall with nothing to listen to."""
@@ -27,7 +27,7 @@ class LinesPage(QWidget):
         self.idle = WelcomePage("No calls in progress", "Each desk has a place here, from its first call on.", *cards)
         QVBoxLayout(self.wall).addWidget(self.idle)
         self._ticks = 0
-        self._said: dict[str, object] = {}
+        self._shown_states: dict[str, object] = {}
         self._seen: dict[str, Origin] = {}
         """The desks and lines that have been heard of, in order."""
         self._desks_shown_for: object = None
@@ -49,7 +49,7 @@ class LinesPage(QWidget):
         calls = self._session.board.in_progress
         for key in self.wall.tiles.keys() - calls.keys():
             self.wall.remove_call(key)
-        self._said = {key: said for key, said in self._said.items() if key in calls}
+        self._shown_states = {key: state for key, state in self._shown_states.items() if key in calls}
         self._note_desks()
         for call in calls.values():
             if call.origin.real or not self._session.focus.follows_recordings:
@@ -82,10 +82,10 @@ class LinesPage(QWidget):
     def _tick(self) -> None:
         session, calls = self._session, self._session.board.in_progress
         self._ticks += 1
-        turns = min(1 + len(calls) // _TILES_PER_TICK, _MOST_TICKS)
+        ticks_between = min(1 + len(calls) // _TILES_PER_TICK, _MOST_TICKS)
         for index, (key, call) in enumerate(calls.items()):
             shown = call.timeline.shown  # a summary of every call at every tick would cost as much as the painting
-            said = call.line, shown.reading.label, shown.voice, call.marks, call.failed, session.health_of(call)
-            if said != self._said.get(key) or (self._ticks + index) % turns == 0:
-                self._said[key] = said
+            state = call.line, shown.reading.label, shown.voice, call.marks, call.failed, session.health_of(call)
+            if state != self._shown_states.get(key) or (self._ticks + index) % ticks_between == 0:
+                self._shown_states[key] = state
                 self.wall.show_call(key, describe.tile_content(session, call))

@@ -15,7 +15,7 @@ from engine.service.state import LiveCall
 
 
 class ProfileMenu(QMenu):
-    """It speaks of the call that it was opened for, even if another has begun. A ticked choice is taken back."""
+    """Corrects the profile of the call that it was opened for, even if another has begun. Unticking takes it back."""
 
     def __init__(self, parent: QWidget, session: LiveSession, call: LiveCall) -> None:
         super().__init__(parent)

@@ -20,7 +20,7 @@ _TIMER, _CONTOUR = QRectF(366, 3, 108, 16), QRectF(366, 20, 108, 32)
 
 
 class Strip(QWidget):
-    """Always on top, and never given the keyboard. It is dragged by any part but its buttons."""
+    """A small window with the reading, always on top and never given the keyboard. Dragging moves it."""
 
     full_window_wanted = Signal()
 

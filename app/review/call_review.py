@@ -27,9 +27,9 @@ from widgets.review.lane_painter import LanePainter
 
 
 class CallReview(QObject):
-    """Holds the open call. It steps through the list as that was on opening, so that answering does not shift it.
+    """Holds the open call, and a copy of the list it came from, so that Next is not shifted by answering calls.
 
-    A key that is pressed while the library is still busy with the last one waits its turn, or goes if that fails.
+    A key that is pressed while the library is still busy with the last one is queued, and is dropped if that fails.
     """
 
     entered = Signal()
@@ -44,7 +44,7 @@ class CallReview(QObject):
         self._opened: OpenCall | None = None
         self._searched = ""
         self._dialogs, self._thread = dialogs, LibraryThread(self, location, held=True)
-        self._steps: deque[Callable[[], object]] = deque()
+        self._queued: deque[Callable[[], object]] = deque()
         self._undo: list[tuple[int, dict[str, Any]]] = []
         self.commands: dict[str, Callable[[], object]] = {
             "Esc": self._escape,
@@ -105,22 +105,22 @@ class CallReview(QObject):
 
     def when_saved(self, step: Callable[[], object]) -> None:
         """A note that cannot be saved holds everything else up, or it would be lost."""
-        self._steps += (self._save_note, step)
-        self._go_on()
+        self._queued += (self._save_note, step)
+        self._run_queued()
 
-    def _go_on(self) -> None:
-        while self._steps and not self.busy:
-            step = self._steps.popleft()
+    def _run_queued(self) -> None:
+        while self._queued and not self.busy:
+            step = self._queued.popleft()
             if self.call:
                 step()
 
     def _ask(self, task: Callable[[Library], Any], then: OnResult, complaint: str = "") -> None:
         def done(result: Any) -> None:
             then(result)
-            self._go_on()
+            self._run_queued()
 
         def failed(error: Exception) -> None:
-            self._steps.clear()
+            self._queued.clear()
             self.failed.emit(f"{complaint}{error}")
             if self.call and self._note_is_unsaved:
                 self._annotate()
@@ -177,8 +177,8 @@ class CallReview(QObject):
 
     def refresh(self) -> None:
         """After someone else has written to the library."""
-        self._steps.append(self._look_again)
-        self._go_on()
+        self._queued.append(self._look_again)
+        self._run_queued()
 
     def _look_again(self) -> None:
         opened = self._opened
@@ -230,8 +230,8 @@ class CallReview(QObject):
         self._ask(lambda library: library.review(call_id, **changes), saved, complaint)
 
     def _go_to_peak(self) -> None:
-        if (shown := self.page.lanes.drawing) and shown.distress:
-            self.page.lanes.select(*shown.distress.peak())
+        if (drawing := self.page.lanes.drawing) and drawing.distress:
+            self.page.lanes.select(*drawing.distress.peak())
             self.sound.play()
 
     def _annotate(self) -> None:

@@ -100,7 +100,7 @@ class LibraryJobs(QObject):
 
 
 class Imports(LibraryJobs):
-    """Imports, in the order asked."""
+    """Imports recordings and bundles, in the order asked, and asks for what a file does not say."""
 
     def __init__(self, dialogs: DialogHost, location: Location | None, model: Model) -> None:
         super().__init__("Importing", dialogs, location)

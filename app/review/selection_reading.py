@@ -54,7 +54,8 @@ class SelectionReading(QObject):
         self._page.show_selection(whose, pitch_hz[pitch_hz > 0], reading or "Reading…")
 
     def read(self) -> None:
-        selection, waveform = self._lanes.selection, self._lanes.drawing.waveform if self._lanes.drawing else None
+        drawing, selection = self._lanes.drawing, self._lanes.selection
+        waveform = drawing.waveform if drawing else None
         if waveform is None or selection is None or selection[1] - selection[0] > MOST_SELECTION_SECONDS:
             return
         start, stop = map(to_samples, selection)

@@ -6,10 +6,8 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QPlainTextEdit, QScrollArea, QSizePolicy, QSplitter, QWidget
 
 from engine.schema.record import CallRecord
-from engine.schema.voices import Label
 from engine.schema.wording import (
     AGE_GROUPS,
-    ANALYSIS_FAILED,
     AROUSALS,
     CORRECTIONS,
     DATE_SOURCES,
@@ -23,7 +21,6 @@ from engine.schema.wording import (
     noun,
     review_words,
     span_words,
-    unclear_words,
 )
 from engine.schema.words import Transcript, captions
 from engine.units import Floats
@@ -169,13 +166,7 @@ class CallPage(QWidget):
             f"Call {call.id}{incident} · {local_time(call.recorded_at)} · {clock(call.seconds)} · model {version}"
         )
         self.facts.setToolTip(f"Dated from {DATE_SOURCES[call.dated_by]}")
-        if call.analysis.failed:
-            headline = Headline(None, ANALYSIS_FAILED, "This call has no reading")
-        elif call.roles_unclear and len(result.voices) == 1:
-            headline = Headline(Label.UNCERTAIN, unclear_words(result.voices), "It may be the operator’s")
-        else:
-            headline = Headline.of(result.reading, result.voice, result.voices)
-        self.reading.show_value(headline)
+        self.reading.show_value(Headline.of_stored_call(call))
         self.voices.show_value(result.voices)
         self.voices.setFixedHeight(88 if len(result.voices) > 1 else 44)
         lines = [review_words(call)]
