@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
+import psutil
 import pytest
 
 from engine.library import Library
@@ -99,6 +100,20 @@ class Server:
             yield
         finally:
             self.start()
+
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and nothing answers on them."""
+        processes = [main := psutil.Process(self._process.pid)]
+        main.suspend()
+        try:
+            processes += main.children()
+            for process in processes:
+                process.suspend()
+            yield
+        finally:
+            for process in processes:
+                process.resume()
 
     @contextmanager
     def database(self):

@@ -1,7 +1,8 @@
 """A library that a centre shares, and everything that is particular to PostgreSQL. Importing this loads psycopg."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from importlib.resources import files
 from typing import Any, ClassVar
@@ -25,6 +26,7 @@ ROLES = ("operator", "supervisor", "server")
 RETURN_SECONDS = 30
 """After the server has restarted, writers have this long to come back before their calls count as interrupted."""
 
+_PATIENCE_SECONDS = 4.0
 _WRITING_LOCK = int.from_bytes(b"CSCP")
 # Each end notices within seconds that the other has gone. A URL may say otherwise.
 _CONNECTION = {
@@ -49,6 +51,40 @@ _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _STARTED = "CAST(extract(epoch FROM pg_postmaster_start_time()) * 1000 AS BIGINT)"
 
 
+class _WatchedConnection(Connection):
+    """A server that has frozen still answers TCP, so a statement would wait for ever. Slow ones must not be cut short.
+
+    So every few seconds of waiting it tries another connection, and gives up if that gets no answer either.
+    """
+
+    options: dict[str, Any]
+
+    def wait(self, gen: Any, *arguments: Any, **keywords: Any) -> Any:
+        return super().wait(self._watched(gen), *arguments, **keywords)
+
+    def _watched(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        """psycopg sends it what the socket is ready for, or 0 after each tenth of a second in which nothing came."""
+        ready, heard_at = None, time.monotonic()
+        try:
+            while True:
+                ready = yield steps.send(ready)
+                if not ready and time.monotonic() - heard_at < _PATIENCE_SECONDS:
+                    continue
+                if not ready and self._is_frozen():
+                    self.pgconn.finish()
+                    raise psycopg.OperationalError("it does not answer")
+                heard_at = time.monotonic()
+        except StopIteration as finished:
+            return finished.value
+
+    def _is_frozen(self) -> bool:
+        try:
+            psycopg.connect(**self.options).close()
+        except psycopg.Error as error:  # a refusal is an answer
+            return isinstance(error, errors.ConnectionTimeout)
+        return False
+
+
 def connect(url: DatabaseUrl) -> Connection:
     """A connection that commits each statement, and sees the library's tables by their plain names."""
     try:
@@ -56,7 +92,7 @@ def connect(url: DatabaseUrl) -> Connection:
     except (psycopg.Error, UnicodeError):  # libpq's message would repeat the URL, with its password
         raise LibraryError(f"PostgreSQL does not understand the URL {url}: check its options and % signs") from None
     try:
-        connection = psycopg.connect(autocommit=True, **options)
+        connection = _WatchedConnection.connect(autocommit=True, **options)
     except psycopg.Error as error:
         # A refusal comes with no error code, but a ping tells whether the server is taking connections.
         refused = error.pgconn and psycopg.pq.PGconn.ping(conninfo.make_conninfo(**options).encode()) == 0
@@ -64,6 +100,7 @@ def connect(url: DatabaseUrl) -> Connection:
         if refused or isinstance(error, psycopg.ProgrammingError):
             raise LibraryError(f"cannot use the library {url}: {cause}") from error
         raise LibraryAway(f"cannot reach the library {url}: {cause}") from error
+    connection.options = options
     with explained(url):
         connection.execute(_SESSION.format(BUSY_SECONDS))
     return connection

@@ -162,6 +162,15 @@ def test_a_server_that_never_answers_is_given_up(postgres):
 # Calls from elsewhere
 
 
+def test_a_slow_statement_is_waited_for_but_a_frozen_server_is_not(postgres, database_url, monkeypatch):
+    monkeypatch.setattr("engine.library.postgres._PATIENCE_SECONDS", 0.05)
+    with Library(DatabaseUrl(f"{database_url.text}?connect_timeout=2")) as library:
+        assert library.database.value("SELECT 1 FROM pg_sleep(0.3)") == 1
+        with pytest.raises(LibraryAway, match="does not answer"), library.database.writing(), postgres.frozen():
+            library.count(Query())
+        assert library.count(Query()) == 0
+
+
 def test_a_bundle_and_a_move_bring_a_desks_calls_once(shared, local, model, man, tmp_path):
     for uid in "abc":
         store(local, MAN, uid=uid, audio=man[:800], says="Quayside", correction=CHILD)
