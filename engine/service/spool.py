@@ -48,6 +48,9 @@ class Spool:
         self._closed = True
         self._due.set()
         self._thread.join(_LAST_SECONDS)
+        if self._thread.is_alive() and not self.problem:
+            self.problem = "Calls are held on this computer until the next start: the library is too slow."
+            self._on_problem()
 
     def _run(self) -> None:
         held = shared = None

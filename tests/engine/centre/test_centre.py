@@ -192,6 +192,17 @@ def test_a_desk_whose_connection_hangs_drops_its_call_and_recovers_with_what_was
     eventually(lambda: desk.labels() == {"4101": "child"} and not desk.status.problem)
 
 
+def test_a_server_that_stops_before_its_database_answers_says_that_calls_are_held(centre, model, woman, monkeypatch):
+    monkeypatch.setattr("engine.service.spool._LAST_SECONDS", 0.05)
+    events = []
+    service = CallService(model, events.append, centre.user("server"))
+    call_on(service, "4101", woman[:8000])
+    with centre.database.frozen():
+        service.close()
+    assert any("are held" in (each.saving_problem or "") for each in events if isinstance(each, ServiceStatus))
+    eventually(lambda: stored_calls(centre.url))
+
+
 def test_a_server_sets_up_an_empty_database(centre, woman):
     call_on(centre.server(centre.url), "4101", woman).end()
     eventually(lambda: centre.database.run("SELECT to_regclass('calls')", url=centre.url) != [(None,)])
