@@ -66,7 +66,7 @@ class CaptionsPanel(QWidget):
 
         # The readings change many times a second, and the captions do not show them.
         named = [replace(voice, reading=Reading(Label.LISTENING)) for voice in voices]
-        phrases, turns = (heard.phrases or ())[-_MOST_PHRASES:], call.turns if call else ()
+        phrases, turns = (heard.phrases or ())[-_MOST_PHRASES:], call.turns if call and heard.phrases else ()
         if (phrases, turns, named) != self._shown:
             self._shown, place = (phrases, turns, named), self.view.verticalScrollBar().value()
             self._following |= not phrases

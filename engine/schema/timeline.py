@@ -1,6 +1,7 @@
 """One call's history, put together from updates. Views, the library and exports all read this."""
 
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,7 @@ class Timeline:
         self.frame_count = 0
         self.readings: list[ShownReading] = []
         self.voices: tuple[Voice, ...] = ()
+        self._turns_found: tuple[list[int], NDArray[np.int16], list[Turn]] = [], self.voice_ids, []
 
     @classmethod
     def restore(
@@ -109,16 +111,25 @@ class Timeline:
         new["pitch_hz"], new["level_db"], new["voice"] = pitch_hz, level_db, voice_ids
 
     def turns(self) -> tuple[Turn, ...]:
-        turns: list[Turn] = []
+        """Only what has changed since this was last asked is gone through again, for a call may last hours."""
+        voices = [voice.id for voice in self.voices]
+        earlier_voices, earlier_ids, earlier_turns = self._turns_found
+        shared = min(self.frame_count, earlier_ids.shape[1]) if voices == earlier_voices else 0
+        changed = np.flatnonzero(self.voice_ids[:, :shared] != earlier_ids[:, :shared]) % max(1, shared)
+        settled_sample = (int(changed.min(initial=shared)) - _TURN_PAUSE_FRAMES) * FRAME_SAMPLES
+        turns = [turn for turn in earlier_turns if turn.end_sample < settled_sample]
         for channel, ids in enumerate(self.voice_ids):
-            spoken = np.flatnonzero(np.isin(ids, [voice.id for voice in self.voices]))
+            first = next((turn.end_sample for turn in reversed(turns) if turn.channel == channel), 0) // FRAME_SAMPLES
+            spoken = first + np.flatnonzero(np.isin(ids[first:], voices))
             breaks = np.flatnonzero((np.diff(spoken) > _TURN_PAUSE_FRAMES) | (np.diff(ids[spoken]) != 0)) + 1
             turns += (
                 Turn(int(ids[run[0]]), channel, int(run[0]) * FRAME_SAMPLES, int(run[-1] + 1) * FRAME_SAMPLES)
                 for run in np.split(spoken, breaks)
                 if len(run)
             )
-        return tuple(sorted(turns, key=lambda turn: turn.start_sample))
+        turns.sort(key=attrgetter("start_sample", "channel"))
+        self._turns_found = voices, self.voice_ids.copy(), turns
+        return tuple(turns)
 
     def result(self) -> CallResult:
         """The call's outcome, once the update from `CallAnalyzer.finish` is in."""

@@ -109,7 +109,7 @@ class LiveCall:
 
     @property
     def turns(self) -> tuple[Turn, ...]:
-        """Finding them takes longer as the call grows, so it is done only when they have changed."""
+        """Asked for many times a second, so they are found again only when they have changed."""
         if self._turns is None:
             self._turns = self.timeline.turns()
         return self._turns
