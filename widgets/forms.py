@@ -1,4 +1,4 @@
-"""Fields for forms."""
+"""Fields for forms. Each gives what the user has chosen or typed as `entered`."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -59,12 +59,12 @@ class DropDown(QComboBox):
             self.offer(words)
 
     @property
-    def value(self) -> Any:
+    def entered(self) -> Any:
         return self._values[max(0, self.currentIndex())]
 
     def offer(self, words: Mapping[Any, str]) -> None:
         """Keeps the value chosen, if it is still among them."""
-        value = self.value
+        value = self.entered
         self.clear()
         self._values = list(words)
         self.addItems(list(words.values()))
@@ -86,6 +86,10 @@ class CheckBox(QCheckBox):
         super().__init__(text)
         self.setChecked(on)
 
+    @property
+    def entered(self) -> bool:
+        return self.isChecked()
+
 
 class NumberField(QSpinBox):
     """A whole number with its unit."""
@@ -95,6 +99,22 @@ class NumberField(QSpinBox):
         super().__init__(minimum=0 if zero else limits[0], maximum=limits[1], suffix=unit)
         self.setSpecialValueText(zero)
         self.setValue(value or 0)
+
+    @property
+    def entered(self) -> int:
+        return self.value()
+
+
+class TextField(QLineEdit):
+    """A line of text, which `parse` turns into a value."""
+
+    def __init__(self, text: str, hint: str, parse: Callable[[str], object] = str) -> None:
+        super().__init__(text, placeholderText=hint)
+        self._parse = parse
+
+    @property
+    def entered(self) -> object:
+        return self._parse(self.text().strip())
 
 
 class PathField(QWidget):
@@ -108,7 +128,7 @@ class PathField(QWidget):
         self.setFocusProxy(self.text)
 
     @property
-    def path(self) -> Path | None:
+    def entered(self) -> Path | None:
         text = self.text.text().strip().strip('"')  # as Windows copies a path
         return Path(text).expanduser().absolute() if text else None
 

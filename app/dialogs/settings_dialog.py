@@ -1,6 +1,8 @@
 """Edits and saves the settings."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QTabWidget, QWidget
@@ -11,7 +13,8 @@ from app.dialogs.words_dialog import WordsDialog
 from app.settings import Settings
 from engine.errors import InputError
 from engine.library import Library
-from engine.schema.location import Location
+from engine.model_file import open_model
+from engine.schema.location import DatabaseUrl, Location
 from engine.schema.queries import Retention
 from engine.schema.wording import expiry_words
 from widgets.controls import button, plain_label
@@ -33,7 +36,7 @@ class SettingsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Settings")
         self.setMinimumWidth(640)
-        self._settings, in_use = settings, library or settings.library
+        self._settings, self._in_use = settings, library or settings.library
         self._limits: Retention | None = None
         """The library's, once it has answered."""
         self._warned_of: Retention | None = None
@@ -42,7 +45,7 @@ class SettingsDialog(QDialog):
             CallsForm(settings),
             WordsForm(settings),
         )
-        self.phone, self.centre = PhoneForm(settings.phone), CentreForm(settings, in_use)
+        self.phone, self.centre = PhoneForm(settings.phone), CentreForm(settings)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.sound, "Sound")
         self.tabs.addTab(self.calls, "Calls and library")
@@ -56,19 +59,29 @@ class SettingsDialog(QDialog):
         self.sound.devices_listed.connect(self.problem.setText)
         self.sound.list_devices()
         self.sound.input.setFocus()
-        self._library = LibraryThread(self, in_use)
+        self._library = LibraryThread(self, self._in_use)
         self._library.ask(
             lambda library: (library.retention(settings.inherited_retention), library.rights.set_retention),
             lambda answer: self._show_limits(*answer),
             self._complain,
         )
 
+    def _entered_settings(self) -> Settings:
+        settings = self._settings
+        for form in (self.sound, self.calls, self.words, self.phone, self.centre):
+            settings = replace(settings, **form.values())
+        if re.search(r"postgres(ql)?:", str(settings.library_path)):
+            raise InputError("The library’s file is not a URL: give a shared library under Centre")
+        if settings.desk and not (settings.library_url or isinstance(self._in_use, DatabaseUrl)):
+            raise InputError("A desk follows its calls through a shared library: give its URL too")
+        if settings.model_path:
+            open_model(settings.model_path)  # a bad one would keep the window from opening at the next start
+        return settings
+
     def _save(self) -> None:
-        settings, limits = self._settings, self.calls.limits
         try:
-            for form in (self.sound, self.calls, self.words, self.phone, self.centre):
-                settings = form.applied_to(settings)
-        except InputError as error:
+            settings, limits = self._entered_settings(), self.calls.limits
+        except (InputError, ValueError) as error:
             self.problem.setText(f"{error}.")
             return
         if self._limits in (None, limits):

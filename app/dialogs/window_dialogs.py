@@ -62,7 +62,7 @@ class WindowDialogs(DialogHost):
     def ask_rate(self, options: FileOptions, then: Callable[[FileOptions], None]) -> None:
         dialog = HeaderlessDialog(self.owner, options.channels)
         dialog.accepted.connect(
-            lambda: then(replace(options, rate_hz=dialog.rate.value(), channels=dialog.channels.value))
+            lambda: then(replace(options, rate_hz=dialog.rate.value(), channels=dialog.channels.entered))
         )
         self.show(dialog)
 

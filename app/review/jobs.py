@@ -189,12 +189,12 @@ class Imports(LibraryJobs):
         field, options = unlabelled_drop_down(values[None], values), self._last_options
 
         def import_again() -> None:
-            self.add(_with_partners(paths), replace(options, files=replace(options.files, **{option: field.value})))
+            self.add(_with_partners(paths), replace(options, files=replace(options.files, **{option: field.entered})))
 
         self.banner.say(words, {"Import": import_again, **choices}, fields=[field])
         confirm = self.banner.buttons["Import"]
         confirm.setEnabled(False)
-        field.currentIndexChanged.connect(lambda: confirm.setEnabled(field.value is not None))
+        field.currentIndexChanged.connect(lambda: confirm.setEnabled(field.entered is not None))
 
     def shutdown(self) -> None:
         """An import that is cut short here is offered again at the next start."""
@@ -236,8 +236,8 @@ class Reanalyses(LibraryJobs):
         headerless = only is None or any(needs_rate(original.path) for original in only.originals)
 
         def start() -> None:
-            options = replace(sides.value or self.options, rate_hz=rates.value, whisper=self.options.whisper)
-            task = partial(analyse_again_task, call_ids.tolist(), options, sides.value is None, self._model)
+            options = replace(sides.entered or self.options, rate_hz=rates.entered, whisper=self.options.whisper)
+            task = partial(analyse_again_task, call_ids.tolist(), options, sides.entered is None, self._model)
             self._run(task, self._conclude, self.banner.say)
 
         what = f"call {only.id}" if only else counted(len(call_ids))

@@ -101,7 +101,7 @@ class Filters(QWidget):
             return
         self._offered = (desks, languages)
         for choice, values, words in ((self.desk, desks, desk_words), (self.language, languages, language_name)):
-            offered = sorted((value for value in {*values, choice.value} if value is not None), key=words)
+            offered = sorted((value for value in {*values, choice.entered} if value is not None), key=words)
             with QSignalBlocker(choice):
                 choice.offer({None: choice.itemText(0), **{value: words(value) for value in offered}})
 
@@ -112,28 +112,28 @@ class Filters(QWidget):
 
     def query(self) -> Query:
         first_day = last_day = None
-        if self.days.value == _BETWEEN:
+        if self.days.entered == _BETWEEN:
             first_day, last_day = sorted(date(*edit.date().getDate()) for edit in (self.first_day, self.last_day))
-        elif self.days.value:
-            first_day = date.today() - timedelta(self.days.value - 1)
-        times = self.times.value or (None, None)
+        elif self.days.entered:
+            first_day = date.today() - timedelta(self.days.entered - 1)
+        times = self.times.entered or (None, None)
         if times == _BETWEEN:
             times = [time(edit.time().hour(), edit.time().minute()) for edit in (self.from_time, self.before_time)]
-        confidences, lengths = self.confidence.value or (None, None), self.length.value or (None, None)
+        confidences, lengths = self.confidence.entered or (None, None), self.length.entered or (None, None)
         return Query(
             self.search.text().strip(),
             first_day,
             last_day,
-            self.reading.value,
+            self.reading.entered,
             least_confidence=confidences[0],
             below_confidence=confidences[1],
-            state=self.state.value,
-            desk=self.desk.value,
+            state=self.state.entered,
+            desk=self.desk.entered,
             from_time=times[0],
             before_time=times[1],
             least_seconds=lengths[0],
             below_seconds=lengths[1],
-            age_group=self.age_group.value,
-            arousal=self.arousal.value,
-            language=self.language.value,
+            age_group=self.age_group.entered,
+            arousal=self.arousal.entered,
+            language=self.language.entered,
         )
