@@ -3,8 +3,10 @@
 import argparse
 import importlib
 import os
+import re
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 
 from engine.errors import InputError
 
@@ -26,6 +28,11 @@ COMMANDS = {
 }
 
 
+def _is_library_option(option: str, command: argparse.ArgumentParser) -> bool:
+    """It may be shortened, as argparse allows."""
+    return option.startswith("--l") and "--library".startswith(option) and "--library" in command.format_usage()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     # The matrices are small: BLAS threads would only spin, and take the core that another call needs.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
@@ -45,6 +52,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"app.commands.{name}_command")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
+    for before, word in pairwise(["", *words]):  # any other complaint would repeat it, with its password
+        option = word.partition("=")[0] if word.startswith("-") else before
+        if re.search("postgres(ql)?://", word) and not _is_library_option(
+            option, commands.choices.get(words[0], parser)
+        ):
+            parser.error("a library's URL goes after --library, in the commands that have that option")
     arguments = parser.parse_args(words)
     if arguments.version:
         from importlib.metadata import version

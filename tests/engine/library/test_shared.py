@@ -287,3 +287,13 @@ def test_one_command_makes_and_changes_the_roles(postgres, database_url, capsys)
     )
     with Library(postgres.url(name, ben)) as demoted:
         assert not demoted.rights.manage
+
+
+@pytest.mark.parametrize(
+    "words", ["import", "analyze --library", "listen --libary", "export out.csv --format", "--desk"]
+)
+def test_a_url_in_the_wrong_place_is_not_repeated(words, capsys):
+    with pytest.raises(SystemExit):
+        main([*words.split(), "postgresql://anna:hunter2@db.example/callerscope"])
+    said = capsys.readouterr().err
+    assert "after --library" in said and "hunter2" not in said
