@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from engine.centre.follower import Follower
 
 _MESSAGE_SECONDS = 12
-_FEW_CALLS, _MOST_PAUSE_MS = 4, 30
+_FEW_CALLS, _MOST_PAUSE_MS = 4, 10
 _REFRESH_MS = 500
 _OLD_AUDIO_SAMPLES = to_samples(0.6)
 

@@ -131,10 +131,14 @@ class CallAnalyzer:
         if stretch.start_frame < self._skimmed_until[channel]:
             if stretch.finished:
                 self._conversation.diarizers[channel].credit(stretch.start_frame, stretch.end_frame)
-        elif stretch.finished or not self._conversation.diarizers[channel].has_heard_a_stretch:
+        elif stretch.finished or self._wants_a_preview(channel):
             own = self._own and (self.setup.channels == 1 or channel != self.setup.caller_channel)
             self._conversation.hear(channel, self._pieces(channel, stretch), stretch.finished, own)
             self._review(stretch.known_frame)
+
+    def _wants_a_preview(self, channel: int) -> bool:
+        needless = self.load is not Load.LIGHT and self._conversation.role_of(channel) is Role.OPERATOR
+        return not (needless or self._conversation.diarizers[channel].has_heard_a_stretch)
 
     def _pieces(self, channel: int, stretch: Stretch) -> list[Piece]:
         """The stretch without its echo. There are none if it is not speech."""

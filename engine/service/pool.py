@@ -1,5 +1,6 @@
 """Spreads a room's calls over the processor's cores."""
 
+import sys
 from collections.abc import Sequence
 
 from engine.schema.commands import AnalysisCommand, LearnVoice
@@ -12,13 +13,12 @@ from engine.workers import usable_cores
 from models.model import Model
 from models.probability import Array
 
-OWN_CALLS = 4
-"""So many are analysed in this process, and a single desk never starts another."""
+_FIRST_PROCESSES = 2
 _CALLS_BEFORE_ANOTHER = 8
 
 
 class AnalysisPool(AnalysisWorker):
-    """A worker that hands phone calls to child processes once it has a few. They are started as they are needed."""
+    """A worker that can hand phone calls to child processes, of which there are more as the room fills."""
 
     def __init__(
         self, model: Model, emit: Emit, staff: Sequence[Array], own_sound: OwnSound, operator: OperatorVoice
@@ -28,8 +28,15 @@ class AnalysisPool(AnalysisWorker):
         self._dropped_by_the_dead = 0.0
         super().__init__(model, emit, staff, own_sound, operator)
 
+    def start_processes(self) -> None:
+        """From now on they take the phone calls. Starting takes a second, which the first calls should not wait for."""
+        # Each reading now passes through several threads here, and must not wait Python's usual 5 ms for each.
+        sys.setswitchinterval(0.001)
+        while len(self.processes) < min(_FIRST_PROCESSES, usable_cores()):
+            self.processes.append(WorkerProcess(self._model, self._emit, self._staff))
+
     def submit(self, message: CallEvent | AnalysisCommand) -> None:
-        if isinstance(message, CallOpened) and message.origin is Origin.PHONE and self._has_enough():
+        if isinstance(message, CallOpened) and message.origin is Origin.PHONE and self.processes:
             self._process_of[message.key] = self._least_busy()
         key = None if isinstance(message, LearnVoice) else message.key
         process = self._process_of.pop(key, None) if isinstance(message, CallEnded) else self._process_of.get(key)
@@ -53,10 +60,6 @@ class AnalysisPool(AnalysisWorker):
         super().close(timeout_seconds)
         for process in self.processes:
             process.close(timeout_seconds)
-
-    def _has_enough(self) -> bool:
-        """Once there are children they take every call, for this process also serves the window and the library."""
-        return len(self.feeds) >= OWN_CALLS or any(each.alive for each in self.processes)
 
     def _least_busy(self) -> WorkerProcess:
         self._dropped_by_the_dead += sum(each.dropped_seconds for each in self.processes if not each.alive)

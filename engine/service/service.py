@@ -112,7 +112,7 @@ class CallService:
         self._closed = threading.Event()
         self._operator = OperatorVoice(model, voice_path)
         self.worker = AnalysisPool(model, self._apply, staff, own_sound or OwnSound(), self._operator)
-        self.sources = Sources(self.receive, self._report_status)
+        self.sources = Sources(self.receive, self._report_status, self.worker.start_processes)
         self._health = HealthWatch(self.worker)
         self._spool = None
         if isinstance(library, DatabaseUrl):

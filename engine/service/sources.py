@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 class Sources:
     """Starts and stops them, for whichever thread made the service. The callbacks come on any thread."""
 
-    def __init__(self, emit: Emit, on_change: Callable[[], None]) -> None:
-        self._emit, self._on_change = emit, on_change
+    def __init__(self, emit: Emit, on_change: Callable[[], None], before_phone: Callable[[], None]) -> None:
+        self._emit, self._on_change, self._before_phone = emit, on_change, before_phone
         self.capture: Capture | None = None
         self.phone: PhoneSystem | None = None
         self.recordings: PacedRecordings | None = None
@@ -62,6 +62,7 @@ class Sources:
 
             try:
                 phone = PhoneSystem(config, self._emit)
+                self._before_phone()
                 phone.start()
                 self.phone = phone
             except (InputError, OSError) as error:

@@ -19,7 +19,7 @@ from models.model import Model
 from models.probability import Array
 
 _CROWD = 8
-_HEAVY_SHARE, _FULL_SHARE, _MEMORY_SECONDS = 0.7, 0.85, 0.3
+_HEAVY_SHARE, _FULL_SHARE, _MEMORY_SECONDS = 0.6, 0.85, 0.3
 """With a crowd of calls, the load goes by the share of the time for which the thread has lately been working."""
 
 _log = logging.getLogger(__name__)

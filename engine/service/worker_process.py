@@ -12,6 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from engine.errors import fault_words
 from engine.schema.commands import AnalysisCommand
 from engine.schema.events import (
@@ -29,8 +31,11 @@ from engine.schema.record import Gap
 from engine.schema.voices import Voice
 from engine.service.operator_voice import OperatorVoice
 from engine.service.worker import AnalysisWorker
+from engine.signal.chain import frames_of
 from engine.sources.soundcard.own_sound import OwnSound
+from engine.units import HOP_SAMPLES
 from engine.workers import Child, Parent, Stopped
+from models.encoder import MEL_BANDS
 from models.model import Model
 from models.probability import Array
 
@@ -100,7 +105,8 @@ class WorkerProcess:
     def close(self, timeout_seconds: float | None) -> None:
         """Waits until the last events are out."""
         self._outbox.put(None)
-        self._reader.join(timeout_seconds)
+        if self._calls:
+            self._reader.join(timeout_seconds)
         self.child.kill()
         self._reader.join()
 
@@ -174,6 +180,8 @@ class _Findings:
 def _serve(parent: Parent) -> None:
     logging.disable()  # the parent keeps the log
     model, staff = parent.receive()
+    frames_of(np.zeros(HOP_SAMPLES, np.float32), model.network)  # these two load the networks
+    model.encoder.encode(np.zeros((2, MEL_BANDS), np.float32))
     findings = _Findings()
     worker = AnalysisWorker(model, findings.add, staff, OwnSound(), OperatorVoice(model, None))
 

@@ -9,9 +9,16 @@ from engine.analysis.offline import analyze_blocks
 from engine.schema.events import AudioArrived, CallEnded, CallOpened, Origin, new_key
 from engine.schema.voices import CallSetup, Label
 from engine.service import pool, worker_process
+from engine.sources.telephony.config import PhoneConfig
 from tests.sound import eventually
 
 SETUP = CallSetup(8000)
+
+
+@pytest.fixture(autouse=True)
+def one_process(rig, monkeypatch):
+    monkeypatch.setattr(pool, "_FIRST_PROCESSES", 1)
+    rig.service.worker.start_processes()
 
 
 def open_call(rig):
@@ -22,7 +29,7 @@ def open_call(rig):
 def test_calls_in_other_processes_read_as_their_files_do_and_the_processes_end(rig, model, woman, man, monkeypatch):
     monkeypatch.setattr(pool, "_CALLS_BEFORE_ANOTHER", 2)
     monkeypatch.setattr(pool, "usable_cores", lambda: 2)
-    voices = [(woman, man)[index % 2][index * 640 :][:25600] for index in range(pool.OWN_CALLS + 6)]
+    voices = [(woman, man)[index % 2][index * 640 :][:25600] for index in range(6)]
     keys = [open_call(rig) for _ in voices]
     processes = rig.service.worker.processes
     assert [each.call_count for each in processes] == [3, 3]
@@ -43,7 +50,6 @@ def test_calls_in_other_processes_read_as_their_files_do_and_the_processes_end(r
 @pytest.mark.skipif(not psutil.POSIX, reason="needs signals")
 @pytest.mark.parametrize("fate", ["SIGKILL", "SIGSTOP"])
 def test_a_lost_process_costs_its_calls_their_analysis_and_nothing_else(rig, monkeypatch, man, fate):
-    monkeypatch.setattr(pool, "OWN_CALLS", 0)
     going_on, ending = open_call(rig), open_call(rig)
     (process,) = rig.service.worker.processes
     psutil.Process(process.child.pid).send_signal(signal.Signals[fate])
@@ -61,8 +67,7 @@ def test_a_lost_process_costs_its_calls_their_analysis_and_nothing_else(rig, mon
     assert rig.calls[2].timeline.shown.reading.label is Label.MALE
 
 
-def test_what_an_overloaded_process_skips_is_marked(rig, monkeypatch, man):
-    monkeypatch.setattr(pool, "OWN_CALLS", 0)
+def test_what_an_overloaded_process_skips_is_marked(rig, man):
     key = open_call(rig)
     for block in np.split(np.resize(man, 320 * 8000), 40):
         rig.service.receive(AudioArrived(key, block[:, None]))
@@ -71,3 +76,10 @@ def test_what_an_overloaded_process_skips_is_marked(rig, monkeypatch, man):
     skipped = sum(gap.end_sample - gap.start_sample for gap in call.gaps) / 8000
     assert call.seconds == call.timeline.seconds == 320
     assert 0 < skipped == pytest.approx(rig.service.worker.dropped_seconds)
+
+
+def test_the_phone_system_brings_its_processes(rig, monkeypatch):
+    monkeypatch.setattr(pool, "_FIRST_PROCESSES", 2)
+    monkeypatch.setattr(pool, "usable_cores", lambda: 8)
+    assert rig.service.sources.serve(PhoneConfig(rtp="127.0.0.1:0")).result() is None
+    assert len(rig.service.worker.processes) == 2

@@ -9,7 +9,6 @@ from engine.analysis.offline import analyze_blocks
 from engine.schema.events import AudioArrived, Origin, SidesChanged
 from engine.schema.voices import CallSetup, Label, Sides
 from engine.service.feed import QUEUE_SECONDS
-from engine.service.pool import OWN_CALLS
 from tests.rig import Source
 from tests.sound import eventually
 
@@ -101,8 +100,8 @@ def test_what_the_phone_system_says_reaches_the_call_in_order(rig, woman):
 
 
 def test_closing_ends_every_call_and_every_thread(rig, woman):
-    sources = [Source.call(rig.service) for _ in range(OWN_CALLS)]
+    sources = [Source.call(rig.service) for _ in range(20)]
     rig.close()
     sources[0].push(woman)
-    assert [call.ended for call in rig.calls] == [True] * OWN_CALLS
+    assert [call.ended for call in rig.calls] == [True] * 20
     assert not {"analysis", "health"} & {thread.name for thread in threading.enumerate()}
