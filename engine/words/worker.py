@@ -187,7 +187,7 @@ class WordsWorker:
 def _serve(parent: Parent, options: WordsOptions) -> None:
     from engine.words.whisper import installed_whisper
 
-    whisper = installed_whisper(max(1, usable_cores() // 2))
+    whisper = installed_whisper(usable_cores())  # at its priority, it gets only what the analysis leaves
     parent.send(True)
     while True:
         parent.send(whisper.do(parent.receive(), options))
