@@ -12,6 +12,7 @@ from engine.schema.events import (
     AudioArrived,
     CallAnalysed,
     CallDetails,
+    CallEnded,
     CallEvent,
     CallOpened,
     DetailsChanged,
@@ -58,7 +59,9 @@ class AnalysedPhoneCall(AnalysedCall):
 
     def handle(self, message: CallEvent | AnalysisCommand) -> None:
         super().handle(message)
-        if isinstance(message, DetailsChanged):
+        if isinstance(message, CallEnded):
+            self._analyzer = None  # or its voiceprints would stay in memory until a full collection
+        elif isinstance(message, DetailsChanged):
             before, self._details = self._details, message.details
             if (before.unheard, before.ambiguous) != (self._details.unheard, self._details.ambiguous):
                 self.set_own_speech(self._key_held)

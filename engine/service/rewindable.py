@@ -1,5 +1,6 @@
 """A call on a sound card, which can be taken back to where it turns out to have ended."""
 
+import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -61,7 +62,8 @@ class RewindableCall:
         self.shows_the_operator = True
         """Whether the desk may learn from whom the analysis takes for the operator."""
         self._emit, self._own_speech = emit, False
-        self.analysis = AnalysedCall(model, self._follow, opened, staff)
+        own = weakref.proxy(self)  # in a cycle, a call's audio would stay in memory until a full collection
+        self.analysis = AnalysedCall(model, lambda event: own._follow(event), opened, staff)
         self.analysis.handle(opened)
         self._checkpoints = deque([self._checkpoint()], _CHECKPOINTS)
 

@@ -1,3 +1,4 @@
+import gc
 import threading
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 import soxr
 
 from engine.analysis import front_end
+from engine.analysis.analyzer import CallAnalyzer
 from engine.analysis.offline import analyze_blocks
 from engine.schema.events import AudioArrived, Origin, SidesChanged
 from engine.schema.voices import CallSetup, Label, Sides
@@ -105,3 +107,19 @@ def test_closing_ends_every_call_and_every_thread(rig, woman):
     sources[0].push(woman)
     assert [call.ended for call in rig.calls] == [True] * 20
     assert not {"analysis", "health"} & {thread.name for thread in threading.enumerate()}
+
+
+def test_an_ended_calls_analysis_leaves_memory_without_a_collection(rig, woman):
+    def analyzers():
+        return sum(isinstance(each, CallAnalyzer) for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = analyzers()
+        for source in (Source.call(rig.service), Source.sound_card(rig.service, CallSetup(8000), 20)):
+            source.play(woman[:24000])
+            source.end()
+        assert [call.ended for call in rig.calls] == [True, True] and analyzers() == before
+    finally:
+        gc.enable()
