@@ -27,7 +27,6 @@ _PRAGMAS = (
     "secure_delete = ON",
     "foreign_keys = ON",
     "temp_store = MEMORY",
-    "cache_size = -32000",
     f"journal_size_limit = {8 * 2**20}",
 )
 
