@@ -89,6 +89,8 @@ class WorkerProcess:
 
     def submit(self, message: CallEvent | AnalysisCommand) -> None:
         """Never waits for the child."""
+        if isinstance(message, AudioArrived):  # as a feed would mark it, or it would pass for audio heard again
+            message = AudioArrived(message.key, message.samples, message.lost, time.monotonic())
         if isinstance(message, CallEvent) and not isinstance(message, CallEnded):
             self._emit(message)
         with self._lock:

@@ -44,6 +44,7 @@ def test_calls_in_other_processes_read_as_their_files_do_and_the_processes_end(r
         assert call.ended and not call.failed and call.seconds == 3.2
         assert call.timeline.shown.reading.probabilities == pytest.approx(whole.shown.reading.probabilities, abs=1e-3)
         assert call.timeline.turns() == whole.turns()
+    assert all(event.arrived for event in rig.of_kind(AudioArrived))  # only such audio is played to a listener
     assert not psutil.wait_procs(children, 10)[1]
 
 
