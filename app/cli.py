@@ -28,9 +28,15 @@ COMMANDS = {
 }
 
 
-def _is_library_option(option: str, command: argparse.ArgumentParser) -> bool:
-    """It may be shortened, as argparse allows."""
-    return option.startswith("--l") and "--library".startswith(option) and "--library" in command.format_usage()
+def _has_a_stray_url(words: Sequence[str], command: argparse.ArgumentParser) -> bool:
+    """Whether a library's URL follows anything but `--library`, which argparse lets users shorten."""
+    for before, word in pairwise(["", *words]):
+        if re.search("postgres(ql)?://", word):
+            option = word.partition("=")[0] if word.startswith("-") else before
+            after_library = option.startswith("--l") and "--library".startswith(option)
+            if not after_library or "--library" not in command.format_usage():
+                return True
+    return False
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -52,12 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"app.commands.{name}_command")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    for before, word in pairwise(["", *words]):  # any other complaint would repeat it, with its password
-        option = word.partition("=")[0] if word.startswith("-") else before
-        if re.search("postgres(ql)?://", word) and not _is_library_option(
-            option, commands.choices.get(words[0], parser)
-        ):
-            parser.error("a library's URL goes after --library, in the commands that have that option")
+    if _has_a_stray_url(words, commands.choices.get(words[0], parser)):  # argparse would repeat it, with its password
+        parser.error("a library's URL goes after --library, in the commands that have that option")
     arguments = parser.parse_args(words)
     if arguments.version:
         from importlib.metadata import version

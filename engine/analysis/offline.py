@@ -1,7 +1,6 @@
 """Analysis of audio that is all there already."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from engine.analysis.pieces import Piece, pieces_of, total_evidence, with_encode
 from engine.analysis.reading import read
 from engine.schema.timeline import Timeline
 from engine.schema.voices import CallSetup, Label, Reading
+from engine.signal.chain import Frames
 from engine.signal.frame_buffer import FrameBuffer
 from engine.units import FRAME_SECONDS, Floats
 from models.model import Model
@@ -29,23 +29,28 @@ def analyze_blocks(blocks: Iterable[Floats], model: Model, setup: CallSetup, sta
     return timeline
 
 
-def pieces_in(samples: Floats, rate_hz: int, model: Model) -> Iterator[Piece]:
-    """All the speech in mono audio, whoever's it is."""
-    front_end, cutter, budget = FrontEnd(model.network, rate_hz, 1), stretches.StretchCutter(), EncoderBudget()
+def _stretches_in(samples: Floats, rate_hz: int, model: Model) -> Iterator[tuple[stretches.Stretch, Frames]]:
+    """Each finished stretch of mono audio, with its frames and their margins."""
+    front_end, cutter = FrontEnd(model.network, rate_hz, 1), stretches.StretchCutter()
     recent = FrameBuffer(stretches.REACH_FRAMES)
     front_end.receive(samples, last=True)
-    for block in chain(iter(front_end.next_block, None), [None]):
-        if block:
-            recent.append(block.channels[0])
-        found = cutter.process(block.channels[0].speech) if block else cutter.close()
-        for stretch in (each for each in found if each.finished):
-            frames = recent[stretch.with_margins]
-            speech = stretch.speech_in(frames)
-            pieces = pieces_of(frames, speech, np.zeros_like(speech), stretch.with_margins.start, model)
-            words = words_only(pieces)
-            if words and budget.allows(len(frames) * FRAME_SECONDS, unfamiliar=lambda: False):
-                words = words_only(with_encoder(pieces, frames, speech, model))
-            yield from words
+    while block := front_end.next_block():
+        (frames,) = block.channels
+        recent.append(frames)
+        yield from ((each, recent[each.with_margins]) for each in cutter.process(frames.speech) if each.finished)
+    yield from ((each, recent[each.with_margins]) for each in cutter.close())
+
+
+def pieces_in(samples: Floats, rate_hz: int, model: Model) -> Iterator[Piece]:
+    """All the speech in mono audio, whoever's it is."""
+    budget = EncoderBudget()
+    for stretch, frames in _stretches_in(samples, rate_hz, model):
+        speech = stretch.speech_in(frames)
+        pieces = pieces_of(frames, speech, np.zeros_like(speech), stretch.with_margins.start, model)
+        words = words_only(pieces)
+        if words and budget.allows(len(frames) * FRAME_SECONDS, unfamiliar=lambda: False):
+            words = words_only(with_encoder(pieces, frames, speech, model))
+        yield from words
 
 
 def read_span(samples: Floats, rate_hz: int, model: Model) -> Reading:

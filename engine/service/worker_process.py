@@ -172,7 +172,8 @@ class _Findings:
                 events.append(event)
             case AnalysisFailed():
                 events.append(event)
-                self.report.faults += map(fault_words, filter(None, [sys.exception()]))
+                if error := sys.exception():
+                    self.report.faults.append(fault_words(error))
             case CallEnded(key=key):
                 events.append(event)
                 self._heard_samples.pop(key, None)

@@ -91,8 +91,8 @@ class PhoneCall:
         last = self.hung_up and allowed == ready
         self._describe(now, last)
         # The analysis works in whole hops, so anything less would only wake it for nothing.
-        hops = allowed // HOP_SAMPLES
-        if samples := ready if last else hops * HOP_SAMPLES * (hops >= least_hops):
+        samples = ready if last else allowed // HOP_SAMPLES * HOP_SAMPLES
+        if samples >= (1 if last else least_hops * HOP_SAMPLES):
             audio = np.zeros((samples, self.routing.count), np.float32)
             for stream, channel in self.streams.items():
                 audio[:, channel] += stream.take(samples)
